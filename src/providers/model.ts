@@ -1,0 +1,144 @@
+import type { ImageFormat, ImageLimits, Size } from '../imaging/types';
+import type { Failure, Signature, Usage } from '../session/entries';
+
+/** What the request plan needs to know about a model. */
+export interface ModelProfile {
+  /** `<provider>/<model id>`. */
+  ref: string;
+  imageInput: boolean;
+  imageOutput: boolean;
+  tools: boolean;
+  /** False for a model that reads only the newest prompt, such as the Images API or speech. */
+  readsHistory: boolean;
+  /** False for the demo, whose pictures cost nothing. */
+  billed: boolean;
+  contextWindow: number;
+  image: ImageLimits;
+  /** Most images, and most base64 bytes of images, in one request. */
+  maxImages: number;
+  maxRequestBytes: number;
+}
+
+export interface Model {
+  readonly profile: ModelProfile;
+  /**
+   * Makes one request. Ends quietly and at once when `signal` aborts; any other early end throws a
+   * `ProviderError`, after the events that had arrived. Never repeats a request that may have been billed
+   * for a picture.
+   */
+  stream(request: ModelRequest, signal: AbortSignal): AsyncIterable<ReplyEvent>;
+}
+
+export interface ModelRequest {
+  system: string;
+  /** Starts with a user message. No message is empty, and every tool call is followed by its result. */
+  messages: ModelMessage[];
+  tools: ToolSpec[];
+  /**
+   * `none` for summaries, `allowed` in chat, and wishes when a picture is the whole point. A provider meets
+   * the wishes as nearly as it can; the caller converts the rest.
+   */
+  pictures: 'none' | 'allowed' | PictureWishes;
+}
+
+export interface PictureWishes {
+  size?: Size;
+  format?: ImageFormat;
+  background?: 'transparent' | 'opaque';
+}
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  /** JSON Schema of an object. */
+  inputSchema: Record<string, unknown>;
+}
+
+export type ModelMessage =
+  | { role: 'user'; parts: (TextPart | ImagePart)[] }
+  | { role: 'assistant'; parts: (TextPart | ReasoningPart | ToolCallPart)[] }
+  | { role: 'tool'; results: ToolResult[] };
+
+export interface TextPart {
+  type: 'text';
+  text: string;
+}
+
+export interface ImagePart {
+  type: 'image';
+  bytes: Uint8Array;
+  mimeType: string;
+}
+
+export interface ReasoningPart {
+  type: 'reasoning';
+  text: string;
+  signature?: Signature;
+}
+
+export interface ToolCallPart {
+  type: 'tool-call';
+  callId: string;
+  name: string;
+  /** JSON text exactly as the model wrote it, so it may not parse. */
+  input: string;
+  signature?: Signature;
+}
+
+export interface ToolResult {
+  callId: string;
+  name: string;
+  isError: boolean;
+  parts: (TextPart | ImagePart)[];
+}
+
+export type ReplyEvent =
+  /** The request has left, and this was the size of its body. */
+  | { type: 'sent'; bytes: number }
+  | { type: 'text'; delta: string }
+  | { type: 'reasoning'; delta: string }
+  /** Closes a thinking block, which may have had no text. */
+  | { type: 'reasoning-end'; signature?: Signature }
+  | ToolCallPart
+  /** A picture is on its way. `bytes` is a draft or partial image: shown, never kept. */
+  | { type: 'progress'; bytes?: Uint8Array }
+  | { type: 'media'; bytes: Uint8Array; name?: string; revisedPrompt?: string }
+  /** Something the user should know about a reply that otherwise went on. */
+  | { type: 'notice'; text: string }
+  | { type: 'usage'; usage: Usage };
+
+/** A source of models: a wire format at an address, the editor's own models, or the demo. */
+export interface Provider {
+  readonly name: string;
+  readonly label: string;
+  /** What the provider offers now. Rejects with a `ProviderError`. */
+  listModels(signal: AbortSignal): Promise<ModelListing[]>;
+  /** Takes any id, listed or not. Rejects with a `ProviderError` when there is no key. */
+  model(id: string): Promise<Model>;
+}
+
+export interface ModelListing {
+  id: string;
+  label?: string;
+  imageOutput: boolean;
+}
+
+/** Why a provider turned a request down because of its images, so that they can be shed. */
+export interface ImageRefusal {
+  reason: 'too-large' | 'too-many' | 'unreadable' | 'no-vision';
+  /** The provider's limit, where its message states one: images, or bytes. */
+  limit?: number;
+}
+
+/** Its message names the cause and the next step, and holds no key. */
+export class ProviderError extends Error {
+  override readonly name = 'ProviderError';
+
+  constructor(
+    readonly kind: Failure['kind'],
+    message: string,
+    readonly imageRefusal?: ImageRefusal,
+  ) {
+    super(message);
+  }
+}

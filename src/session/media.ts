@@ -1,0 +1,60 @@
+import * as z from 'zod';
+
+/** Hashes become file names, so nothing else may pass for one. */
+export const hashSchema = z.string().regex(/^[0-9a-f]{64}$/);
+
+/** How a log refers to an original. It never holds the bytes. */
+export const mediaRecordSchema = z.object({
+  id: z.string().regex(/^[\w-]{1,32}$/),
+  hash: hashSchema,
+  mimeType: z.string(),
+  size: z.number(),
+  width: z.number().optional(),
+  height: z.number().optional(),
+  durationMs: z.number().optional(),
+  origin: z.enum(['generated', 'attached', 'tool', 'frame']),
+  name: z.string(),
+  /** The workspace file as first saved. Only a claim: the manifest decides whether it is Easel's. */
+  path: z.string().optional(),
+  prompt: z.string().optional(),
+  revisedPrompt: z.string().optional(),
+  model: z.string().optional(),
+  parents: z.array(z.string()).optional(),
+});
+export type MediaRecord = z.infer<typeof mediaRecordSchema>;
+
+const saveReasonSchema = z.enum([
+  'no-folder',
+  'not-writable',
+  'disk-full',
+  'folder-gone',
+  'names-used-up',
+  'path-refused',
+  'not-recorded',
+]);
+export type SaveReason = z.infer<typeof saveReasonSchema>;
+
+const saveFailureSchema = z.object({
+  reason: saveReasonSchema,
+  message: z.string(),
+  /** Where the workspace file was meant to go, for Retry. */
+  wantedPath: z.string().optional(),
+});
+export type SaveFailure = z.infer<typeof saveFailureSchema>;
+
+/** The original is safe. With a `failure`, its workspace file is not. */
+export const mediaPartSchema = z.object({
+  type: z.literal('media'),
+  media: mediaRecordSchema,
+  failure: saveFailureSchema.optional(),
+});
+export type MediaPart = z.infer<typeof mediaPartSchema>;
+
+/** The store could not take it. The bytes wait in memory, under `id`, for Save As. */
+export const unsavedPartSchema = z.object({
+  type: z.literal('unsaved'),
+  id: z.string(),
+  name: z.string(),
+  failure: saveFailureSchema,
+});
+export type UnsavedPart = z.infer<typeof unsavedPartSchema>;
