@@ -10,6 +10,11 @@ export interface Region extends Size {
   y: number;
 }
 
+/** Four bytes a pixel, row by row. Colours are not multiplied by alpha. */
+export interface Pixels extends Size {
+  rgba: Uint8Array | Uint8ClampedArray;
+}
+
 /** What the bytes say about themselves. Dimensions are upright: EXIF rotation is applied. */
 export interface MediaInfo extends Partial<Size> {
   /** `application/octet-stream` when the type is unknown. */

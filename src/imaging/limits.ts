@@ -1,0 +1,4 @@
+export const MAX_ITEM_BYTES = 100_000_000;
+
+/** Checked against the header before decoding: a small file can unpack to gigabytes. */
+export const MAX_PIXELS = 100_000_000;
