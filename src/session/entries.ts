@@ -61,9 +61,107 @@ const replyPartSchema = z.discriminatedUnion('type', [
 ]);
 export type ReplyPart = z.infer<typeof replyPartSchema>;
 
-const resultPartSchema = z.discriminatedUnion('type', [textPartSchema, mediaPartSchema, unsavedPartSchema]);
+const resultPartSchema = z.discriminatedUnion('type', [
+  textPartSchema,
+  // `look` marks a picture that the model is meant to see. The others go as placeholders.
+  mediaPartSchema.extend({ look: z.boolean().optional() }),
+  unsavedPartSchema,
+]);
 export type ResultPart = z.infer<typeof resultPartSchema>;
 
 /** A workspace file that a tool wrote. `before` names a payload, and is absent for a new file. */
 const fileChangeSchema = z.object({ path: z.string(), before: hashSchema.optional(), after: hashSchema });
 export type FileChange = z.infer<typeof fileChangeSchema>;
+
+/** One appearance of a picture in the history. A picture that is viewed twice appears twice. */
+const appearanceSchema = z.object({ entryId: z.string(), mediaId: z.string() });
+
+const withheldSchema = appearanceSchema.extend({
+  reason: z.enum(['aged', 'excluded', 'rejected', 'missing', 'unusable']),
+  detail: z.string().optional(),
+});
+export type Withheld = z.infer<typeof withheldSchema>;
+
+const markSchema = z.enum(['pinned', 'excluded', 'none']);
+export type Mark = z.infer<typeof markSchema>;
+
+function entry<Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) {
+  return z.object({
+    id: z.string(),
+    parentId: z.string().nullable(),
+    at: z.number(),
+    type: z.literal(type),
+    ...shape,
+  });
+}
+
+/** docs/storage.md describes each entry. */
+export const entrySchema = z.discriminatedUnion('type', [
+  // A turn, from its prompt to its end.
+  entry('prompt', {
+    text: z.string(),
+    model: z.string(),
+    attachments: z.array(mediaPartSchema),
+    sources: z.array(mediaRecordSchema),
+    path: z.string().optional(),
+  }),
+  entry('show-again', { media: mediaRecordSchema }),
+  entry('request', { model: z.string(), digest: z.string(), images: z.array(z.string()) }),
+  entry('reply', { part: replyPartSchema }),
+  entry('usage', {
+    bytes: z.number(),
+    images: z.number(),
+    bytesLeftBehind: z.number(),
+    tokens: usageSchema.optional(),
+    paidPictures: z.number().optional(),
+  }),
+  entry('tool-result', {
+    callId: z.string(),
+    name: z.string(),
+    isError: z.boolean(),
+    parts: z.array(resultPartSchema),
+    payload: hashSchema.optional(),
+    changes: z.array(fileChangeSchema).optional(),
+    paidPictures: z.number().optional(),
+  }),
+  entry('notice', { text: z.string() }),
+  entry('end', {
+    outcome: z.enum(['done', 'stopped', 'failed', 'step-limit', 'interrupted']),
+    failure: failureSchema.optional(),
+  }),
+
+  // Between turns.
+  entry('arrival', { part: mediaPartSchema, watched: z.string().optional() }),
+  entry('news', { text: z.string() }),
+
+  // Changes to what the model is sent.
+  entry('cut', {
+    withheld: z.array(withheldSchema),
+    restored: z.array(appearanceSchema),
+    droppedThinking: z.array(z.string()),
+  }),
+  entry('shed', {
+    model: z.string(),
+    rejected: z.array(z.string()),
+    maxImages: z.number().optional(),
+    maxBytes: z.number().optional(),
+  }),
+  entry('compaction', { summary: z.string(), through: z.string() }),
+
+  // These hold on every branch.
+  entry('mark', { mediaId: z.string(), mark: markSchema }),
+  entry('saved', { mediaId: z.string(), path: z.string() }),
+  entry('undo', { target: z.string() }),
+  entry('delete', { target: z.string() }),
+  entry('title', { title: z.string() }),
+
+  // Says nothing: its `parentId` makes another branch the current one.
+  entry('select', {}),
+]);
+
+export type Entry = z.infer<typeof entrySchema>;
+export type EntryOf<Type extends Entry['type']> = Extract<Entry, { type: Type }>;
+
+type WithoutPosition<E> = E extends Entry ? Omit<E, 'id' | 'parentId' | 'at'> : never;
+/** An entry before the log has given it a place. */
+export type NewEntry = WithoutPosition<Entry>;

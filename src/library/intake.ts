@@ -1,0 +1,149 @@
+import { posix } from 'node:path';
+import { sha256 } from '../disk/hash';
+import { MAX_ITEM_BYTES } from '../imaging/limits';
+import { sniff } from '../imaging/sniff';
+import { newMediaId } from '../session/ids';
+import type { MediaPart, MediaRecord, SaveReason, UnsavedPart } from '../session/media';
+import { clip, oneLine } from '../text/clip';
+import { type Diagnostics, EaselError } from '../text/errors';
+import { formatBytes } from '../text/units';
+import { chooseDestination, fileNameFor } from './destination';
+import type { Manifest } from './manifest';
+import { saveFailure, saveReasonOf } from './save-failure';
+import type { Store } from './store';
+import { createWorkspaceFile } from './workspace-file';
+
+export interface IncomingMedia extends Pick<
+  MediaRecord,
+  'origin' | 'prompt' | 'revisedPrompt' | 'model' | 'parents'
+> {
+  bytes: Uint8Array;
+  /** The provider's name for it, or the name of the file that it came from. */
+  name?: string;
+  /** Where the user or the model asked for its workspace file. */
+  path?: string;
+  /** Overrides the rule that only generated media, or all by setting, gets a workspace file. */
+  toWorkspace?: boolean;
+  /** Its place among its siblings, from 1, for messages. */
+  number?: number;
+}
+
+export interface KeptMedia<Part = MediaPart | UnsavedPart> {
+  part: Part;
+  notices: string[];
+}
+
+export interface SaveSettings {
+  mediaFolder: string;
+  saveToWorkspace: 'generated' | 'all';
+}
+
+/** The prompt entry has the whole text. A record repeats only enough to know the picture by. */
+const MAX_PROMPT_BYTES = 4000;
+
+/** The one way into a store: the original first, then the workspace file, then the manifest row. */
+export class Intake {
+  constructor(
+    private readonly store: Store,
+    private readonly manifest: Manifest,
+    private readonly settings: () => SaveSettings,
+    private readonly diagnostics: Diagnostics,
+  ) {}
+
+  /** The media stays held for the session until it is released. A failed write is reported in the part. */
+  async keep(sessionId: string, item: IncomingMedia): Promise<KeptMedia> {
+    const media = await describe(item);
+    try {
+      await this.store.exclusively(async () => {
+        await this.store.originals.put(item.bytes, media);
+        await this.store.held.hold(sessionId, media);
+      });
+    } catch (error) {
+      this.diagnostics(`Could not store ${media.name}`, error);
+      const failure = saveFailure(saveReasonOf(error), 'store', { number: item.number, name: media.name });
+      return { part: { type: 'unsaved', id: media.id, name: media.name, failure }, notices: [] };
+    }
+    const toWorkspace =
+      item.toWorkspace ?? (item.origin === 'generated' || this.settings().saveToWorkspace === 'all');
+    if (!toWorkspace) return { part: { type: 'media', media }, notices: [] };
+    return this.saveToWorkspace(sessionId, media, item);
+  }
+
+  /** Gives stored media a workspace file of its own. */
+  async saveToWorkspace(
+    sessionId: string,
+    media: MediaRecord,
+    wanted: Pick<IncomingMedia, 'path' | 'name' | 'number'>,
+  ): Promise<KeptMedia<MediaPart>> {
+    const notices: string[] = [];
+    const failed = (reason: SaveReason, record = media): KeptMedia<MediaPart> => {
+      const failure = saveFailure(reason, 'workspace', { number: wanted.number, name: record.name });
+      const wantedPath = wanted.path && clip(wanted.path, 1000);
+      return { part: { type: 'media', media: record, failure: { ...failure, wantedPath } }, notices };
+    };
+    const { folder, originals } = this.store;
+    if (folder === undefined) return failed('no-folder');
+
+    let path: string | undefined;
+    try {
+      const sources = {
+        path: wanted.path,
+        name: wanted.name,
+        prompt: media.prompt,
+        mimeType: media.mimeType,
+      };
+      const destination = await chooseDestination(folder, this.settings().mediaFolder, sources);
+      path = await createWorkspaceFile(folder, destination, originals.pathOf(media));
+      if (path === undefined) return failed('names-used-up');
+      notices.push(...destination.notices.map((notice) => `${notice} Saved as ${path ?? ''}.`));
+    } catch (error) {
+      this.diagnostics(`Could not write a workspace file for ${media.name}`, error);
+      return failed(saveReasonOf(error));
+    }
+
+    const saved = { ...media, path, name: posix.basename(path) };
+    try {
+      await this.record(sessionId, saved);
+    } catch (error) {
+      this.diagnostics(`Could not record ${path}`, error);
+      // The journal is what lasts. If only workspace state refused, the row is here and will be rebuilt.
+      if (!this.manifest.rowOf(saved)) return failed('not-recorded', saved);
+    }
+    return { part: { type: 'media', media: saved }, notices };
+  }
+
+  /** Enters a workspace file that Easel has just written into the journal and the manifest. */
+  record(sessionId: string, media: MediaRecord & { path: string }): Promise<void> {
+    const { id, path, hash, mimeType, size, prompt, model } = media;
+    const file = { path, mediaId: id, sessionId, hash, mimeType, size, prompt, model };
+    return this.manifest.record({ event: 'created', at: Date.now(), ...file });
+  }
+}
+
+export function assertItemSize(name: string, size: number): void {
+  if (size <= MAX_ITEM_BYTES) return;
+  const limit = formatBytes(MAX_ITEM_BYTES);
+  throw new EaselError(`${oneLine(name, 200)} is ${formatBytes(size)}, over the limit of ${limit} an item.`);
+}
+
+async function describe(item: IncomingMedia): Promise<MediaRecord> {
+  const { bytes, origin, prompt, revisedPrompt, model, parents } = item;
+  assertItemSize(item.name ?? `Item ${item.number ?? 1}`, bytes.length);
+  const info = await sniff(bytes);
+  const { stem, extension } = fileNameFor({ name: item.path ?? item.name, prompt, mimeType: info.mimeType });
+  // A file that the user brought keeps the name that they know it by.
+  const ownName = origin === 'generated' ? undefined : item.name?.split(/[\\/]/).at(-1);
+  const madeUpName = `${stem || (origin === 'generated' ? `generated-${item.number ?? 1}` : 'media')}${extension}`;
+  return {
+    id: newMediaId(),
+    hash: sha256(bytes),
+    size: bytes.length,
+    ...info,
+    origin,
+    name: oneLine(ownName ?? '', 255) || madeUpName,
+    prompt: prompt && clip(prompt, MAX_PROMPT_BYTES),
+    revisedPrompt: revisedPrompt && clip(revisedPrompt, MAX_PROMPT_BYTES),
+    model,
+    parents: parents?.length ? parents : undefined,
+  };
+}

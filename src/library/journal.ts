@@ -1,0 +1,63 @@
+import { open } from 'node:fs/promises';
+import * as z from 'zod';
+import { writeSynced } from '../disk/durable';
+import { unlessMissing } from '../disk/errors';
+import { sha256 } from '../disk/hash';
+import { hashSchema } from '../session/media';
+import { parseJson } from '../text/json';
+
+const eventSchema = z.discriminatedUnion('event', [
+  z.object({
+    event: z.literal('created'),
+    at: z.number(),
+    path: z.string(),
+    mediaId: z.string(),
+    sessionId: z.string(),
+    hash: hashSchema,
+    mimeType: z.string(),
+    size: z.number(),
+    prompt: z.string().optional(),
+    model: z.string().optional(),
+  }),
+  z.object({ event: z.literal('released'), at: z.number(), path: z.string() }),
+]);
+export type JournalEvent = z.infer<typeof eventSchema>;
+
+/** How far a reader has come. `start` tells a journal that was made anew from one that has grown. */
+export type JournalPosition = [start: string, offset: number];
+
+const START_BYTES = 48;
+
+/** The store's own record of the workspace files that Easel wrote. */
+export class FileJournal {
+  constructor(readonly path: string) {}
+
+  /** Call it under the store's lock. */
+  append(event: JournalEvent): Promise<void> {
+    // The leading newline keeps this event apart from a line that a crash left unfinished.
+    return writeSynced(this.path, `\n${JSON.stringify(event)}\n`, 'a');
+  }
+
+  async readAfter(known?: JournalPosition): Promise<{ events: JournalEvent[]; position?: JournalPosition }> {
+    const file = await unlessMissing(open(this.path, 'r'));
+    if (!file) return { events: [] };
+    try {
+      const { size } = await file.stat();
+      const read = async (from: number, to: number) => {
+        const { buffer, bytesRead } = await file.read(Buffer.alloc(to - from), 0, to - from, from);
+        return buffer.subarray(0, bytesRead);
+      };
+      const start = sha256(await read(0, START_BYTES)).slice(0, 12);
+      const offset = known?.[0] === start && known[1] <= size ? known[1] : 0;
+      const tail = await read(offset, size);
+      const whole = tail.lastIndexOf('\n') + 1;
+      const events = tail
+        .toString('utf8', 0, whole)
+        .split('\n')
+        .flatMap((line) => (line && eventSchema.safeParse(parseJson(line)).data) || []);
+      return { events, position: [start, offset + whole] };
+    } finally {
+      await file.close();
+    }
+  }
+}

@@ -1,0 +1,31 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { writeAtomically } from '../disk/durable';
+import { unlessMissing } from '../disk/errors';
+import { sha256 } from '../disk/hash';
+import { extensionFor } from '../imaging/media-types';
+import type { MediaRecord } from '../session/media';
+
+export type OriginalRef = Pick<MediaRecord, 'hash' | 'mimeType'>;
+
+/** Media bytes, named by their SHA-256 and never changed. */
+export class Originals {
+  constructor(readonly directory: string) {}
+
+  /** The extension lets editors and webviews tell the type. */
+  pathOf({ hash, mimeType }: OriginalRef): string {
+    return join(this.directory, `${hash}.${extensionFor(mimeType)}`);
+  }
+
+  /** Durable when it resolves. Known bytes are written again only to mend a damaged original. */
+  async put(bytes: Uint8Array, original: OriginalRef): Promise<void> {
+    const existing = await unlessMissing(readFile(this.pathOf(original)));
+    if (!existing?.equals(bytes)) await writeAtomically(this.pathOf(original), bytes);
+  }
+
+  /** Undefined when the original is gone, or is no longer the bytes that its name promises. */
+  async read(original: OriginalRef): Promise<Buffer | undefined> {
+    const bytes = await unlessMissing(readFile(this.pathOf(original)));
+    return bytes && sha256(bytes) === original.hash ? bytes : undefined;
+  }
+}

@@ -1,0 +1,88 @@
+import * as z from 'zod';
+import type { Imaging } from '../imaging/types';
+import type { IncomingMedia, KeptMedia } from '../library/intake';
+import type { Store } from '../library/store';
+import type { ToolSpec } from '../providers/model';
+import type { FileChange, ResultPart } from '../session/entries';
+import type { MediaRecord } from '../session/media';
+import { type Diagnostics, EaselError } from '../text/errors';
+
+export interface Tool extends ToolSpec {
+  /**
+   * Throws an `EaselError` for a failure that the model and the user should read. On `signal` it settles at
+   * once, with whatever it already has.
+   */
+  run(input: unknown, context: ToolContext): Promise<ToolOutput>;
+}
+
+export interface ToolOutput {
+  /** Text is bounded and never holds media as base64. */
+  parts: ResultPart[];
+  isError?: boolean;
+  /** Names the payload that restores the full result, where `parts` are not all of it. */
+  payload?: string;
+  changes?: FileChange[];
+  paidPictures?: number;
+  /** For the user, beside the result. */
+  notices?: string[];
+}
+
+export interface ToolContext {
+  /** `store.folder` is the session's folder, if it has one. */
+  store: Store;
+  trusted: boolean;
+  signal: AbortSignal;
+  imaging: Imaging;
+  diagnostics: Diagnostics;
+  /** Resolves once the user, the session or a setting has agreed. Throws an `EaselError` otherwise. */
+  approve(request: ApprovalRequest): Promise<void>;
+  /** Never rejects for a failed write: the part says what went wrong. */
+  keep(item: IncomingMedia): Promise<KeptMedia>;
+  /** The session's media, oldest first. */
+  media(): MediaRecord[];
+  /** Where Easel's workspace file for `media` is now, if it has one. */
+  fileOf(media: MediaRecord): Promise<string | undefined>;
+  /** Whether an editor holds changes to this absolute path that are not on disk. */
+  hasUnsavedChanges(path: string): boolean;
+  /** Shows a draft while a picture is being made. */
+  progress(draft?: Uint8Array): void;
+}
+
+export interface ApprovalRequest {
+  /** One line: "Edit src/app.css". */
+  title: string;
+  /** Exactly what will happen: the diff, the command, the arguments. */
+  detail: string;
+  format: 'diff' | 'command' | 'text';
+}
+
+/** A tool whose input is checked against the same schema that the model is shown. */
+export function defineTool<Schema extends z.ZodObject>(tool: {
+  name: string;
+  description: string;
+  input: Schema;
+  run: (input: z.infer<Schema>, context: ToolContext) => Promise<ToolOutput>;
+}): Tool {
+  const inputSchema: Record<string, unknown> = { ...z.toJSONSchema(tool.input, { io: 'input' }) };
+  delete inputSchema.$schema;
+  return {
+    name: tool.name,
+    description: tool.description,
+    inputSchema,
+    async run(input, context) {
+      const parsed = tool.input.safeParse(withoutNulls(input));
+      if (!parsed.success) throw new EaselError(`Invalid arguments.\n${z.prettifyError(parsed.error)}`);
+      return tool.run(parsed.data, context);
+    },
+  };
+}
+
+/** Many models write `null` for an argument that they mean to leave out. */
+function withoutNulls(input: unknown): unknown {
+  if (typeof input !== 'object' || input === null || Array.isArray(input)) return input;
+  return Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));
+}
+
+export function textOutput(text: string): ToolOutput {
+  return { parts: [{ type: 'text', text }] };
+}
