@@ -1,0 +1,39 @@
+import { oneLine } from '../../text/clip';
+import { type Model, type ModelListing, type ModelProfile, type Provider, ProviderError } from '../model';
+
+export const DEMO_MODEL = 'demo/sketch';
+const LABEL = 'Demo (offline, not a model)';
+
+const profile: ModelProfile = {
+  ref: DEMO_MODEL,
+  imageInput: true,
+  imageOutput: true,
+  tools: false,
+  readsHistory: true,
+  billed: false,
+  contextWindow: 1_000_000,
+  image: { mimeTypes: ['image/png', 'image/jpeg', 'image/webp'], maxEdge: 8192, maxBytes: 20_000_000 },
+  maxImages: 16,
+  maxRequestBytes: 50_000_000,
+};
+
+/** Draws simple pictures with no key and no network, so that all of Easel can be tried at once. */
+export class DemoProvider implements Provider {
+  readonly name = 'demo';
+  readonly label = LABEL;
+
+  listModels(): Promise<ModelListing[]> {
+    return Promise.resolve([{ id: 'sketch', label: LABEL, imageOutput: true }]);
+  }
+
+  async model(id: string): Promise<Model> {
+    if (id !== 'sketch') {
+      throw new ProviderError(
+        'unknown-model',
+        `The demo offers only "sketch", not "${oneLine(id, 100)}". Run "Easel: Choose Model".`,
+      );
+    }
+    const { demoReply } = await import('./demo-reply');
+    return { profile, stream: demoReply };
+  }
+}
