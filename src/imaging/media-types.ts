@@ -57,6 +57,13 @@ const ALIASES = new Map([
   ['video/x-msvideo', 'video/vnd.avi'],
 ]);
 
+const DECODABLE = new Set(['png', 'jpeg', 'webp', 'gif', 'bmp', 'tiff'].map((name) => `image/${name}`));
+
+/** Whether Easel can read the pixels, and so fit or convert the image. */
+export function isDecodable(mimeType: string): boolean {
+  return DECODABLE.has(canonicalType(mimeType));
+}
+
 /** One spelling for each type: lower case, no parameters, no aliases. */
 export function canonicalType(mimeType: string): string {
   const bare = (mimeType.split(';', 1)[0] ?? '').trim().toLowerCase();

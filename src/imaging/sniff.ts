@@ -1,6 +1,8 @@
 import { fileTypeFromBuffer } from 'file-type';
 import { imageSize } from 'image-size';
+import { leadingText } from './bytes';
 import { canonicalType, kindOf, UNKNOWN_TYPE } from './media-types';
+import { orientationOf } from './metadata';
 import { svgRootTag } from './svg';
 import type { MediaInfo, Size } from './types';
 import { wavDurationMs } from './wav';
@@ -8,10 +10,10 @@ import { wavDurationMs } from './wav';
 /** What the bytes are, whatever their name or label says. Never rejects. */
 export async function sniff(bytes: Uint8Array): Promise<MediaInfo> {
   const svg = svgRootTag(bytes);
-  if (svg) return { mimeType: 'image/svg+xml', ...uprightSize(Buffer.from(svg)) };
+  if (svg) return { mimeType: 'image/svg+xml', ...uprightSize(Buffer.from(svg), 'image/svg+xml') };
 
   const mimeType = await binaryType(bytes);
-  if (kindOf(mimeType) === 'image') return { mimeType, ...uprightSize(bytes) };
+  if (kindOf(mimeType) === 'image') return { mimeType, ...uprightSize(bytes, mimeType) };
   const durationMs = mimeType === 'audio/wav' ? wavDurationMs(bytes) : undefined;
   return durationMs === undefined ? { mimeType } : { mimeType, durationMs };
 }
@@ -19,13 +21,21 @@ export async function sniff(bytes: Uint8Array): Promise<MediaInfo> {
 async function binaryType(bytes: Uint8Array): Promise<string> {
   const found = await fileTypeFromBuffer(bytes).catch(() => undefined);
   const type = canonicalType(found?.mime ?? UNKNOWN_TYPE);
-  return kindOf(type) !== 'other' || type === 'application/pdf' ? type : UNKNOWN_TYPE;
+  if (type === 'application/pdf') return type;
+  return kindOf(type) === 'other' || isPlainText(bytes) ? UNKNOWN_TYPE : type;
 }
 
-function uprightSize(bytes: Uint8Array): Size | undefined {
+/** Some signatures are two or three letters, so a note that starts "BMW" or "GIFs" would pass for an image. */
+function isPlainText(bytes: Uint8Array): boolean {
+  return !/(?![\t\n\r])[\p{Cc}\uFFFD]/u.test(leadingText(bytes, 512).slice(0, -1));
+}
+
+function uprightSize(bytes: Uint8Array, mimeType: string): Size | undefined {
   try {
-    const { width, height, orientation = 1 } = imageSize(bytes);
+    const { width, height, orientation: reported = 1 } = imageSize(bytes);
     if (!(width > 0 && height > 0)) return undefined;
+    // image-size misses the orientation of a WebP, and of a PNG that states it after the pixels.
+    const orientation = orientationOf(bytes, mimeType) ?? reported;
     return orientation >= 5 && orientation <= 8 ? { width: height, height: width } : { width, height };
   } catch {
     return undefined;

@@ -1,0 +1,98 @@
+import { type Block, blocksOf } from './blocks';
+import { asBuffer, hasText } from './bytes';
+
+const EXIF_PREFIX = 'Exif\0\0';
+const TAG = { orientation: 0x0112, gps: 0x8825 };
+const JPEG = { scan: 'da', app1: 'e1', app2: 'e2', iptc: 'ed', comment: 'fe' };
+const GIF = { frame: '2c', comment: '21fe', application: '21ff' };
+const WEBP_METADATA_FLAGS = 0x0c;
+
+const METADATA_BLOCKS = new Set([
+  ...[JPEG.app1, JPEG.iptc, JPEG.comment, GIF.comment],
+  ...['eXIf', 'tEXt', 'iTXt', 'zTXt', 'EXIF', 'XMP '],
+]);
+
+/** The names that XMP and PNG text give to a place, and the signs of a photo or video riding along. */
+const LOCATION_HINT = /GPS|Location|:City|Raw profile type|Exif\0\0|ftyp/;
+
+/** The EXIF orientation, 1 to 8, of a format that Easel decodes. */
+export function orientationOf(bytes: Uint8Array, mimeType: string): number | undefined {
+  const exif = mimeType === 'image/tiff' ? asBuffer(bytes) : firstExif(bytes, mimeType);
+  const orientation = exif && readExifTag(exif, TAG.orientation);
+  return orientation && orientation <= 8 ? orientation : undefined;
+}
+
+export function isAnimated(bytes: Uint8Array, mimeType: string): boolean {
+  let gifFrames = 0;
+  for (const { type } of blocksOf(bytes, mimeType)) {
+    if (type === 'acTL' || type === 'ANIM') return true;
+    if (type === GIF.frame && ++gifFrames > 1) return true;
+  }
+  return false;
+}
+
+/** Errs towards yes: metadata that cannot be searched counts as a location. */
+export function mayHoldLocation(bytes: Uint8Array, mimeType: string): boolean {
+  let imageLength = 0;
+  for (const block of blocksOf(bytes, mimeType)) {
+    imageLength += block.bytes.length;
+    if (isMetadata(block) && blockMayHoldLocation(block)) return true;
+  }
+  return LOCATION_HINT.test(asBuffer(bytes).toString('latin1', imageLength));
+}
+
+/** The same compressed pixels and colour profile, without EXIF, XMP, IPTC, text or anything after the end. */
+export function withoutMetadata(bytes: Uint8Array, mimeType: string): Uint8Array {
+  const kept: Buffer[] = [];
+  for (const block of blocksOf(bytes, mimeType)) if (!isMetadata(block)) kept.push(block.bytes);
+  const stripped = Buffer.concat(kept);
+  if (mimeType === 'image/webp' && stripped.length < bytes.length) {
+    stripped.writeUInt32LE(stripped.length - 8, 4);
+    if (hasText(stripped, 12, 'VP8X')) stripped[20] = stripped.readUInt8(20) & ~WEBP_METADATA_FLAGS;
+  }
+  return stripped;
+}
+
+function isMetadata({ type, payload }: Block): boolean {
+  if (type === GIF.application) return hasText(payload, 1, 'XMP Data');
+  // The index of the further pictures that phones append.
+  if (type === JPEG.app2) return hasText(payload, 0, 'MPF\0');
+  return METADATA_BLOCKS.has(type);
+}
+
+function blockMayHoldLocation(block: Block): boolean {
+  const { type, payload } = block;
+  const exif = exifIn(block);
+  if (exif) return readExifTag(exif, TAG.gps) !== undefined;
+  const compressed = type === 'zTXt' || (type === 'iTXt' && payload[payload.indexOf(0) + 1] === 1);
+  return compressed || type === JPEG.iptc || LOCATION_HINT.test(payload.toString('latin1'));
+}
+
+function firstExif(bytes: Uint8Array, mimeType: string): Buffer | undefined {
+  for (const block of blocksOf(bytes, mimeType)) {
+    const exif = exifIn(block);
+    if (exif) return exif;
+    if (block.type === JPEG.scan) break;
+  }
+  return undefined;
+}
+
+function exifIn({ type, payload }: Block): Buffer | undefined {
+  const prefixed = hasText(payload, 0, EXIF_PREFIX);
+  const isExif = type === 'eXIf' || type === 'EXIF' || (type === JPEG.app1 && prefixed);
+  return isExif ? payload.subarray(prefixed ? EXIF_PREFIX.length : 0) : undefined;
+}
+
+/** The 16-bit value of a tag in the first directory. EXIF has the layout of a TIFF file. */
+function readExifTag(exif: Buffer, tag: number): number | undefined {
+  if (exif.length < 8) return undefined;
+  const littleEndian = hasText(exif, 0, 'II');
+  const read16 = (at: number) => (littleEndian ? exif.readUInt16LE(at) : exif.readUInt16BE(at));
+  const directory = littleEndian ? exif.readUInt32LE(4) : exif.readUInt32BE(4);
+  if (directory + 2 > exif.length) return undefined;
+  const end = Math.min(exif.length, directory + 2 + read16(directory) * 12);
+  for (let entry = directory + 2; entry + 12 <= end; entry += 12) {
+    if (read16(entry) === tag) return read16(entry + 8);
+  }
+  return undefined;
+}

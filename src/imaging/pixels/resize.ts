@@ -1,0 +1,78 @@
+import type { Pixels, Size } from '../types';
+
+/** The run of source pixels that make one output pixel, along one axis. */
+interface Taps {
+  first: number;
+  weights: number[];
+}
+
+/**
+ * Bicubic. Photon's own resize mixes in the colour of transparent pixels, which gives a logo dark fringes,
+ * and keeps a whole image of floats. This one weighs colour by alpha and keeps one row.
+ */
+export function resize(image: Pixels, { width, height }: Size): Pixels {
+  if (width === image.width && height === image.height) return image;
+  const columns = tapsAlong(image.width, width);
+  const row = new Float32Array(image.width * 4);
+  const rgba = new Uint8ClampedArray(width * height * 4);
+  tapsAlong(image.height, height).forEach((rows, y) => {
+    blendRows(image, rows, row);
+    blendColumns(row, columns, rgba.subarray(y * width * 4));
+  });
+  return { width, height, rgba };
+}
+
+function blendRows({ width, rgba }: Pixels, { first, weights }: Taps, row: Float32Array): void {
+  row.fill(0);
+  weights.forEach((weight, index) => {
+    for (let to = 0, from = (first + index) * width * 4; to < row.length; to += 4, from += 4) {
+      const alpha = (rgba[from + 3] ?? 0) * weight;
+      row[to] = (row[to] ?? 0) + (rgba[from] ?? 0) * alpha;
+      row[to + 1] = (row[to + 1] ?? 0) + (rgba[from + 1] ?? 0) * alpha;
+      row[to + 2] = (row[to + 2] ?? 0) + (rgba[from + 2] ?? 0) * alpha;
+      row[to + 3] = (row[to + 3] ?? 0) + alpha;
+    }
+  });
+}
+
+function blendColumns(row: Float32Array, columns: Taps[], out: Uint8ClampedArray): void {
+  columns.forEach(({ first, weights }, x) => {
+    let red = 0;
+    let green = 0;
+    let blue = 0;
+    let alpha = 0;
+    let from = first * 4;
+    for (const weight of weights) {
+      red += (row[from++] ?? 0) * weight;
+      green += (row[from++] ?? 0) * weight;
+      blue += (row[from++] ?? 0) * weight;
+      alpha += (row[from++] ?? 0) * weight;
+    }
+    if (alpha < 0.5) return;
+    out[x * 4] = red / alpha;
+    out[x * 4 + 1] = green / alpha;
+    out[x * 4 + 2] = blue / alpha;
+    out[x * 4 + 3] = alpha;
+  });
+}
+
+function tapsAlong(from: number, to: number): Taps[] {
+  const step = from / to;
+  // When shrinking, the kernel widens so that every source pixel counts.
+  const spread = Math.max(1, step);
+  return Array.from({ length: to }, (_, index) => {
+    const centre = (index + 0.5) * step - 0.5;
+    const first = Math.max(0, Math.ceil(centre - 2 * spread));
+    const last = Math.min(from - 1, Math.floor(centre + 2 * spread));
+    const raw = Array.from({ length: last - first + 1 }, (_, tap) =>
+      catmullRom((first + tap - centre) / spread),
+    );
+    const total = raw.reduce((sum, weight) => sum + weight);
+    return { first, weights: raw.map((weight) => weight / total) };
+  });
+}
+
+function catmullRom(offset: number): number {
+  const d = Math.abs(offset);
+  return d < 1 ? 1.5 * d ** 3 - 2.5 * d ** 2 + 1 : -0.5 * d ** 3 + 2.5 * d ** 2 - 4 * d + 2;
+}
