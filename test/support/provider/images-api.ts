@@ -1,0 +1,81 @@
+import { openai } from './openai';
+import { base64, message, receivedImage } from './received';
+import { demand } from './rules';
+import type { Wire } from './wire';
+
+export const imagesApi: Wire = {
+  ...openai,
+  api: 'openai-images',
+  limits: { maxImages: 16, maxImageBytes: 66_000_000, maxEdge: 16_384, maxRequestBytes: 200_000_000 },
+
+  read: ({ model, prompt = '', files = [] }) => ({
+    model,
+    system: '',
+    tools: [],
+    messages: [
+      message('user', {
+        texts: [prompt],
+        images: files.map(({ type, bytes }) => receivedImage(type, bytes)),
+      }),
+    ],
+    asksForPictures: true,
+  }),
+
+  check({ body, model, path, images }) {
+    const { size = 'auto', n = 1, files = [] } = body;
+    demand(body.prompt, "Missing required parameter: 'prompt'.");
+    demand(
+      path.endsWith('/edits') === images.length > 0,
+      'Edits, and only edits, take images as multipart form data.',
+    );
+    demand(
+      files.length < 2 || files.every(({ field }) => field === 'image[]'),
+      "Duplicate parameter: 'image'.",
+    );
+    demand(n >= 1 && n <= 10, "Invalid 'n'.");
+    if (model.startsWith('dall-e')) {
+      demand(!body.background && !body.output_format, "Unknown parameter: 'background' or 'output_format'.");
+      demand(/^(auto|1024x1024|1792x1024|1024x1792)$/.test(size), `Invalid value for 'size': ${size}.`);
+    } else {
+      demand(!('response_format' in body), "Unknown parameter: 'response_format'.", 400, 'unknown_parameter');
+      demand(/^(auto|1024x1024|1536x1024|1024x1536)$/.test(size), `Invalid value for 'size': ${size}.`);
+      demand(
+        body.background !== 'transparent' || body.output_format !== 'jpeg',
+        'Transparent background is not supported for JPEG.',
+      );
+    }
+  },
+
+  reply(_, out) {
+    const data = [];
+    return {
+      image: ({ bytes, revisedPrompt, via }) =>
+        data.push({
+          ...(via === 'url' ? { url: out.host(bytes) } : { b64_json: base64(bytes) }),
+          revised_prompt: revisedPrompt,
+        }),
+      finish({ usage, refusal }) {
+        if (refusal) {
+          const reason = `Your request was rejected by the safety system: ${refusal.reason}.`;
+          return out.json(400, openai.errorBody(400, reason, 'moderation_blocked'));
+        }
+        out.json(200, {
+          created: 1,
+          data,
+          usage: { input_tokens: usage.input, output_tokens: usage.output },
+        });
+      },
+    };
+  },
+};
+
+/** A multipart body as its text fields and `files`. */
+export async function readForm(body: Buffer, contentType: string) {
+  const form = await new Response(body, { headers: { 'content-type': contentType } }).formData();
+  const fields = { files: [] };
+  for (const [field, value] of form) {
+    if (typeof value === 'string') fields[field] = value;
+    else fields.files.push({ field, type: value.type, bytes: Buffer.from(await value.arrayBuffer()) });
+  }
+  return fields;
+}

@@ -1,0 +1,160 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { imagesApi, readForm } from './images-api';
+import { play, sendJson } from './play';
+import type { ReceivedRequest, WireName } from './received';
+import { checkRequest, demand, type Limits, Rejection } from './rules';
+import { KEY, KEY_VARIABLE, listedIds, MODELS, SERVICES, settingsFor } from './services';
+import { type Step, text } from './steps';
+import type { Wire } from './wire';
+
+export interface ServerOptions {
+  /** In place of each wire format's real limits. */
+  limits?: Partial<Limits>;
+  /** False for benchmarks: `requests` then keeps sizes and counts only. */
+  keepBodies?: boolean;
+  /** The key to demand; `null` for a server that takes none, such as Ollama. */
+  key?: string | null;
+}
+
+type Responder = (request: ReceivedRequest) => Step[] | Promise<Step[]>;
+
+const NO_BODY = { body: undefined, system: '', tools: [], messages: [], text: '', images: [] };
+
+export async function startScriptedProvider(options: ServerOptions = {}): Promise<ScriptedProvider> {
+  const provider = new ScriptedProvider(options);
+  await provider.listen();
+  return provider;
+}
+
+/** A loopback server that speaks every wire format, refuses what the real ones refuse, and replies by script. */
+export class ScriptedProvider {
+  /** Model refs that work with `settings`. */
+  readonly models = MODELS;
+  /** The environment that gives `settings` their key. */
+  readonly env = { [KEY_VARIABLE]: KEY };
+  /** Every request for a reply that had the right key, also those then rejected. */
+  readonly requests: ReceivedRequest[] = [];
+  /** What the server refused of its own accord. A scripted `httpError` is not listed. */
+  readonly rejections: { api: WireName; status: number; message: string }[] = [];
+  /** The headers of each request for an image that was delivered by URL. */
+  readonly downloads: IncomingMessage['headers'][] = [];
+  /** May be changed between requests. */
+  limits: Partial<Limits>;
+  url = '';
+
+  private readonly scripts: Step[][] = [];
+  private readonly files = new Map<string, Uint8Array>();
+  private responder: Responder = () => [text('OK.')];
+  private readonly server = createServer((incoming, response) => {
+    this.serve(incoming, response).catch((error) => response.destroy(error));
+  });
+
+  constructor(private readonly options: ServerOptions) {
+    this.limits = options.limits ?? {};
+  }
+
+  /** A value for `easel.providers`, with an entry for each api. */
+  get settings() {
+    return settingsFor(this.url);
+  }
+
+  get lastRequest(): ReceivedRequest {
+    return this.requests.at(-1);
+  }
+
+  /** Queues the reply to one request. A rejected request does not use it up. */
+  reply(...steps: Step[]): this {
+    this.scripts.push(steps);
+    return this;
+  }
+
+  /** Answers whenever the queue is empty. The default says "OK.". */
+  respond(responder: Responder): this {
+    this.responder = responder;
+    return this;
+  }
+
+  /** Forgets scripts, records and changed limits, for tests that share a server. */
+  reset() {
+    for (const list of [this.scripts, this.requests, this.rejections, this.downloads]) list.length = 0;
+    this.responder = () => [text('OK.')];
+    this.limits = this.options.limits ?? {};
+    this.files.clear();
+  }
+
+  async listen() {
+    await once(this.server.listen(0, '127.0.0.1'), 'listening');
+    this.url = `http://127.0.0.1:${(this.server.address() as AddressInfo).port}`;
+  }
+
+  async close() {
+    const closed = new Promise((resolve) => this.server.close(resolve));
+    this.server.closeAllConnections();
+    await closed;
+  }
+
+  private async serve(incoming: IncomingMessage, response: ServerResponse) {
+    const { pathname } = new URL(incoming.url, this.url);
+    const body = Buffer.concat(await incoming.toArray());
+    if (this.files.has(pathname)) {
+      this.downloads.push(incoming.headers);
+      return response.end(this.files.get(pathname));
+    }
+    const service = SERVICES.find(({ path }) => pathname.startsWith(`${path}/`));
+    if (!service) return response.writeHead(404).end('404 page not found');
+
+    const route = pathname.slice(service.path.length);
+    const forImages = service.wire.api.startsWith('openai') && /^\/images\/(generations|edits)$/.test(route);
+    const wire = forImages ? imagesApi : service.wire;
+    let request: ReceivedRequest;
+    try {
+      const { key = KEY } = this.options;
+      const given = wire.keyOf(incoming.headers);
+      if (key !== null && given !== key) throw wire.badKey(given);
+      if (route === '/models') return sendJson(response, 200, wire.modelList(listedIds(service.name)));
+      demand(forImages || service.route.test(route), `Invalid URL (${incoming.method} ${pathname})`, 404);
+      request = await readRequest(wire, incoming, body);
+      this.requests.push(this.options.keepBodies === false ? { ...request, ...NO_BODY } : request);
+      wire.check(request);
+      checkRequest(request, { ...wire.limits, ...this.limits });
+    } catch (error) {
+      const { status, message, code } =
+        error instanceof Rejection ? error : new Rejection(400, `Malformed request: ${error}`);
+      this.rejections.push({ api: wire.api, status, message });
+      return sendJson(response, status, wire.errorBody(status, message, code));
+    }
+    const steps = this.scripts.shift() ?? (await this.responder(request));
+    return play(steps, { wire, request, response, host: (bytes) => this.host(bytes) });
+  }
+
+  private host(bytes: Uint8Array): string {
+    const path = `/files/${this.files.size}`;
+    this.files.set(path, bytes);
+    return this.url + path;
+  }
+}
+
+async function readRequest(
+  wire: Wire,
+  { url: path, headers }: IncomingMessage,
+  raw: Buffer,
+): Promise<ReceivedRequest> {
+  const type = headers['content-type'] ?? '';
+  const body = type.startsWith('multipart/') ? await readForm(raw, type) : JSON.parse(raw.toString());
+  const view = wire.read(body, path);
+  const images = view.messages.flatMap(({ images }) => images);
+  const text = view.messages.map(({ text }) => text).join('\n');
+  return {
+    ...view,
+    api: wire.api,
+    path,
+    headers,
+    bytes: raw.length,
+    body,
+    text,
+    images,
+    imageCount: images.length,
+  };
+}
