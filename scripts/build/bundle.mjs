@@ -1,0 +1,85 @@
+import * as esbuild from 'esbuild';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { buildImageWorker } from '../build-image-worker.mjs';
+import { checkout } from '../checkout.mjs';
+import { thirdPartyNotices } from './third-party-notices.mjs';
+
+/** Builds all that the extension runs into an emptied `outdir`, and gives esbuild's metafile for it. */
+export async function bundle(outdir, { production = false } = {}) {
+  await rm(outdir, { recursive: true, force: true });
+  await mkdir(outdir, { recursive: true });
+  const shared = {
+    absWorkingDir: checkout,
+    bundle: true,
+    metafile: true,
+    minify: production,
+    sourcemap: !production,
+    logLevel: 'warning',
+  };
+  const metafiles = await Promise.all([
+    bundleHost(outdir, shared),
+    bundleWebview(join(outdir, 'webview'), shared),
+    buildImageWorker(join(outdir, 'imaging'), { minify: production }),
+  ]);
+  const merged = (part) => Object.assign({}, ...metafiles.map((metafile) => metafile[part]));
+  const metafile = { inputs: merged('inputs'), outputs: merged('outputs') };
+  await writeFile(join(outdir, 'THIRD-PARTY-NOTICES.txt'), thirdPartyNotices(metafile));
+  return metafile;
+}
+
+/**
+ * Each dynamic `import()` becomes a file that is read on first use. esbuild splits only ES modules, but
+ * VS Code loads those through a resolver on another thread, which slows activation. So each chunk is
+ * turned into CommonJS afterwards, which also gives bundled CommonJS packages a real `require`.
+ */
+async function bundleHost(outdir, shared) {
+  const target = { platform: 'node', target: 'node22', minify: shared.minify };
+  const result = await esbuild.build({
+    ...shared,
+    ...target,
+    entryPoints: ['src/extension.ts'],
+    outdir,
+    outExtension: { '.js': '.cjs' },
+    chunkNames: 'chunks/[name]-[hash]',
+    format: 'esm',
+    splitting: true,
+    external: ['vscode'],
+    // Some packages' `main` is a UMD file whose requires a bundler cannot follow.
+    mainFields: ['module', 'main'],
+    // The second step reads an inline map, and so maps back to the TypeScript.
+    sourcemap: shared.sourcemap && 'inline',
+    write: false,
+  });
+  const toCommonJs = async ({ path, text }) => {
+    const { code } = await esbuild.transform(text, {
+      ...target,
+      format: 'cjs',
+      supported: { 'dynamic-import': false },
+      sourcemap: shared.sourcemap && 'inline',
+      logLevel: 'warning',
+    });
+    await mkdir(dirname(path), { recursive: true });
+    await writeFile(path, code);
+  };
+  await Promise.all(result.outputFiles.map(toCommonJs));
+  return result.metafile;
+}
+
+async function bundleWebview(outdir, shared) {
+  const { metafile } = await esbuild.build({
+    ...shared,
+    entryPoints: [
+      { in: 'src/webview/main.tsx', out: 'main' },
+      { in: 'media/transcript.css', out: 'main' },
+    ],
+    outdir,
+    platform: 'browser',
+    format: 'iife',
+    target: 'es2023',
+    tsconfig: 'src/webview/tsconfig.json',
+    loader: { '.ttf': 'file' },
+    assetNames: '[name]',
+  });
+  return metafile;
+}

@@ -1,0 +1,42 @@
+import { execFile } from 'node:child_process';
+import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { checkout, packageCommand } from '../checkout.mjs';
+import { temporaryFolder } from '../teardown.mjs';
+import { bundle } from './bundle.mjs';
+
+/** What the extension takes from the checkout as it is. `.vscodeignore` narrows it further. */
+const copied = ['.vscodeignore', 'README.md', 'CHANGELOG.md', 'LICENSE', 'media'];
+
+/** Builds a loadable extension in a temporary folder, so that runs in one checkout never share files. */
+export async function stageExtension(options) {
+  const stage = temporaryFolder();
+  for (const name of copied.filter((name) => existsSync(join(checkout, name)))) {
+    cpSync(join(checkout, name), join(stage.path, name), { recursive: true });
+  }
+  const manifest = JSON.parse(readFileSync(join(checkout, 'package.json'), 'utf8'));
+  delete manifest.scripts;
+  delete manifest.devDependencies;
+  writeFileSync(join(stage.path, 'package.json'), JSON.stringify(manifest, null, 2));
+  await bundle(join(stage.path, 'dist'), options);
+  return stage;
+}
+
+/** Writes a production build of Easel to the file `vsix`. */
+export async function packageExtension(vsix) {
+  const stage = await stageExtension({ production: true });
+  await packageFolder(stage.path, vsix).finally(stage.remove);
+}
+
+export async function packageFolder(folder, vsix) {
+  const options = [
+    '--no-dependencies',
+    '--skip-license',
+    // With no repository there is no address to make the README's links absolute with.
+    '--allow-missing-repository',
+    '--no-rewrite-relative-links',
+  ];
+  const vsce = packageCommand('@vscode/vsce', 'vsce');
+  await promisify(execFile)(process.execPath, [vsce, 'package', ...options, '--out', vsix], { cwd: folder });
+}

@@ -1,0 +1,54 @@
+// `npm test`, or with `--suite` one suite alone. Takes `--grep PATTERN` and parts of file paths.
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { temporaryFolder } from './teardown.mjs';
+import type { Tally } from './testing/mocha-run';
+import { type Outcome, runScript, runSuite, type Selection, suites } from './testing/steps';
+
+const { values, positionals } = parseArgs({
+  options: { suite: { type: 'string' }, grep: { type: 'string', short: 'g' } },
+  allowPositionals: true,
+});
+
+async function runEverything(): Promise<Outcome[]> {
+  const everything: Selection = { fileFilters: [] };
+  const vsix = join(temporaryFolder().path, 'easel.vsix');
+  const check = async () => [await runScript('lint'), await runScript('typecheck')];
+  const [checks, unit] = await Promise.all([check(), runSuite('unit', everything)]);
+  const packaging = await runScript('package', vsix);
+  const inEditor = packaging.problem
+    ? ['host', 'ui'].map((name) => ({ name, seconds: 0, problem: 'not run, because packaging failed' }))
+    : [await runSuite('host', everything), await runSuite('ui', everything, { EASEL_TEST_VSIX: vsix })];
+  return [...checks, packaging, unit, ...inEditor];
+}
+
+const counts = ({ passed, failed, skipped }: Tally) =>
+  `${passed} passed, ${failed} failed, ${skipped.length} skipped`;
+
+/** Prints a line per step and then the total, in which a step that broke counts as one failure. */
+function report(outcomes: Outcome[]): Tally {
+  const total: Tally = { passed: 0, failed: 0, skipped: [] };
+  console.log();
+  for (const { name, seconds, tally, problem } of outcomes) {
+    const verdict = problem || tally?.failed ? 'FAILED' : 'ok';
+    console.log(
+      `${name.padEnd(10)} ${verdict.padEnd(6)} ${String(seconds).padStart(4)} s  ${problem ?? (tally ? `${tally.passed + tally.failed} run` : '')}`.trimEnd(),
+    );
+    for (const title of tally?.skipped ?? []) console.log(`  skipped: ${title}`);
+    total.passed += tally?.passed ?? 0;
+    total.failed += (tally?.failed ?? 0) + (problem ? 1 : 0);
+    total.skipped.push(...(tally?.skipped ?? []));
+  }
+  console.log(`\n${counts(total)}`);
+  return total;
+}
+
+const suite = suites.find((name) => name === values.suite);
+if (!suite && process.argv.length > 2) {
+  console.error('To choose tests, use npm run test:unit, test:host or test:ui.');
+  process.exit(2);
+}
+const outcomes = suite
+  ? [await runSuite(suite, { grep: values.grep, fileFilters: positionals })]
+  : await runEverything();
+process.exitCode = report(outcomes).failed > 0 ? 1 : 0;

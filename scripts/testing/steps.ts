@@ -1,0 +1,80 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { checkout } from '../checkout.mjs';
+import { onTeardown, temporaryFolder } from '../teardown.mjs';
+import type { SuiteRequest, Tally } from './mocha-run';
+
+export const suites = ['unit', 'host', 'ui'] as const;
+export type Suite = (typeof suites)[number];
+
+export interface Outcome {
+  name: string;
+  seconds: number;
+  tally?: Tally;
+  /** Why the step failed, when the reason is not a failed test. */
+  problem?: string;
+}
+
+export interface Selection {
+  grep?: string;
+  /** A file runs if its path contains one of these. */
+  fileFilters: string[];
+}
+
+/** Runs an npm script and shows its output in one piece at the end, so it can run beside a suite. */
+export async function runScript(name: string, ...args: string[]): Promise<Outcome> {
+  const started = performance.now();
+  const npm = process.env.npm_execpath;
+  if (!npm) throw new Error('Run this through `npm test`.');
+  const child = startNode([npm, 'run', '--silent', name, '--', ...args], {}, 'pipe');
+  const output: Buffer[] = [];
+  for (const stream of [child.stdout, child.stderr]) stream?.on('data', (data: Buffer) => output.push(data));
+  const [code] = await once(child, 'close');
+  if (code !== 0) console.log(`\n── ${name}\n${Buffer.concat(output).toString()}`);
+  return { name, seconds: secondsSince(started), problem: code === 0 ? undefined : 'see its output above' };
+}
+
+export async function runSuite(name: Suite, { grep, fileFilters }: Selection, env = {}): Promise<Outcome> {
+  const started = performance.now();
+  const files = testFiles(name, fileFilters);
+  if (files.length === 0) return { name, seconds: 0, problem: 'no test files' };
+
+  console.log(`\n── ${name}`);
+  const request: SuiteRequest = { files, grep, tallyFile: join(temporaryFolder().path, 'tally.json') };
+  const args = ['--import', 'tsx', join(import.meta.dirname, 'suite-process.ts'), name];
+  const child = startNode(args, { ...env, EASEL_TEST_REQUEST: JSON.stringify(request) }, 'inherit');
+  const [code] = await once(child, 'exit');
+
+  const seconds = secondsSince(started);
+  if (!existsSync(request.tallyFile)) return { name, seconds, problem: 'did not run to its end' };
+  const tally = JSON.parse(readFileSync(request.tallyFile, 'utf8')) as Tally;
+  if (tally.passed + tally.failed === 0) return { name, seconds, tally, problem: 'no test ran' };
+  return { name, seconds, tally, problem: code === 0 ? undefined : 'ended with an error' };
+}
+
+function testFiles(suite: Suite, filters: string[]): string[] {
+  const folder = join(checkout, 'test', suite);
+  const slashed = (path: string) => path.replaceAll('\\', '/').replace(/^\.\//, '');
+  const isWanted = (file: string) =>
+    filters.length === 0 ||
+    filters.some((filter) => filter === file || slashed(relative(checkout, file)).includes(slashed(filter)));
+  return (existsSync(folder) ? readdirSync(folder, { recursive: true, encoding: 'utf8' }) : [])
+    .filter((name) => /\.test\.tsx?$/.test(name))
+    .map((name) => join(folder, name))
+    .filter(isWanted)
+    .sort();
+}
+
+function startNode(args: string[], env: Record<string, string>, output: 'pipe' | 'inherit') {
+  const child = spawn(process.execPath, args, {
+    cwd: checkout,
+    env: { ...process.env, ...env },
+    stdio: ['ignore', output, output],
+  });
+  onTeardown(() => child.kill());
+  return child;
+}
+
+const secondsSince = (start: number) => Math.round((performance.now() - start) / 1000);
