@@ -1,0 +1,151 @@
+import assert from 'node:assert/strict';
+import { sniff } from '../../../src/imaging/sniff';
+import { base64Length } from '../../../src/text/units';
+import {
+  animatedGif,
+  bmp,
+  decode,
+  heic,
+  jpeg,
+  pixelAt,
+  png,
+  screenshot,
+  svg,
+  tiff,
+  webp,
+} from '../../support/images';
+import { assertColor, fit, fitWhole } from './fitting';
+
+const RED = [255, 0, 0];
+
+describe('a fitted copy', () => {
+  it('of a 1 MB screenshot is a JPEG at full resolution, the same each time', async () => {
+    const copy = await fitWhole(screenshot());
+    assert.equal(copy.scale, 1);
+    assert.deepEqual(await sniff(copy.bytes), { mimeType: 'image/jpeg', width: 1280, height: 800 });
+    assert.ok(base64Length(copy.bytes.length) < 750_000);
+    assert.ok(copy.bytes.equals((await fitWhole(screenshot())).bytes));
+  });
+
+  it('is the original when that is small, or when JPEG would not save a third', async () => {
+    for (const original of [png({ noiseRows: 60 }), jpeg({ noiseRows: 258 }), webp({ noiseRows: 20 })]) {
+      assert.ok(original.equals((await fitWhole(original)).bytes));
+    }
+  });
+
+  it('of a 4.7 MB PNG fits 5 MiB of base64 at full resolution', async () => {
+    const original = png({ width: 1600, height: 1000, noiseRows: 980 });
+    assert.ok(original.length > 4_700_000);
+    for (const fullQuality of [false, true]) {
+      const copy = await fitWhole(original, { fullQuality });
+      assert.ok(base64Length(copy.bytes.length) <= 5 * 1024 * 1024);
+      assert.equal(copy.scale, 1);
+    }
+  });
+
+  it('loses some quality before it loses resolution', async () => {
+    const softer = await fitWhole(screenshot(), { maxBytes: 600_000 });
+    assert.ok(base64Length(softer.bytes.length) <= 600_000);
+    assert.equal(softer.scale, 1);
+    const smaller = await fitWhole(screenshot(), { maxBytes: 150_000 });
+    assert.ok(base64Length(smaller.bytes.length) <= 150_000);
+    assert.ok(smaller.scale < 1);
+    assert.equal(decode(smaller.bytes).width, Math.round(1280 * smaller.scale));
+  });
+
+  it('of a 4K screenshot is scaled, not cut', async () => {
+    const copy = await fitWhole(png({ width: 3840, height: 2160 }), { maxEdge: 1920 });
+    assert.deepEqual([copy.width, copy.height, copy.scale], [1920, 1080, 0.5]);
+  });
+
+  for (const [name, build] of Object.entries({ BMP: bmp, TIFF: tiff, 'an animated GIF': animatedGif })) {
+    it(`of ${name} is a PNG of its first picture`, async () => {
+      const copy = await fitWhole(build({ color: RED }));
+      assert.deepEqual(await sniff(copy.bytes), { mimeType: 'image/png', width: 1280, height: 800 });
+      assert.deepEqual(pixelAt(decode(copy.bytes), 640, 400), [...RED, 255]);
+    });
+  }
+
+  it('is in a format that the model takes', async () => {
+    for (const mimeType of ['image/png', 'image/jpeg', 'image/webp']) {
+      const copy = await fitWhole(bmp({ color: RED }), { mimeTypes: [mimeType] });
+      assert.deepEqual([copy.mimeType, (await sniff(copy.bytes)).mimeType], [mimeType, mimeType]);
+      assertColor(pixelAt(decode(copy.bytes), 640, 400), RED);
+    }
+  });
+
+  it('keeps alpha through a resize, with no dark fringe', async () => {
+    const paint = (x, y) => (Math.hypot(x - 640, y - 400) < 300 ? [255, 255, 255, 255] : [0, 0, 0, 0]);
+    const { rgba } = decode((await fitWhole(png({ paint }), { maxEdge: 500 })).bytes);
+    const alphas = new Set();
+    for (let at = 0; at < rgba.length; at += 4) {
+      alphas.add(rgba[at + 3]);
+      if (rgba[at + 3] > 0) assert.equal(rgba[at], 255);
+    }
+    assert.ok(alphas.has(0) && alphas.has(255) && alphas.size > 50);
+  });
+
+  it('keeps alpha under a byte limit: as WebP, or else as a smaller PNG', async () => {
+    const original = png({ noiseRows: 400, alpha: true });
+    const asWebp = await fitWhole(original, { maxBytes: 600_000 });
+    const asPng = await fitWhole(original, { maxBytes: 600_000, mimeTypes: ['image/png', 'image/jpeg'] });
+    assert.deepEqual([asWebp.mimeType, asWebp.scale, asPng.mimeType], ['image/webp', 1, 'image/png']);
+    for (const { bytes, width } of [asWebp, asPng]) {
+      assert.ok(base64Length(bytes.length) <= 600_000);
+      const image = decode(bytes);
+      assert.deepEqual([pixelAt(image, 5, 5)[3], pixelAt(image, width - 5, 5)[3]], [255, 0]);
+    }
+  });
+
+  it('is refused with the cause', async () => {
+    const corrupt = png({ noiseRows: 20 }).fill(0, 2000, 30_000);
+    for (const [bytes, options, message] of [
+      [heic(), {}, 'is in HEIC format, which Easel cannot convert'],
+      [svg(), {}, 'is in SVG format, which Easel cannot convert'],
+      [corrupt, { fullQuality: true }, 'is damaged, or is a kind of PNG that Easel cannot read'],
+      [webp({ noiseRows: 20 }).fill(255, 30, 3000), {}, /^is damaged/],
+      [png(), { maxTotalBytes: 20 }, 'cannot be made small enough for the model'],
+      [png(), { maxBytes: 0 }, 'cannot be made small enough for the model'],
+      [png(), { mimeTypes: [] }, 'cannot be converted to a format that the model takes'],
+    ]) {
+      await assert.rejects(fit(bytes, options), { name: 'ImageError', message });
+    }
+  });
+});
+
+describe('a fitted copy of a full-page screenshot', () => {
+  /** Each row's colour is its number. */
+  const page = () => png({ height: 7000, paint: (_, y) => [y >> 8, y & 255, 0] });
+
+  it('is overlapping tiles at full resolution, from top to bottom', async () => {
+    const { tiles, scale } = await fit(page());
+    assert.deepEqual([scale, tiles.length], [1, 4]);
+    const spans = tiles.map(({ bytes }) => {
+      const tile = decode(bytes);
+      assert.ok(tile.width === 1280 && tile.height <= 2000);
+      return [0, tile.height - 1].map((y) => pixelAt(tile, 0, y)).map(([high, low]) => high * 256 + low);
+    });
+    assert.deepEqual([spans[0][0], spans[3][1]], [0, 6999]);
+    for (let index = 1; index < 4; index++) assert.ok(spans[index - 1][1] - spans[index][0] > 40);
+  });
+
+  it('shrinks when it may have too few tiles', async () => {
+    const { tiles, scale } = await fit(page(), { maxTiles: 2 });
+    assert.deepEqual(
+      tiles.map((tile) => tile.height),
+      [2000, 2000],
+    );
+    assert.ok(scale > 0.5 && scale < 0.6);
+  });
+
+  it('shrinks to the limit for all tiles together', async () => {
+    const noisy = png({ width: 600, height: 3000, noiseRows: 3000 });
+    const { tiles } = await fit(noisy, { maxEdge: 1000, maxTotalBytes: 500_000 });
+    assert.equal(tiles.length, 4);
+    assert.ok(tiles.reduce((sum, tile) => sum + base64Length(tile.bytes.length), 0) <= 500_000);
+  });
+
+  it('is never cut as an edit source', async () => {
+    assert.equal((await fitWhole(page(), { fullQuality: true })).height, 2000);
+  });
+});
