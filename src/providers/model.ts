@@ -138,6 +138,8 @@ export class ProviderError extends Error {
     readonly kind: Failure['kind'],
     message: string,
     readonly imageRefusal?: ImageRefusal,
+    /** The provider refused thinking that was sent back. The same request without it can succeed. */
+    readonly staleThinking = false,
   ) {
     super(message);
   }

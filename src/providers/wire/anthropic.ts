@@ -1,0 +1,63 @@
+import { type AnthropicLanguageModelOptions, createAnthropic } from '@ai-sdk/anthropic';
+import type { LanguageModelV4Prompt } from '@ai-sdk/provider';
+import type { Signature } from '../../session/entries';
+import type { Exchange } from '../http/exchange';
+import type { ReplyEvent } from '../model';
+import { type Call, sdkSettings } from './call';
+import { isReplayable, sdkPrompt, signedBy } from './prompt';
+import { ReplyReader, signatureIn } from './reply-reader';
+import { functionTools } from './tool-specs';
+
+const THINKING_BUDGET = 8000;
+const BREAKPOINT = { anthropic: { cacheControl: { type: 'ephemeral' } } };
+
+export async function* anthropic(call: Call, exchange: Exchange): AsyncGenerator<ReplyEvent> {
+  const prompt = sdkPrompt(call, {
+    imagesInResults: true,
+    replay: (parts) => parts.map((part) => signedBy('anthropic', part)).filter(isReplayable),
+  });
+  const { stream } = await createAnthropic(sdkSettings(call, exchange.fetch))(call.id).doStream({
+    prompt: withBreakpoints(prompt),
+    tools: functionTools(call),
+    maxOutputTokens: call.abilities.maxOutputTokens,
+    // Without eager streaming the server checks tool input, and gateways see no field they do not know.
+    providerOptions: { anthropic: { thinking: thinkingFor(call, prompt), toolStreaming: false } },
+  });
+
+  const reply = new ReplyReader(call);
+  let signature: Signature | undefined;
+  for await (const part of stream) {
+    // A redacted block has its data at the start, and any other its signature in the last delta.
+    if (part.type === 'reasoning-start') signature = signatureIn(part.providerMetadata);
+    if (part.type === 'reasoning-delta') signature = signatureIn(part.providerMetadata) ?? signature;
+    yield* part.type === 'reasoning-end' ? reply.closeThinking(signature) : reply.read(part);
+  }
+  yield* reply.end();
+}
+
+function thinkingFor(
+  { abilities }: Call,
+  prompt: LanguageModelV4Prompt,
+): AnthropicLanguageModelOptions['thinking'] {
+  if (abilities.thinking === 'adaptive') return { type: 'adaptive', display: 'summarized' };
+  if (abilities.thinking === 'off' || inLoopWithoutThinking(prompt)) return undefined;
+  return { type: 'enabled', budgetTokens: THINKING_BUDGET };
+}
+
+/** With a thinking budget a tool loop must open with thinking, which a cut or another model's turn lacks. */
+function inLoopWithoutThinking(prompt: LanguageModelV4Prompt): boolean {
+  const turns = prompt.filter((message) => message.role === 'assistant');
+  const lastAnswer = turns.findLastIndex(({ content }) => !content.some(({ type }) => type === 'tool-call'));
+  const opening = turns[lastAnswer + 1];
+  return opening !== undefined && opening.content[0]?.type !== 'reasoning';
+}
+
+/** Three of the four allowed: the system prompt, where the last request ended, and where this one ends. */
+function withBreakpoints(prompt: LanguageModelV4Prompt): LanguageModelV4Prompt {
+  const previousEnd = prompt.findLastIndex(({ role }) => role === 'assistant') - 1;
+  return prompt.map((message, index) =>
+    message.role === 'system' || index === previousEnd || index === prompt.length - 1
+      ? { ...message, providerOptions: BREAKPOINT }
+      : message,
+  );
+}

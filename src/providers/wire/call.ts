@@ -1,0 +1,50 @@
+import type { Size } from '../../imaging/types';
+import type { Exchange } from '../http/exchange';
+import type { ModelRequest, PictureWishes, ReplyEvent } from '../model';
+import type { Abilities } from '../model-table';
+import type { Endpoint } from '../remote-provider';
+
+/** One request to one model. */
+export interface Call {
+  endpoint: Endpoint;
+  id: string;
+  abilities: Abilities;
+  request: ModelRequest;
+}
+
+/** A wire format. It makes one attempt, and may throw anything: its caller explains the failure. */
+export type Wire = (call: Call, exchange: Exchange) => AsyncGenerator<ReplyEvent>;
+
+/** With every setting given, the SDK reads none from the environment. The exchange swaps in the real key. */
+export function sdkSettings({ endpoint }: Call, fetch: Exchange['fetch']) {
+  return { baseURL: endpoint.baseUrl, apiKey: 'unused', fetch };
+}
+
+export function wantsPictures({ abilities, request }: Call): boolean {
+  return abilities.imageOutput && request.pictures !== 'none';
+}
+
+export function wishesOf({ request: { pictures } }: Call): PictureWishes | undefined {
+  return typeof pictures === 'object' ? pictures : undefined;
+}
+
+/** For models that read no history: the text and images of the last user message. */
+export function newestPrompt({ request }: Call) {
+  const parts = request.messages.findLast((message) => message.role === 'user')?.parts ?? [];
+  return {
+    text: parts.flatMap((part) => (part.type === 'text' ? [part.text] : [])).join('\n'),
+    images: parts.filter((part) => part.type === 'image'),
+  };
+}
+
+/** The choice, written `3:2` or `1536x1024`, whose shape is closest to `size`. */
+export function nearestShape<Choice extends string>(
+  size: Size,
+  choices: readonly [Choice, ...Choice[]],
+): Choice {
+  const distance = (choice: Choice) => {
+    const [width = 1, height = 1] = choice.split(/[:x]/).map(Number);
+    return Math.abs(Math.log((width / height) * (size.height / size.width)));
+  };
+  return choices.reduce((best, choice) => (distance(choice) < distance(best) ? choice : best));
+}

@@ -1,0 +1,132 @@
+import { createOpenAI } from '@ai-sdk/openai';
+import type { LanguageModelV4CallOptions, LanguageModelV4StreamPart } from '@ai-sdk/provider';
+import * as z from 'zod';
+import type { Exchange } from '../http/exchange';
+import { ProviderError, type ReplyEvent } from '../model';
+import { type Call, sdkSettings, wantsPictures, wishesOf } from './call';
+import type { AssistantPart } from './history';
+import { draftEvent, mediaEvent } from './media-bytes';
+import { gptImageOptions } from './picture-options';
+import { isReplayable, sdkPrompt, signedBy } from './prompt';
+import { ReplyReader } from './reply-reader';
+import { functionTools } from './tool-specs';
+
+const IMAGE_TOOL = 'image_generation';
+const PARTIAL_IMAGES = 2;
+
+const imageCallSchema = z.object({
+  type: z.literal('image_generation_call'),
+  id: z.string(),
+  result: z.string().nullish(),
+  revised_prompt: z.string().nullish(),
+});
+
+/** The events that carry pictures. The SDK drops their prompts, the last copy, and calls that failed. */
+const rawEventSchema = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('response.output_item.added'), item: imageCallSchema }),
+  z.object({
+    type: z.literal('response.image_generation_call.partial_image'),
+    partial_image_b64: z.string(),
+  }),
+  z.object({ type: z.literal('response.output_item.done'), item: imageCallSchema }),
+  z.object({
+    type: z.enum(['response.completed', 'response.incomplete', 'response.failed']),
+    response: z.object({ output: z.array(imageCallSchema.optional().catch(undefined)).catch([]) }),
+  }),
+]);
+
+export async function* openaiResponses(call: Call, exchange: Exchange): AsyncGenerator<ReplyEvent> {
+  const model = createOpenAI(sdkSettings(call, exchange.fetch)).responses(call.id);
+  const { stream } = await model.doStream(optionsFor(call));
+
+  const reply = new ReplyReader(call);
+  const pictures = new ImageCalls();
+  let handled = false;
+  let lastEvent: string | undefined;
+  let thinkingEnd: LanguageModelV4StreamPart | undefined;
+  for await (const part of stream) {
+    const event = part.type === 'raw' ? rawEventSchema.safeParse(part.rawValue).data : undefined;
+    if (part.type === 'raw') handled = event?.type === 'response.output_item.done';
+    // Thinking keeps its signature only if a function call comes next: nothing else can follow it in a replay.
+    if (thinkingEnd && (event || /^(text-start|reasoning-start|tool-input-start|finish)$/.test(part.type))) {
+      yield* part.type === 'tool-input-start' ? reply.read(thinkingEnd) : reply.closeThinking();
+      thinkingEnd = undefined;
+    }
+    if (event) {
+      lastEvent = event.type;
+      yield* reply.pass(...pictures.read(event));
+    } else if (part.type === 'reasoning-end') {
+      thinkingEnd = part;
+    } else if (part.type !== 'error' || !handled) {
+      yield* reply.read(part);
+    }
+  }
+
+  // A failed image call fails the SDK's validation, after which it reports any ending as an error.
+  if (reply.finishReason?.unified === 'error' && reply.finishReason.raw === undefined) {
+    const unified =
+      lastEvent === 'response.completed'
+        ? 'stop'
+        : lastEvent === 'response.incomplete'
+          ? 'length'
+          : 'interrupted';
+    reply.finishReason = { unified, raw: undefined };
+  }
+  if (pictures.anyFailed && reply.finishReason?.unified !== 'interrupted') {
+    const text = `${call.endpoint.label}'s image tool failed and gave no picture, which often means a refusal. Reword the request and try again.`;
+    if (!reply.hasOutput) throw new ProviderError('refused', text);
+    yield { type: 'notice', text };
+  }
+  yield* reply.end();
+}
+
+function optionsFor(call: Call): LanguageModelV4CallOptions {
+  const options: LanguageModelV4CallOptions = {
+    prompt: sdkPrompt(call, { imagesInResults: true, replay }),
+    tools: functionTools(call),
+    includeRawChunks: true,
+    providerOptions: { openai: { store: false } },
+  };
+  if (!wantsPictures(call)) return options;
+  const args = { partialImages: PARTIAL_IMAGES, ...gptImageOptions(wishesOf(call)) };
+  options.tools?.push({ type: 'provider', id: 'openai.image_generation', name: IMAGE_TOOL, args });
+  return wishesOf(call) ? { ...options, toolChoice: { type: 'tool', toolName: IMAGE_TOOL } } : options;
+}
+
+/** A reasoning item without the item that followed it is a 400, and a stopped reply may have lost that. */
+function replay(parts: AssistantPart[]): AssistantPart[] {
+  return parts
+    .map((part) => signedBy('openai', part))
+    .filter(
+      (part, index) =>
+        isReplayable(part) && (part.type !== 'reasoning' || parts[index + 1]?.type === 'tool-call'),
+    );
+}
+
+/** Emits each call's picture once, from whichever event has it first. */
+class ImageCalls {
+  private readonly delivered = new Map<string, boolean>();
+
+  get anyFailed(): boolean {
+    return [...this.delivered.values()].includes(false);
+  }
+
+  read(event: z.infer<typeof rawEventSchema>): ReplyEvent[] {
+    switch (event.type) {
+      case 'response.output_item.added':
+        return [{ type: 'progress' }];
+      case 'response.image_generation_call.partial_image':
+        return [draftEvent(event.partial_image_b64)];
+      case 'response.output_item.done':
+        return this.deliver(event.item);
+      default:
+        return event.response.output.flatMap((item) => (item ? this.deliver(item) : []));
+    }
+  }
+
+  private deliver({ id, result, revised_prompt }: z.infer<typeof imageCallSchema>): ReplyEvent[] {
+    if (this.delivered.get(id)) return [];
+    this.delivered.set(id, Boolean(result));
+    return result ? [mediaEvent(result, revised_prompt)] : [];
+  }
+}

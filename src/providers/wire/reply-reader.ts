@@ -1,0 +1,133 @@
+import type {
+  LanguageModelV4FinishReason,
+  LanguageModelV4StreamPart,
+  LanguageModelV4Usage,
+  SharedV4ProviderMetadata,
+} from '@ai-sdk/provider';
+import type { Signature } from '../../session/entries';
+import { Unfinished } from '../http/causes';
+import { scrub } from '../http/scrub';
+import { ProviderError, type ReplyEvent } from '../model';
+import type { Call } from './call';
+import { wireName } from './tool-specs';
+
+/** Real ones take a few KB. On Gemini's image models they are as large as the picture, and are dropped. */
+const MAX_SIGNATURE_LENGTH = 128_000;
+const SIGNATURE_FIELDS = [
+  'signature',
+  'redactedData',
+  'thoughtSignature',
+  'reasoningEncryptedContent',
+  'reasoningDetails',
+];
+
+export function signatureIn(metadata: SharedV4ProviderMetadata = {}): Signature | undefined {
+  const signature: Signature = {};
+  for (const [provider, fields] of Object.entries(metadata)) {
+    for (const field of SIGNATURE_FIELDS) {
+      const value = fields[field];
+      if (typeof value !== 'string' || value === '' || value.length > MAX_SIGNATURE_LENGTH) continue;
+      signature[provider] = { ...signature[provider], [field]: value };
+    }
+  }
+  return Object.keys(signature).length > 0 ? signature : undefined;
+}
+
+/** Turns the SDK's stream parts into reply events, for all that the wire formats have in common. */
+export class ReplyReader {
+  /** A wire format that knows better may replace it before `end()`. */
+  finishReason?: LanguageModelV4FinishReason;
+
+  private readonly seen = new Set<ReplyEvent['type']>();
+  private thinking = false;
+
+  constructor(private readonly call: Call) {}
+
+  get hasMedia(): boolean {
+    return this.seen.has('media');
+  }
+
+  get hasOutput(): boolean {
+    return (['text', 'media', 'tool-call', 'notice'] as const).some((type) => this.seen.has(type));
+  }
+
+  /** For events that a wire format makes itself, so that they count as output. */
+  pass(...events: ReplyEvent[]): ReplyEvent[] {
+    for (const { type } of events) this.seen.add(type);
+    return events;
+  }
+
+  /** A thinking block is closed with the signature on its `reasoning-end` part, if any. */
+  read(part: LanguageModelV4StreamPart): ReplyEvent[] {
+    switch (part.type) {
+      case 'text-delta':
+        return part.delta === '' ? [] : this.pass({ type: 'text', delta: part.delta });
+      case 'reasoning-delta':
+        this.thinking ||= part.delta !== '';
+        return part.delta === '' ? [] : [{ type: 'reasoning', delta: part.delta }];
+      case 'reasoning-end':
+        return this.closeThinking(signatureIn(part.providerMetadata));
+      case 'tool-call': {
+        if (part.providerExecuted) return [];
+        const signature = signatureIn(part.providerMetadata);
+        const tool = this.call.request.tools.find(({ name }) => wireName(name) === part.toolName);
+        const call = {
+          callId: part.toolCallId,
+          name: tool?.name ?? part.toolName,
+          input: part.input || '{}',
+        };
+        return this.pass({ type: 'tool-call', ...call, ...(signature && { signature }) });
+      }
+      case 'finish':
+        this.finishReason = part.finishReason;
+        return usageEvents(part.usage);
+      case 'error':
+        throw part.error;
+      default:
+        return [];
+    }
+  }
+
+  closeThinking(signature?: Signature): ReplyEvent[] {
+    const hadText = this.thinking;
+    this.thinking = false;
+    if (signature) return [{ type: 'reasoning-end', signature }];
+    return hadText ? [{ type: 'reasoning-end' }] : [];
+  }
+
+  /** Judges how the reply ended. `detail` is the provider's own explanation. */
+  end(detail?: string): ReplyEvent[] {
+    const { unified = 'interrupted', raw } = this.finishReason ?? {};
+    const { label, key } = this.call.endpoint;
+    const reason = scrub([raw, detail].filter(Boolean).join(': '), key) || 'no reason given';
+    if (unified === 'interrupted') throw new Unfinished();
+    if (unified === 'length') {
+      return [
+        { type: 'notice', text: "The reply was cut off at the model's length limit. Ask it to continue." },
+      ];
+    }
+    if (unified === 'error' || raw === 'error') {
+      throw new ProviderError('server', `${label} could not finish the reply (${reason}). Try again.`);
+    }
+    if (unified === 'content-filter' || (unified === 'other' && !this.hasOutput)) {
+      if (this.hasMedia) return [{ type: 'notice', text: `${label} ended the reply early (${reason}).` }];
+      throw new ProviderError(
+        'refused',
+        `${label} refused the request (${reason}). Reword it and try again, or run "Easel: Choose Model".`,
+      );
+    }
+    // After a tool's result, a model may rightly have nothing to add.
+    if (!this.hasOutput && this.call.request.messages.at(-1)?.role !== 'tool') {
+      throw new ProviderError('server', `${label} sent an empty reply. Try again, or reword the message.`);
+    }
+    return [];
+  }
+}
+
+function usageEvents({ inputTokens: input, outputTokens: output }: LanguageModelV4Usage): ReplyEvent[] {
+  if (!input.total && !output.total) return [];
+  const cached = input.cacheRead ? { cachedTokens: input.cacheRead } : {};
+  return [
+    { type: 'usage', usage: { inputTokens: input.total ?? 0, outputTokens: output.total ?? 0, ...cached } },
+  ];
+}
