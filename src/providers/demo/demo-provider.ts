@@ -21,6 +21,7 @@ const profile: ModelProfile = {
 export class DemoProvider implements Provider {
   readonly name = 'demo';
   readonly label = LABEL;
+  private variants = 0;
 
   listModels(): Promise<ModelListing[]> {
     return Promise.resolve([{ id: 'sketch', label: LABEL, imageOutput: true }]);
@@ -34,6 +35,11 @@ export class DemoProvider implements Provider {
       );
     }
     const { demoReply } = await import('./demo-reply');
-    return { profile, stream: demoReply };
+    return {
+      profile,
+      // In chat a prompt always gives the same picture. A tool that asks for several wants them to differ.
+      stream: (request, signal) =>
+        demoReply(request, typeof request.pictures === 'object' ? ++this.variants : 0, signal),
+    };
   }
 }

@@ -1,3 +1,71 @@
-import type { ModelRequest, ReplyEvent } from '../model';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { encodePng } from '../../imaging/png';
+import type { Size } from '../../imaging/types';
+import type { ModelRequest, PictureWishes, ReplyEvent } from '../model';
+import { paintScene } from './paint';
+import { type Scene, sceneFor, sceneIn, withScene } from './scene';
 
-export declare function demoReply(request: ModelRequest, signal: AbortSignal): AsyncIterable<ReplyEvent>;
+const DEFAULT_SIZE = { width: 768, height: 512 };
+/** Drawing blocks the thread, so a larger wish is met by the caller's scaling. */
+const MAX_EDGE = 1536;
+const DRAFT_EDGE = 96;
+const WORD_MS = 8;
+const DRAFT_MS = 200;
+
+const INTRODUCTION = 'This is the offline demo, not a model.';
+
+/** `variant` tells apart several pictures from one prompt. */
+export async function* demoReply(
+  request: ModelRequest,
+  variant: number,
+  signal: AbortSignal,
+): AsyncGenerator<ReplyEvent> {
+  for (const [event, pauseMs] of script(request, variant)) {
+    if (signal.aborted) return;
+    yield event;
+    await sleep(pauseMs, undefined, { signal }).catch(() => undefined);
+  }
+}
+
+function* script({ messages, pictures }: ModelRequest, variant: number): Generator<[ReplyEvent, number]> {
+  if (pictures === 'none') {
+    yield* say(`${INTRODUCTION} It cannot write or summarise text.`);
+    return;
+  }
+  const parts = messages.findLast((message) => message.role === 'user')?.parts ?? [];
+  const images = parts.filter((part) => part.type === 'image');
+  const source = images.map(({ bytes }) => sceneIn(bytes)).findLast((found) => found !== undefined);
+  const scene = sceneFor(parts.findLast((part) => part.type === 'text')?.text ?? '', variant, source);
+
+  const caveat =
+    images.length > 0 && !source ? ' It can edit only its own pictures, so this one is new.' : '';
+  yield* say(
+    `${INTRODUCTION}${caveat} It ${source ? 'redrew your picture with' : 'drew'} ${describe(scene)}.`,
+  );
+
+  const { size = DEFAULT_SIZE, background }: PictureWishes = pictures === 'allowed' ? {} : pictures;
+  const draw = (edge: number) =>
+    encodePng(paintScene(scene, within(size, edge), background === 'transparent'));
+  yield [{ type: 'progress', bytes: draw(DRAFT_EDGE) }, DRAFT_MS];
+  yield [{ type: 'media', bytes: withScene(draw(MAX_EDGE), scene) }, 0];
+}
+
+function say(text: string): [ReplyEvent, number][] {
+  return text.split(/(?= )/).map((delta) => [{ type: 'text', delta }, WORD_MS]);
+}
+
+function describe({ things, time }: Scene): string {
+  const names = things.map(({ subject, colour }) => {
+    const name = colour ? `${colour} ${subject}` : subject;
+    if (subject.endsWith('s')) return name;
+    return /^(sky|sea|sun|moon)$/.test(subject)
+      ? `the ${name}`
+      : `${name.startsWith('o') ? 'an' : 'a'} ${name}`;
+  });
+  return new Intl.ListFormat('en-GB').format(names) + (time === 'day' ? '' : ` at ${time}`);
+}
+
+function within({ width, height }: Size, edge: number): Size {
+  const scale = Math.min(1, edge / Math.max(width, height));
+  return { width: Math.max(1, Math.round(width * scale)), height: Math.max(1, Math.round(height * scale)) };
+}

@@ -1,0 +1,123 @@
+import { createHash } from 'node:crypto';
+import * as z from 'zod';
+import { pngChunk } from '../../imaging/png';
+import { parseJson } from '../http/causes';
+import type { Colour } from './canvas';
+
+export const COLOURS = {
+  red: [226, 68, 62],
+  orange: [246, 146, 52],
+  yellow: [252, 212, 72],
+  gold: [232, 180, 50],
+  green: [66, 160, 96],
+  teal: [36, 160, 160],
+  blue: [58, 118, 220],
+  purple: [138, 88, 200],
+  pink: [244, 132, 176],
+  brown: [140, 96, 66],
+  black: [36, 38, 48],
+  grey: [146, 152, 164],
+  white: [248, 246, 240],
+} satisfies Record<string, Colour>;
+type ColourName = keyof typeof COLOURS;
+
+const WORDS = {
+  sky: /^(sky|background)$/,
+  sun: /^sun(s|ny|set|rise|shine)?$/,
+  moon: /^moon(s|light|lit)?$/,
+  clouds: /^cloud[sy]?$/,
+  mountains: /^(mountains?|peaks?|alps|volcano)$/,
+  sea: /^(sea|ocean|lake|river|water|waves?|beach|coast)$/,
+  tree: /^(trees?|forest|woods?|pines?)$/,
+  house: /^(house|home|cabin|cottage|village|barn)s?$/,
+  boat: /^(boat|sailboat|ship)s?$/,
+  lighthouse: /^lighthouses?$/,
+  fox: /^(fox|foxes|cat|cats|kitten)$/,
+  flower: /^(flowers?|roses?|daisy|garden)$/,
+  balloon: /^balloons?$/,
+  star: /^stars?$/,
+  heart: /^(hearts?|love)$/,
+  circle: /^(circle|ball|dot)s?$/,
+  square: /^(square|box|cube)s?$/,
+};
+export type Subject = keyof typeof WORDS;
+
+const subjects = Object.keys(WORDS) as Subject[];
+const colourNames = Object.keys(COLOURS) as ColourName[];
+
+/** Kept in each picture so that an edit can build on it. It holds nothing of the prompt's own words. */
+const sceneSchema = z.object({
+  seed: z.uint32(),
+  time: z.enum(['day', 'dusk', 'night']),
+  /** The main subject comes first. */
+  things: z
+    .array(z.object({ subject: z.enum(subjects), colour: z.enum(colourNames).optional() }))
+    .max(subjects.length),
+});
+export type Scene = z.infer<typeof sceneSchema>;
+
+const STOCK_SCENES: Subject[][] = [
+  ['house', 'mountains', 'tree'],
+  ['boat', 'sea', 'clouds'],
+  ['balloon', 'mountains', 'clouds'],
+  ['lighthouse', 'sea'],
+  ['tree', 'mountains', 'sea'],
+];
+
+/** The scene that a prompt describes. With a `source` it is that scene, changed as far as the prompt says. */
+export function sceneFor(prompt: string, variant: number, source?: Scene): Scene {
+  const seed = createHash('sha256').update(`${variant}:${prompt}`).digest().readUInt32BE();
+  const things = source?.things.map((thing) => ({ ...thing })) ?? [];
+  let colour: ColourName | undefined;
+  let named: Scene['things'][number] | undefined;
+
+  // A colour belongs to the next subject ("a red house"), else to the last ("make the house red").
+  for (const word of prompt
+    .toLowerCase()
+    .replaceAll('gray', 'grey')
+    .match(/[a-z]+/g) ?? []) {
+    colour = colourNames.find((name) => name === word) ?? colour;
+    const subject = subjects.find((name) => WORDS[name].test(word));
+    if (!subject) continue;
+    named = things.find((thing) => thing.subject === subject) ?? { subject };
+    if (!things.includes(named)) things.push(named);
+    named.colour = colour ?? named.colour;
+    colour = undefined;
+  }
+  if (things.length === 0)
+    things.push(...(STOCK_SCENES[seed % STOCK_SCENES.length] ?? []).map((subject) => ({ subject })));
+  const target = named ?? things[0];
+  if (target && colour) target.colour = colour;
+
+  const scene = { seed: source?.seed ?? seed, time: timeIn(prompt) ?? source?.time ?? 'day', things };
+  // An edit that the demo has no words for still has to show.
+  if (source && JSON.stringify(scene) === JSON.stringify(source))
+    scene.time = source.time === 'day' ? 'dusk' : 'day';
+  return scene;
+}
+
+function timeIn(prompt: string): Scene['time'] | undefined {
+  if (/\b(night|midnight|moon\w*|dark\w*|starry)\b/i.test(prompt)) return 'night';
+  if (/\b(sunset|sunrise|dusk|dawn|evening|warm\w*)\b/i.test(prompt)) return 'dusk';
+  return /\b(day|daytime|noon|morning|sunny|bright\w*)\b/i.test(prompt) ? 'day' : undefined;
+}
+
+const KEYWORD = 'Easel demo scene\0';
+const END_CHUNK_BYTES = 12;
+
+export function withScene(png: Uint8Array, scene: Scene): Uint8Array {
+  const note = pngChunk('tEXt', Buffer.from(KEYWORD + JSON.stringify(scene), 'latin1'));
+  return Buffer.concat([png.subarray(0, -END_CHUNK_BYTES), note, png.subarray(-END_CHUNK_BYTES)]);
+}
+
+export function sceneIn(image: Uint8Array): Scene | undefined {
+  const bytes = Buffer.from(image.buffer, image.byteOffset, image.length);
+  const start = bytes.lastIndexOf(`tEXt${KEYWORD}`, undefined, 'latin1');
+  if (start < 4) return undefined;
+  const note = bytes.toString(
+    'latin1',
+    start + 4 + KEYWORD.length,
+    start + 4 + bytes.readUInt32BE(start - 4),
+  );
+  return sceneSchema.safeParse(parseJson(note)).data;
+}
