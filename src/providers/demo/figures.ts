@@ -69,6 +69,11 @@ export const FIGURES = {
     [outline(-0.6, -0.25, -0.16, -0.2, 0, 0.08, 0.16, -0.2, 0.6, -0.25, 0, 0.17), white],
     ...points(-0.22, -0.33, 0.22, -0.33, 0, 0.11).map((at): [Shape, Colour] => [circle(at, 0.055), black]),
   ],
+  /** Sized to sit on the fox. */
+  scarf: (colour = red) => [
+    [line(0.08, 0.16, 0.24, 0.26, 0.62), shade(colour)],
+    [line(0.08, -0.29, 0.12, -0.12, 0.24, 0.12, 0.24, 0.29, 0.12), colour],
+  ],
   flower: (colour = pink) => [
     [line(0.04, 0, -0.3, 0, 1), shade(green)],
     [line(0.08, 0.08, 0.62, 0.36, 0.38), shade(green)],

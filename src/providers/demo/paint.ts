@@ -23,6 +23,9 @@ export function paintScene(scene: Scene, size: Size, transparent: boolean): Pixe
   const figures = scene.things.flatMap(({ subject, colour }) =>
     isFigure(subject) && (transparent || !BACKDROP.includes(subject)) ? [{ subject, colour }] : [],
   );
+  const hasFox = figures.some(({ subject }) => subject === 'fox');
+  const scarfAt = figures.findIndex(({ subject }) => subject === 'scarf');
+  const [scarf] = hasFox && scarfAt >= 0 ? figures.splice(scarfAt, 1) : [];
   if (transparent && figures.length === 0) figures.push({ subject: 'star', colour: scene.things[0]?.colour });
   // Last to first, so that the main subject is in the middle and in front.
   for (const [index, { subject, colour }] of [...figures.entries()].reverse()) {
@@ -31,6 +34,8 @@ export function paintScene(scene: Scene, size: Size, transparent: boolean): Pixe
     const scale = Math.min(1, canvas.aspect) * (index > 0 ? 0.16 : transparent ? 0.36 : 0.24);
     const y = transparent ? 0.5 : FLOATING.includes(subject) ? 0.42 : (index > 0 ? 0.88 : 0.91) - scale;
     place(canvas, FIGURES[subject](colour && COLOURS[colour]), [x, y], scale);
+    if (scarf && subject === 'fox')
+      place(canvas, FIGURES.scarf(scarf.colour && COLOURS[scarf.colour]), [x, y], scale);
   }
   const unit = 0.016 * Math.min(1, canvas.aspect);
   place(canvas, DEMO_MARK, [canvas.aspect - 8 * unit, 1 - 3.8 * unit], unit);

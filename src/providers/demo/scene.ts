@@ -33,6 +33,7 @@ const WORDS = {
   boat: /^(boat|sailboat|ship)s?$/,
   lighthouse: /^lighthouses?$/,
   fox: /^(fox|foxes|cat|cats|kitten)$/,
+  scarf: /^(scarf|scarves)$/,
   flower: /^(flowers?|roses?|daisy|garden)$/,
   balloon: /^balloons?$/,
   star: /^stars?$/,

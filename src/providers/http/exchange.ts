@@ -1,35 +1,23 @@
-// Default imports, because VS Code adds its proxy and certificate support by patching these objects.
-import http, { type IncomingMessage } from 'node:http';
-import https from 'node:https';
-import { finished } from 'node:stream';
 import { ProviderError } from '../model';
 import type { Endpoint } from '../remote-provider';
-import { MAX_REPLY_BYTES, tooLarge } from '../wire/media-bytes';
-import { HttpRejection, Silence } from './causes';
+import { MAX_REPLY_BYTES } from '../wire/media-bytes';
+import { HttpRejection } from './causes';
+import { bodyOf, send, type Transfer } from './transfer';
 
 const MAX_REDIRECTS = 3;
 const MAX_ERROR_BYTES = 1_000_000;
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
-interface Outgoing {
-  method: string;
-  headers: Record<string, string>;
-  body?: Uint8Array;
+interface Outgoing extends Transfer {
   /** Asked about the address, and about each redirect. */
   allows: (url: URL) => boolean;
   /** The most of a response to read. */
   maxBytes: number;
 }
 
-/**
- * The network side of one attempt. It alone handles the key, which the SDK never sees.
- *
- * It uses `node:http` because Node's `fetch` gives up after 300 silent seconds whatever the user chose, and
- * follows redirects with keys other than `Authorization`.
- */
+/** The network side of one attempt. It alone sends the key: the SDK never has it, nor does another origin. */
 export class Exchange {
-  /** Why a body ended early. Bodies close and never fail, since a failed stream discards what it has queued. */
-  interruption: unknown;
+  /** Why a response's body ended early, if it did. */
+  interruption?: Error;
   /** Resolves when the first request has left. */
   readonly departure: Promise<void>;
 
@@ -81,7 +69,7 @@ export class Exchange {
   /** The whole body. Rejects if it was cut short. */
   async read(response: Response): Promise<Buffer> {
     const bytes = Buffer.from(await response.arrayBuffer());
-    if (this.interruption instanceof Error) throw this.interruption;
+    if (this.interruption) throw this.interruption;
     return bytes;
   }
 
@@ -106,7 +94,14 @@ export class Exchange {
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       if (!outgoing.allows(url))
         throw this.wrongAddress(`pointed to ${url.protocol}//${url.host}, which Easel does not follow`);
-      const incoming = await this.send(url, outgoing);
+      const incoming = await send(url, outgoing, {
+        signal: AbortSignal.any([this.signal, this.closing.signal]),
+        silenceMs: this.endpoint.timeoutMs(),
+        onSent: () => {
+          this.sizes.push(outgoing.body?.length ?? 0);
+          this.depart?.();
+        },
+      });
       const { statusCode: status = 0, headers } = incoming;
       // Only 307 and 308 promise that a POST was not acted on.
       const moves = outgoing.method === 'GET' ? [301, 302, 303, 307, 308] : [307, 308];
@@ -114,71 +109,15 @@ export class Exchange {
         incoming.destroy();
         url = new URL(headers.location, url);
       } else if (status >= 300) {
-        const body = await new Response(this.bodyOf(incoming, MAX_ERROR_BYTES)).text();
+        const body = await new Response(bodyOf(incoming, MAX_ERROR_BYTES)).text();
         throw new HttpRejection(status, body, headers['retry-after']);
       } else {
         const type = { 'content-type': headers['content-type'] ?? '' };
-        return new Response(this.bodyOf(incoming, outgoing.maxBytes), { headers: type });
+        const body = bodyOf(incoming, outgoing.maxBytes, (reason) => (this.interruption = reason));
+        return new Response(body, { headers: type });
       }
     }
     throw this.wrongAddress('redirected the request too many times');
-  }
-
-  private send(url: URL, { method, headers, body }: Outgoing): Promise<IncomingMessage> {
-    return new Promise((resolve, reject) => {
-      const signal = AbortSignal.any([this.signal, this.closing.signal]);
-      signal.throwIfAborted();
-      const request = (url.protocol === 'https:' ? https : http).request(url, {
-        method,
-        headers: { ...headers, 'accept-encoding': 'identity' },
-        signal,
-      });
-      const limit = Math.min(this.endpoint.timeoutMs(), MAX_TIMER_MS);
-      const silence = setTimeout(() => request.destroy((this.interruption = new Silence(limit))), limit);
-      let counted = body === undefined;
-      const count = () => {
-        if (!counted) this.sizes.push(body?.length ?? 0);
-        counted = true;
-        this.depart?.();
-        silence.refresh();
-      };
-      request.on('finish', count).on('error', reject);
-      request.on('close', () => clearTimeout(silence));
-      request.on('response', (incoming) => {
-        count();
-        const heard = () => silence.refresh();
-        incoming.socket.on('data', heard);
-        incoming.on('error', () => undefined);
-        request.on('close', () => request.socket?.off('data', heard));
-        resolve(incoming);
-      });
-      request.end(body);
-    });
-  }
-
-  /** Reads without back pressure, so that a busy reader is not taken for a silent server. */
-  private bodyOf(incoming: IncomingMessage, maxBytes: number): ReadableStream<Uint8Array> {
-    let open = true;
-    let size = 0;
-    const announced = Number(incoming.headers['content-length'] ?? 0);
-    return new ReadableStream({
-      start: (controller) => {
-        incoming.on('data', (chunk: Buffer) => {
-          size += chunk.length;
-          if (Math.max(size, announced) > maxBytes) incoming.destroy(tooLarge());
-          else if (open) controller.enqueue(chunk);
-        });
-        finished(incoming, (error) => {
-          this.interruption ??= error ?? undefined;
-          if (open) controller.close();
-          open = false;
-        });
-      },
-      cancel: () => {
-        open = false;
-        incoming.destroy();
-      },
-    });
   }
 
   private wrongAddress(what: string): ProviderError {

@@ -46,8 +46,8 @@ export async function* gemini(call: Call, exchange: Exchange): AsyncGenerator<Re
   // Gemini adds reasons often, and all but a few mean that something was withheld.
   const { unified, raw } = reply.finishReason ?? {};
   if (unified === 'other') {
-    const justText = raw === 'NO_IMAGE' && reply.hasOutput;
-    reply.finishReason = { unified: justText ? 'stop' : 'content-filter', raw };
+    const usable = reply.has('tool-call') || (raw === 'NO_IMAGE' && reply.hasOutput);
+    reply.finishReason = { unified: usable ? 'stop' : 'content-filter', raw };
   }
   yield* reply.end(detail);
 }

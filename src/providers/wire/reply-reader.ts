@@ -43,12 +43,12 @@ export class ReplyReader {
 
   constructor(private readonly call: Call) {}
 
-  get hasMedia(): boolean {
-    return this.seen.has('media');
+  has(type: ReplyEvent['type']): boolean {
+    return this.seen.has(type);
   }
 
   get hasOutput(): boolean {
-    return (['text', 'media', 'tool-call', 'notice'] as const).some((type) => this.seen.has(type));
+    return (['text', 'media', 'tool-call', 'notice'] as const).some((type) => this.has(type));
   }
 
   /** For events that a wire format makes itself, so that they count as output. */
@@ -110,7 +110,7 @@ export class ReplyReader {
       throw new ProviderError('server', `${label} could not finish the reply (${reason}). Try again.`);
     }
     if (unified === 'content-filter' || (unified === 'other' && !this.hasOutput)) {
-      if (this.hasMedia) return [{ type: 'notice', text: `${label} ended the reply early (${reason}).` }];
+      if (this.has('media')) return [{ type: 'notice', text: `${label} ended the reply early (${reason}).` }];
       throw new ProviderError(
         'refused',
         `${label} refused the request (${reason}). Reword it and try again, or run "Easel: Choose Model".`,

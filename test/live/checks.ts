@@ -1,0 +1,195 @@
+import assert from 'node:assert/strict';
+import type { Model } from '../../src/providers/model';
+import { wavDurationMs } from '../../src/imaging/wav';
+import { jpeg, png } from '../support/images';
+import { answer, gather, resultsFor, tool, user } from '../support/provider/client';
+
+export interface Access {
+  model(id: string): Promise<Model>;
+  /** Goes round the adapters, to send what they never would or to see what they hide. */
+  post(path: string, body: object): Promise<{ status: number; text: string }>;
+}
+
+export interface Check {
+  provider: string;
+  claim: string;
+  /** Throws if the claim is false. May return something that it observed. */
+  run(access: Access, ids: ModelIds): Promise<string | void>;
+}
+
+export const MODEL_IDS = {
+  GEMINI_MODEL: 'gemini-3.5-flash',
+  GEMINI_IMAGE_MODEL: 'gemini-nano-banana-2.1',
+  GEMINI_SPEECH_MODEL: 'gemini-2.5-flash-preview-tts',
+  OPENAI_MODEL: 'gpt-5.5',
+  OPENAI_IMAGE_MODEL: 'gpt-image-2.6-flare',
+  ANTHROPIC_MODEL: 'claude-sonnet-5-5',
+  OPENROUTER_IMAGE_MODEL: 'google/gemini-3.1-flash-image',
+  GATEWAY_IMAGE_MODEL: 'gemini-2.5-flash-image',
+};
+export type ModelIds = typeof MODEL_IDS;
+
+const DRAW = 'Draw a red circle on white.';
+const withoutThinking = (message) => ({
+  ...message,
+  parts: message.parts.filter(({ type }) => type !== 'reasoning'),
+});
+
+async function drawOne(model: Model) {
+  const reply = await answer(model, { messages: [user(DRAW)] });
+  assert.ok(reply.media.length > 0, 'no picture came');
+  assert.doesNotMatch(reply.text, /;base64,/);
+  return reply;
+}
+
+/** The picture is replayed as a placeholder, and comes back as the user's image. */
+async function drawThenEdit(model: Model) {
+  const { message, media } = await drawOne(model);
+  const edited = await answer(model, {
+    messages: [user(DRAW), message, user(media[0], 'Edit this image: draw the circle blue.')],
+  });
+  assert.ok(edited.media.length > 0, 'the edit gave no picture');
+}
+
+/** Two screenshots, then the first ages and the thinking after it is dropped. */
+async function ageInToolLoop(model: Model) {
+  const request = { tools: [tool()], pictures: 'none' };
+  const task = user(
+    'Call look, then in a later turn call look once more. Before each call, think about what the last screenshot showed and how many primes lie below 200. Then name the two colours.',
+  );
+  const screenshot = (color) => png({ width: 256, height: 256, color });
+  const step = async (messages) => {
+    const { message, all } = await answer(model, { ...request, messages });
+    assert.ok(all('tool-call').length > 0, 'the model made no tool call, so nothing was shown');
+    return message;
+  };
+  const first = await step([task]);
+  const second = await step([task, first, resultsFor(first, screenshot([255, 0, 0]))]);
+  const aged = (turn) => [
+    task,
+    first,
+    resultsFor(first, '[image m1: no longer shown]'),
+    turn,
+    resultsFor(second, screenshot([0, 0, 255])),
+  ];
+
+  await answer(model, { ...request, messages: aged(withoutThinking(second)) });
+  if (!second.parts.some(({ type, signature }) => type === 'reasoning' && signature))
+    return 'no signed thinking came after the image';
+  const { error } = await gather(model, { ...request, messages: aged(second) });
+  if (error && !error.staleThinking) throw error;
+  return `with that thinking kept, the request is ${error ? 'refused' : 'accepted too'}`;
+}
+
+/** Makes a picture, then replays the reply's items as `replay` says, and returns the status of that. */
+async function replayStatus({ post }: Access, model: string, replay: (output) => object[]) {
+  const input = [{ role: 'user', content: `Think about the composition first. ${DRAW}` }];
+  const common = { model, store: false, stream: true, include: ['reasoning.encrypted_content'] };
+  const { text } = await post('/responses', {
+    ...common,
+    input,
+    tools: [{ type: 'image_generation', quality: 'low' }],
+  });
+  const completed = text
+    .split('\n')
+    .find((line) => line.startsWith('data:') && line.includes('"response.completed"'));
+  assert.ok(completed, 'the first request did not complete');
+  const items = replay(JSON.parse(completed.slice('data:'.length)).response.output);
+  assert.ok(items.length > 0, 'the reply had no item to replay');
+  const later = [
+    { role: 'assistant', content: '[image]' },
+    { role: 'user', content: 'Say OK.' },
+  ];
+  return (await post('/responses', { ...common, input: [...input, ...items, ...later] })).status;
+}
+
+const AGEING = 'an image can age inside a tool loop once the thinking after it is dropped';
+
+export const CHECKS: Check[] = [
+  {
+    provider: 'gemini',
+    claim:
+      'an image model takes the stand-in signature on a replayed turn, and an edit source as a user image',
+    run: async ({ model }, ids) => drawThenEdit(await model(ids.GEMINI_IMAGE_MODEL)),
+  },
+  {
+    provider: 'gemini',
+    claim: 'speech, with or without a header, becomes a WAV of plausible length',
+    async run({ model }, ids) {
+      const { media } = await answer(await model(ids.GEMINI_SPEECH_MODEL), {
+        messages: [user('Say: one, two, three, four.')],
+      });
+      assert.equal(media.length, 1);
+      const ms = wavDurationMs(media[0]);
+      assert.ok(ms > 500 && ms < 10_000, `it lasts ${ms} ms`);
+      return `${ms} ms`;
+    },
+  },
+  {
+    provider: 'gemini',
+    claim: AGEING,
+    run: async ({ model }, ids) => ageInToolLoop(await model(ids.GEMINI_MODEL)),
+  },
+  {
+    provider: 'openai',
+    claim: 'with store: false, replaying an image call by id is a 404',
+    async run(access, ids) {
+      const byId = (output) =>
+        output.filter(({ type }) => type === 'image_generation_call').map(({ type, id }) => ({ type, id }));
+      assert.equal(await replayStatus(access, ids.OPENAI_MODEL, byId), 404);
+    },
+  },
+  {
+    provider: 'openai',
+    claim: 'a reasoning item without the item that followed it is a 400',
+    async run(access, ids) {
+      assert.equal(
+        await replayStatus(access, ids.OPENAI_MODEL, (output) =>
+          output.filter(({ type }) => type === 'reasoning'),
+        ),
+        400,
+      );
+    },
+  },
+  {
+    provider: 'openai',
+    claim: 'a placeholder can stand for an image call, and an edit source can be a user image',
+    run: async ({ model }, ids) => drawThenEdit(await model(ids.OPENAI_MODEL)),
+  },
+  {
+    provider: 'openai',
+    claim: 'the Images API generates and edits',
+    run: async ({ model }, ids) => drawThenEdit(await model(ids.OPENAI_IMAGE_MODEL)),
+  },
+  {
+    provider: 'openai',
+    claim: AGEING,
+    run: async ({ model }, ids) => ageInToolLoop(await model(ids.OPENAI_MODEL)),
+  },
+  {
+    provider: 'anthropic',
+    claim: 'a media type that disagrees with the bytes is refused, in words that Easel recognises',
+    async run({ model }, ids) {
+      const mislabelled = { type: 'image', bytes: jpeg({ width: 256, height: 256 }), mimeType: 'image/png' };
+      const { error } = await gather(await model(ids.ANTHROPIC_MODEL), {
+        messages: [user(mislabelled, 'What is this?')],
+      });
+      assert.equal(error?.imageRefusal?.reason, 'unreadable', error?.message ?? 'it was accepted');
+    },
+  },
+  {
+    provider: 'anthropic',
+    claim: AGEING,
+    run: async ({ model }, ids) => ageInToolLoop(await model(ids.ANTHROPIC_MODEL)),
+  },
+  {
+    provider: 'openrouter',
+    claim: 'an image model generates and edits',
+    run: async ({ model }, ids) => drawThenEdit(await model(ids.OPENROUTER_IMAGE_MODEL)),
+  },
+  {
+    provider: 'gateway',
+    claim: 'a picture comes out as media, also from a gateway that writes it into the text',
+    run: async ({ model }, ids) => void (await drawOne(await model(ids.GATEWAY_IMAGE_MODEL))),
+  },
+];

@@ -1,0 +1,62 @@
+import { scrub } from '../../src/providers/http/scrub';
+import type { RemoteProvider } from '../../src/providers/remote-provider';
+import { catalogOf } from '../support/provider/client';
+import { type Access, CHECKS, MODEL_IDS, type ModelIds } from './checks';
+
+const TIMEOUT_MS = 300_000;
+
+/** Runs the checks of every provider that `env` has a key for. */
+export async function runChecks(env: NodeJS.ProcessEnv, print: (line: string) => void) {
+  const option = (name: string) => env[`EASEL_LIVE_${name.toUpperCase()}`] || undefined;
+  const ids = Object.fromEntries(
+    Object.entries(MODEL_IDS).map(([name, id]) => [name, option(name) ?? id]),
+  ) as ModelIds;
+  const settings = Object.fromEntries(
+    CHECKS.map(({ provider }) => [provider, { baseUrl: option(`${provider}_URL`) }]),
+  );
+  if (option('gateway_URL'))
+    Object.assign(settings.gateway, { api: 'openai-chat', apiKeyEnv: 'EASEL_LIVE_GATEWAY_KEY' });
+  else delete settings.gateway;
+  const statuses = await catalogOf({ settings, env, timeoutMs: TIMEOUT_MS }).status();
+
+  const counts = { passed: 0, failed: 0, skipped: 0 };
+  for (const check of CHECKS) {
+    const report = (outcome: keyof typeof counts, note?: string | void) => {
+      counts[outcome]++;
+      print(`${outcome.padEnd(8)}${check.provider}: ${check.claim}${note ? ` (${note})` : ''}`);
+    };
+    const status = statuses.find(({ provider }) => provider.name === check.provider);
+    const provider = status?.provider as RemoteProvider;
+    if (status?.problem) {
+      report('failed', status.problem);
+    } else if (!status?.hasKey) {
+      const wanted =
+        provider?.definition.keyVariables[0] ?? 'EASEL_LIVE_GATEWAY_URL and EASEL_LIVE_GATEWAY_KEY';
+      report('skipped', `no key: set ${wanted}`);
+    } else {
+      const { key } = await provider.findKey();
+      await check.run(accessTo(provider, key), ids).then(
+        (note) => report('passed', note),
+        (error) => report('failed', scrub(error.message, key, 600)),
+      );
+    }
+  }
+  print(`\n${counts.passed} passed, ${counts.failed} failed, ${counts.skipped} skipped for want of a key.`);
+  if (counts.skipped === CHECKS.length) print('Nothing was checked.');
+  return counts;
+}
+
+function accessTo(provider: RemoteProvider, key: string): Access {
+  return {
+    model: (id) => provider.model(id),
+    async post(path, body) {
+      const response = await fetch(provider.definition.baseUrl + path, {
+        method: 'POST',
+        headers: { authorization: `Bearer ${key}`, 'content-type': 'application/json' },
+        body: JSON.stringify(body),
+        redirect: 'error',
+      });
+      return { status: response.status, text: await response.text() };
+    },
+  };
+}

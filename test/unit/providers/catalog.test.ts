@@ -1,0 +1,168 @@
+import assert from 'node:assert/strict';
+import { build } from 'esbuild';
+import { MODELS } from '../../support/provider';
+import { answer, catalogOf, gather } from '../../support/provider/client';
+import { CHAT_MODELS, useProviders } from './fixture';
+
+const KEYS = { GEMINI_API_KEY: 'g', OPENAI_API_KEY: 'o', ANTHROPIC_API_KEY: 'a', OPENROUTER_API_KEY: 'r' };
+const profileOf = async (ref, settings = {}) => (await catalogOf({ env: KEYS, settings }).model(ref)).profile;
+const statusOf = async (catalog, name) =>
+  (await catalog.status()).find(({ provider }) => provider.name === name);
+
+describe('the provider catalog', () => {
+  const fixture = useProviders();
+
+  it('loads no SDK or network code until a model is used', async () => {
+    const options = {
+      bundle: true,
+      write: false,
+      metafile: true,
+      platform: 'node',
+      packages: 'external',
+    } as const;
+    const { inputs } = (await build({ entryPoints: ['src/providers/catalog.ts'], ...options })).metafile;
+    const loaded = new Set(['src/providers/catalog.ts']);
+    for (const file of loaded) {
+      for (const { kind, path } of inputs[file]?.imports ?? [])
+        if (kind !== 'dynamic-import') loaded.add(path);
+    }
+    assert.ok(loaded.has('src/providers/model-table.ts'));
+    assert.deepEqual(
+      [...loaded].filter((path) => /@ai-sdk|\/wire\/|\/http\//.test(path)),
+      [],
+    );
+  });
+
+  it('defaults to the demo for chat, and to nothing for images, when there is no key', async () => {
+    assert.equal(await catalogOf().defaultModel(), 'demo/sketch');
+    assert.equal(await catalogOf().defaultImageModel(), undefined);
+  });
+
+  for (const variable of [
+    'GEMINI_API_KEY',
+    'GOOGLE_GENERATIVE_AI_API_KEY',
+    'GOOGLE_API_KEY',
+    'OPENAI_API_KEY',
+  ]) {
+    it(`defaults to models that make pictures with only ${variable}`, async () => {
+      const catalog = catalogOf({ env: { [variable]: 'key' } });
+      for (const ref of [await catalog.defaultModel(), await catalog.defaultImageModel()]) {
+        const { profile } = await catalog.model(ref);
+        assert.ok(profile.imageOutput && profile.billed, ref);
+      }
+    });
+  }
+
+  it('takes google for gemini, and ids with slashes', async () => {
+    assert.equal((await profileOf('google/gemini-3.5-flash')).ref, 'gemini/gemini-3.5-flash');
+    assert.equal((await profileOf('openrouter/a/b:free')).ref, 'openrouter/a/b:free');
+  });
+
+  it('explains a bad ref, an unknown provider and a missing key', async () => {
+    await assert.rejects(catalogOf().model('gpt-5'), { kind: 'settings', message: /<provider>\/<model id>/ });
+    await assert.rejects(catalogOf().model('constructor/x'), {
+      kind: 'settings',
+      message: /no provider named/,
+    });
+    await assert.rejects(catalogOf().model('openai/x'), {
+      kind: 'no-key',
+      message: /Set API Key.*OPENAI_API_KEY/,
+    });
+  });
+
+  it('confines a bad entry to itself, and never quotes a secret in it', async () => {
+    const bad = {
+      openai: { baseUrl: 'not an address' },
+      password: { api: 'gemini', baseUrl: 'https://me:hunter2@example.invalid/v1' },
+      pasted: { api: 'gemini', apiKeyEnv: 'sk-hunter2' },
+      noApi: {},
+      number: 7,
+    };
+    const catalog = catalogOf({
+      settings: { ...bad, ...fixture.server.settings },
+      env: { ...KEYS, ...fixture.server.env },
+    });
+    for (const name of Object.keys(bad)) {
+      const { problem } = await statusOf(catalog, name);
+      assert.doesNotMatch(problem, /hunter2/);
+      await assert.rejects(catalog.model(`${name}/x`), { kind: 'settings', message: problem });
+    }
+    assert.equal((await answer(await catalog.model(MODELS.chat))).text, 'OK.');
+    assert.equal(await catalogOf({ settings: 'nonsense' }).defaultModel(), 'demo/sketch');
+  });
+
+  it('reports which providers need and have a key, and lists those it was given', async () => {
+    const editor = { name: 'vscode', label: 'Editor' };
+    const catalog = catalogOf({ env: { OPENAI_API_KEY: 'o' }, stored: { openai: 's' }, extra: [editor] });
+    const keyState = async (name) => {
+      const { needsKey, hasKey, keySource } = await statusOf(catalog, name);
+      return [needsKey, hasKey, keySource];
+    };
+    assert.deepEqual(await keyState('openai'), [true, true, 'stored']);
+    assert.deepEqual(await keyState('gemini'), [true, false, undefined]);
+    assert.deepEqual(await keyState('ollama'), [false, false, undefined]);
+    assert.equal((await statusOf(catalog, 'vscode')).provider, editor);
+  });
+
+  it("never lends a well-known provider's key to a custom entry, nor lets the SDK find one", async () => {
+    const leaks = { ...KEYS, GOOGLE_GENERATIVE_AI_API_KEY: 'g', OPENAI_BASE_URL: fixture.server.url };
+    const before = process.env;
+    process.env = { ...before, ...leaks };
+    try {
+      const seen = [];
+      const baseUrl = await fixture.raw((request, response) => {
+        seen.push(Object.keys(request.headers).filter((name) => /auth|key/.test(name)));
+        response.writeHead(401).end();
+      });
+      for (const api of ['gemini', 'openai-responses', 'openai-chat', 'anthropic']) {
+        const model = await catalogOf({ settings: { mine: { api, baseUrl } }, env: leaks }).model('mine/x');
+        assert.equal((await gather(model)).error.kind, 'no-key');
+      }
+      assert.deepEqual(seen, [[], [], [], []]);
+    } finally {
+      process.env = before;
+    }
+  });
+
+  it('lets an entry move a well-known provider, which keeps its api and key variable', async () => {
+    const settings = { anthropic: { baseUrl: `${fixture.server.url}/anthropic/v1/` } };
+    const catalog = catalogOf({ settings, env: { ANTHROPIC_API_KEY: ' dummy-key\n' } });
+    assert.equal((await answer(await catalog.model('anthropic/claude-opus-5'))).text, 'OK.');
+  });
+
+  it('knows abilities by id, and lets the settings overrule it', async () => {
+    const banana = await profileOf('gemini/gemini-nano-banana-2.1');
+    assert.deepEqual([banana.imageOutput, banana.tools, banana.maxImages], [true, false, 14]);
+    assert.equal((await profileOf('openai/gpt-image-2')).readsHistory, false);
+    const models = { next: { imageOutput: true, maxImages: 3, maxImageEdge: 512, maxImageBytes: 9000 } };
+    const { imageOutput, tools, maxImages, image } = await profileOf('gemini/next', { gemini: { models } });
+    assert.deepEqual(
+      [imageOutput, tools, maxImages, image.maxEdge, image.maxBytes],
+      [true, false, 3, 512, 9000],
+    );
+  });
+
+  for (const ref of CHAT_MODELS) {
+    const [name, id] = [ref.slice(0, ref.indexOf('/')), ref.slice(ref.indexOf('/') + 1)];
+    it(`lists the models of ${name} that a session can use, and reports a bad key`, async () => {
+      const list = async (env) => {
+        const { provider } = await statusOf(catalogOf({ settings: fixture.server.settings, env }), name);
+        return provider.listModels(new AbortController().signal);
+      };
+      const listed = await list(fixture.server.env);
+      assert.equal(listed.find((model) => model.id === id).imageOutput, false);
+      assert.ok(!listed.some((model) => model.id.includes('embedding')));
+      await assert.rejects(list({ EASEL_TEST_KEY: 'wrong-key' }), { kind: 'bad-key' });
+    });
+  }
+
+  it("lists the settings' own models for a gateway that has no list", async () => {
+    const settings = {
+      mine: { api: 'openai-chat', baseUrl: fixture.server.url, models: { art: { imageOutput: true } } },
+    };
+    const { provider } = await statusOf(catalogOf({ settings }), 'mine');
+    assert.deepEqual(await provider.listModels(new AbortController().signal), [
+      { id: 'art', label: undefined, imageOutput: true },
+    ]);
+  });
+});

@@ -1,0 +1,58 @@
+import assert from 'node:assert/strict';
+import { decode, pixelAt, png } from '../../support/images';
+import { answer, catalogOf, user } from '../../support/provider/client';
+
+const small = { size: { width: 300, height: 200 } };
+const draw = async (content, pictures: unknown = 'allowed', watch?) =>
+  answer(await catalogOf().model('demo/sketch'), { messages: [user(...content)], pictures }, watch);
+
+describe('the demo', () => {
+  it('says what it is, shows a draft, and draws the same picture for the same prompt', async () => {
+    const reply = await draw(['[image m1a2b3c: a blue boat]', 'A red heart']);
+    assert.match(reply.text, /demo, not a model.*a red heart\./);
+    assert.deepEqual(
+      reply.events.slice(-2).map(({ type }) => type),
+      ['progress', 'media'],
+    );
+    const pixels = decode(reply.media[0]);
+    assert.deepEqual(
+      [pixels.width, pixels.height, pixelAt(pixels, 384, 215)],
+      [768, 512, [226, 68, 62, 255]],
+    );
+    assert.deepEqual((await draw(['A red heart'])).media, reply.media);
+  });
+
+  it('honours size and transparency, and marks even those pictures', async () => {
+    const pixels = decode(
+      (await draw(['a star'], { size: { width: 500, height: 500 }, background: 'transparent' })).media[0],
+    );
+    assert.deepEqual(
+      [pixels.width, pixels.height, pixelAt(pixels, 5, 5)[3], pixelAt(pixels, 250, 250)[3]],
+      [500, 500, 0, 255],
+    );
+    const upright = pixelAt(pixels, 436, 470);
+    assert.ok(upright[0] > 200 && upright[3] === 255, 'the first stroke of the M in DEMO');
+  });
+
+  it('changes only what an edit names', async () => {
+    const [before] = (await draw(['a red heart over the mountains'], small)).media;
+    const [was, now] = [before, (await draw([before, 'make it blue'], small)).media[0]].map(decode);
+    assert.deepEqual(pixelAt(now, 150, 84), [58, 118, 220, 255]);
+    for (let y = 0; y < 200; y += 10) assert.deepEqual(pixelAt(now, 40, y), pixelAt(was, 40, y));
+  });
+
+  it('admits that it cannot edit a picture that it did not draw', async () => {
+    assert.match((await draw([png(), 'bluer'], small)).text, /only its own pictures/);
+  });
+
+  it('draws variants that differ', async () => {
+    const model = await catalogOf().model('demo/sketch');
+    const [one, two] = await Promise.all([1, 2].map(() => answer(model, { pictures: small })));
+    assert.ok(!one.media[0].equals(two.media[0]));
+  });
+
+  it('draws nothing when stopped, or when only text is wanted', async () => {
+    assert.equal((await draw(['a fox'], 'allowed', (_, stop) => stop())).events.length, 1);
+    assert.deepEqual((await draw(['Sum up'], 'none')).media, []);
+  });
+});

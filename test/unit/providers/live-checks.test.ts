@@ -1,0 +1,57 @@
+import assert from 'node:assert/strict';
+import { CHECKS } from '../../live/checks';
+import { runChecks } from '../../live/run-checks';
+import { png, wav } from '../../support/images';
+import { audio, image, KEY, text, thinking, toolCall } from '../../support/provider';
+import { useProviders } from './fixture';
+
+describe('the live checks, against the scripted provider', () => {
+  const fixture = useProviders();
+
+  async function run(keys: object) {
+    const { url } = fixture.server;
+    const addresses = {
+      EASEL_LIVE_GEMINI_URL: `${url}/gemini/v1beta`,
+      EASEL_LIVE_OPENAI_URL: `${url}/responses/v1`,
+      EASEL_LIVE_ANTHROPIC_URL: `${url}/anthropic/v1`,
+      EASEL_LIVE_OPENROUTER_URL: `${url}/chat/v1`,
+      EASEL_LIVE_GATEWAY_URL: `${url}/chat/v1`,
+    };
+    const lines = [];
+    const counts = await runChecks({ ...addresses, ...keys }, (line) => lines.push(line));
+    return { counts, output: lines.join('\n') };
+  }
+
+  it('all pass when the provider behaves as reported', async () => {
+    fixture.server.respond(({ model, tools, messages, api }) => {
+      if (model.includes('-tts')) return [audio(wav().subarray(44))];
+      if (tools.length > 0)
+        return [thinking('Next.'), messages.length < 5 ? toolCall('look') : text('Red, blue.')];
+      return [
+        thinking('Plan.'),
+        image(png(), api === 'openai-chat' && !model.includes('/') ? { via: 'markdown' } : {}),
+      ];
+    });
+    const names = [
+      'GEMINI_API_KEY',
+      'OPENAI_API_KEY',
+      'ANTHROPIC_API_KEY',
+      'OPENROUTER_API_KEY',
+      'EASEL_LIVE_GATEWAY_KEY',
+    ];
+    const { counts, output } = await run(Object.fromEntries(names.map((name) => [name, KEY])));
+    assert.deepEqual(counts, { passed: CHECKS.length, failed: 0, skipped: 0 }, output);
+    assert.match(output, /anthropic: an image can age.*the request is refused/);
+  });
+
+  it('fail when it does not, and say which keys were missing', async () => {
+    const { counts, output } = await run({ GEMINI_API_KEY: KEY });
+    assert.deepEqual([counts.passed, counts.failed], [0, 3]);
+    assert.match(output, /skipped openai: .*set OPENAI_API_KEY/);
+  });
+
+  it('send nothing with no key, and say so', async () => {
+    assert.match((await run({})).output, /Nothing was checked/);
+    assert.equal(fixture.server.requests.length, 0);
+  });
+});
