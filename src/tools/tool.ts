@@ -38,8 +38,12 @@ export interface ToolContext {
   approve(request: ApprovalRequest): Promise<void>;
   /** Never rejects for a failed write: the part says what went wrong. */
   keep(item: IncomingMedia): Promise<KeptMedia>;
+  /** Enters a workspace file that the tool wrote itself into the manifest. */
+  recordFile(media: MediaRecord & { path: string }): Promise<void>;
   /** The session's media, oldest first. */
   media(): MediaRecord[];
+  /** Whether the user has kept these bytes from the model, under any id. */
+  isExcluded(media: Pick<MediaRecord, 'hash'>): boolean;
   /** Where Easel's workspace file for `media` is now, if it has one. */
   fileOf(media: MediaRecord): Promise<string | undefined>;
   /** Whether an editor holds changes to this absolute path that are not on disk. */
