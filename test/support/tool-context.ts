@@ -1,0 +1,125 @@
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import type { Imaging } from '../../src/imaging/types';
+import type { IncomingMedia, KeptMedia, SaveSettings } from '../../src/library/intake';
+import { Library } from '../../src/library/library';
+import { Store } from '../../src/library/store';
+import type { MediaRecord } from '../../src/session/media';
+import { EaselError } from '../../src/text/errors';
+import type { ApprovalRequest, ToolContext, ToolOutput } from '../../src/tools/tool';
+import { testImaging } from './imaging';
+
+const SESSION_ID = 'session';
+let scratch: string | undefined;
+
+/** The worker is built only for tests that get as far as pixels. */
+const lazyImaging: Imaging = {
+  fit: async (bytes, options) => (await testImaging()).fit(bytes, options),
+  convert: async (bytes, conversion) => (await testImaging()).convert(bytes, conversion),
+  hasTransparency: async (bytes) => (await testImaging()).hasTransparency(bytes),
+};
+
+/** A session's side of a tool call, over a real folder and store. Both are removed when the process ends. */
+export class TestToolContext implements ToolContext {
+  /** Holds the folder and the store, and has room for files outside both. */
+  readonly root = newDirectory();
+  readonly folder = join(this.root, 'my #1 100% 项目');
+  readonly store: Store;
+  readonly library: Library;
+  readonly settings: SaveSettings = { mediaFolder: 'generated-media', saveToWorkspace: 'generated' };
+
+  trusted = true;
+  imaging = lazyImaging;
+  /** Set it to refuse every approval. */
+  decline = false;
+  /** Runs while the user is being asked. */
+  whileAsking?: (request: ApprovalRequest) => unknown;
+  /** Hashes. */
+  readonly excluded = new Set<string>();
+  /** Absolute paths. */
+  readonly unsaved = new Set<string>();
+
+  readonly approvals: ApprovalRequest[] = [];
+  readonly drafts: (Uint8Array | undefined)[] = [];
+  readonly logged: { message: string; error?: unknown }[] = [];
+  private readonly records = new Map<string, MediaRecord>();
+  private readonly stopper = new AbortController();
+  readonly signal = this.stopper.signal;
+
+  constructor({ hasFolder = true } = {}) {
+    mkdirSync(this.folder);
+    this.store = new Store(join(this.root, 'store'), hasFolder ? this.folder : undefined);
+    const values = new Map<string, unknown>();
+    const state = {
+      get: (key: string) => values.get(key),
+      update: async (key: string, value: unknown) => void values.set(key, value),
+    };
+    this.library = new Library(this.store, state, () => this.settings, this.diagnostics);
+  }
+
+  diagnostics = (message: string, error?: unknown): void => void this.logged.push({ message, error });
+
+  approve = async (request: ApprovalRequest): Promise<void> => {
+    this.approvals.push(request);
+    await this.whileAsking?.(request);
+    if (this.decline) throw new EaselError('The user declined.');
+  };
+
+  keep = async (item: IncomingMedia): Promise<KeptMedia> => {
+    const kept = await this.library.intake.keep(SESSION_ID, item);
+    if (kept.part.type === 'media') this.records.set(kept.part.media.id, kept.part.media);
+    return kept;
+  };
+
+  recordFile = async (media: MediaRecord & { path: string }): Promise<void> => {
+    await this.library.intake.record(SESSION_ID, media);
+    this.records.set(media.id, media);
+  };
+
+  media = (): MediaRecord[] => [...this.records.values()];
+  isExcluded = ({ hash }: Pick<MediaRecord, 'hash'>): boolean => this.excluded.has(hash);
+  fileOf = async (media: MediaRecord) => (await this.library.fileOf(media))?.relative;
+  hasUnsavedChanges = (path: string): boolean => this.unsaved.has(path);
+  progress = (draft?: Uint8Array): void => void this.drafts.push(draft);
+
+  /** The user presses Stop. */
+  stop(): void {
+    this.stopper.abort();
+  }
+
+  /** Adds media to the session, as an attachment unless `item` says otherwise. */
+  async add(bytes: Uint8Array, item: Partial<IncomingMedia> = {}): Promise<MediaRecord> {
+    const { part } = await this.keep({ bytes, origin: 'attached', ...item });
+    if (part.type !== 'media') throw new Error(part.failure.message);
+    return part.media;
+  }
+
+  /** Writes a file in the folder, and returns its absolute path. */
+  write(path: string, data: Uint8Array | string): string {
+    const absolute = join(this.folder, path);
+    mkdirSync(dirname(absolute), { recursive: true });
+    writeFileSync(absolute, data);
+    return absolute;
+  }
+
+  read(path: string): Buffer {
+    return readFileSync(join(this.folder, path));
+  }
+}
+
+export function textOf({ parts }: ToolOutput): string {
+  return parts.flatMap((part) => (part.type === 'text' ? part.text : [])).join('\n');
+}
+
+export function mediaOf({ parts }: ToolOutput): MediaRecord[] {
+  return parts.flatMap((part) => (part.type === 'media' ? part.media : []));
+}
+
+function newDirectory(): string {
+  if (scratch === undefined) {
+    const made = (scratch = realpathSync.native(mkdtempSync(join(tmpdir(), 'easel-tools-'))));
+    process.once('exit', () => rmSync(made, { recursive: true, force: true }));
+  }
+  return mkdtempSync(join(scratch, 'case-'));
+}
