@@ -35,7 +35,7 @@ const CONTEXT_FULL =
   /context[_ ](length|window|size)|prompt is too long|input token count.{0,40}exceeds|too many (input )?tokens/i;
 const UNKNOWN_MODEL = /model_not_found|not a valid model|(unknown|invalid|no such) model/i;
 const STALE_THINKING =
-  /signature. in .thinking|thinking.{0,40}cannot be modified|encrypted.content|thought.signature/i;
+  /signature. in .thinking|thinking.{0,40}cannot be modified|encrypted.content|required following item|thought.signature/i;
 
 const IMAGE_FAULTS: Record<ImageRefusal['reason'], string> = {
   'too-large': 'found the images too large',
