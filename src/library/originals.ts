@@ -1,4 +1,4 @@
-import { readFile } from 'node:fs/promises';
+import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { writeAtomically } from '../disk/durable';
 import { unlessMissing } from '../disk/errors';
@@ -21,6 +21,10 @@ export class Originals {
   async put(bytes: Uint8Array, original: OriginalRef): Promise<void> {
     const existing = await unlessMissing(readFile(this.pathOf(original)));
     if (!existing?.equals(bytes)) await writeAtomically(this.pathOf(original), bytes);
+  }
+
+  async has(original: OriginalRef): Promise<boolean> {
+    return (await unlessMissing(stat(this.pathOf(original)))) !== undefined;
   }
 
   /** Undefined when the original is gone, or is no longer the bytes that its name promises. */

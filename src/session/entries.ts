@@ -145,6 +145,7 @@ export const entrySchema = z.discriminatedUnion('type', [
     rejected: z.array(z.string()),
     maxImages: z.number().optional(),
     maxBytes: z.number().optional(),
+    thinking: z.boolean().optional(),
   }),
   entry('compaction', { summary: z.string(), through: z.string() }),
 

@@ -1,0 +1,161 @@
+import type { ModelMessage, ModelProfile } from '../providers/model';
+import type { Entry, EntryOf, ResultPart } from '../session/entries';
+import type { MediaRecord } from '../session/media';
+import { keyOf } from './appearances';
+import type { Conversation } from './conversation';
+import type { Copy } from './fitted-copies';
+import { type ContentPart, MessageList, text } from './message-list';
+import { type Absence, fittingNote, placeholderOf, placeholderWithout } from './placeholder';
+
+const PLACEHOLDERS_IN_SUMMARY = 40;
+
+export interface Rendering {
+  profile: ModelProfile;
+  /** All else that a thinking block is bound to: the system prompt and the tools. */
+  setup: unknown;
+  /** What stands at an appearance: a copy, a reason for none, or nothing but the placeholder. */
+  contentAt(key: string): Copy | Absence | undefined;
+  droppedThinking: ReadonlySet<string>;
+}
+
+export interface Rendered {
+  messages: ModelMessage[];
+  digest: string;
+  /** Earlier requests that this one extends, by entry id. */
+  extendedRequests: Set<string>;
+  keptThinking: Set<string>;
+}
+
+/** The one transform from stored entries to model messages. */
+export function render({ compacted, entries }: Conversation, rendering: Rendering): Rendered {
+  const { profile } = rendering;
+  const list = new MessageList([profile.ref, rendering.setup], !profile.tools);
+  const extendedRequests = new Set<string>();
+  const keptThinking = new Set<string>();
+  let request: EntryOf<'request'> | undefined;
+
+  const picture = (entry: Entry, media: MediaRecord, capturedAt?: number) =>
+    pictureParts(
+      media,
+      placeholderOf(media, capturedAt),
+      rendering,
+      keyOf({ entryId: entry.id, mediaId: media.id }),
+    );
+  // A model that reads only the prompt would draw any other text too.
+  const aside = (line: string) => (profile.readsHistory ? [text(line)] : []);
+  const resultParts = (entry: Entry, part: ResultPart): ContentPart[] => {
+    if (part.type === 'text') return [part];
+    const failure = part.failure ? [text(part.failure.message)] : [];
+    return part.type === 'media' ? [...picture(entry, part.media), ...failure] : failure;
+  };
+
+  if (compacted) list.user([text(summaryText(compacted))]);
+  const ordered = withRidersFirst(entries);
+  ordered.forEach((entry, index) => {
+    switch (entry.type) {
+      case 'prompt': {
+        const sources = entry.sources.flatMap((media) => [
+          ...aside('Edit this picture:'),
+          ...picture(entry, media),
+        ]);
+        const attached = entry.attachments
+          .filter(({ media }) => !entry.sources.some(({ id }) => id === media.id))
+          .flatMap(({ media }) => picture(entry, media));
+        list.user([...sources, ...attached, text(entry.text)]);
+        break;
+      }
+      case 'arrival':
+        list.user(picture(entry, entry.part.media, entry.watched === undefined ? undefined : entry.at));
+        break;
+      case 'show-again':
+        list.user([...aside('Pinned by the user:'), ...picture(entry, entry.media)]);
+        break;
+      case 'news':
+        list.user(aside(`(${entry.text})`));
+        break;
+      case 'request':
+        request = entry;
+        if (list.seal() === entry.digest) extendedRequests.add(entry.id);
+        break;
+      case 'reply': {
+        const { part } = entry;
+        if (part.type === 'reasoning') {
+          const isValid =
+            request && extendedRequests.has(request.id) && !rendering.droppedThinking.has(entry.id);
+          if (!isValid || !leadsSomewhere(ordered, index)) break;
+          keptThinking.add(entry.id);
+          list.assistant(part);
+        } else if (part.type === 'tool-call') {
+          list.assistant(request?.model === profile.ref ? part : { ...part, signature: undefined });
+        } else {
+          for (const said of resultParts(entry, part)) if (said.type === 'text') list.assistant(said);
+        }
+        break;
+      }
+      case 'tool-result': {
+        const { callId, name, isError } = entry;
+        list.result({
+          callId,
+          name,
+          isError,
+          parts: entry.parts.flatMap((part) => resultParts(entry, part)),
+        });
+        break;
+      }
+      default:
+    }
+  });
+  return { digest: list.seal(), messages: list.messages, extendedRequests, keptThinking };
+}
+
+function pictureParts(
+  media: MediaRecord,
+  placeholder: string,
+  rendering: Rendering,
+  key: string,
+): ContentPart[] {
+  const content = rendering.contentAt(key);
+  const words = (...lines: (string | undefined)[]) =>
+    rendering.profile.readsHistory ? [text(lines.filter(Boolean).join('\n'))] : [];
+  if (content && 'reason' in content) return words(placeholderWithout(placeholder, content));
+  if (content?.type === 'text') return words(placeholder, 'Its source:', content.text);
+  if (content?.type !== 'pixels') return words(placeholder);
+  const { digest, tiles } = content;
+  return [
+    ...words(placeholder, fittingNote(content, media)),
+    ...tiles.map(({ bytes, mimeType }) => ({ type: 'image' as const, bytes, mimeType, digest })),
+  ];
+}
+
+/** Providers refuse thinking that is cut off from what it led to, as is a picture that became a placeholder. */
+function leadsSomewhere(entries: Entry[], index: number): boolean {
+  for (let at = index + 1; at < entries.length; at++) {
+    const entry = entries[at];
+    if (entry?.type === 'request' || entry?.type === 'end') return false;
+    if (entry?.type !== 'reply' || entry.part.type === 'reasoning') continue;
+    return entry.part.type === 'tool-call' || (entry.part.type === 'text' && entry.part.text.trim() !== '');
+  }
+  return false;
+}
+
+/** A pin that rides on a prompt goes before its words, as attachments do. */
+function withRidersFirst(entries: Entry[]): Entry[] {
+  const ordered: Entry[] = [];
+  let openPrompt = -1;
+  for (const entry of entries) {
+    if (entry.type === 'prompt') openPrompt = ordered.length;
+    else if (entry.type === 'request' || entry.type === 'end') openPrompt = -1;
+    if (entry.type === 'show-again' && openPrompt >= 0) ordered.splice(openPrompt++, 0, entry);
+    else ordered.push(entry);
+  }
+  return ordered;
+}
+
+function summaryText({ summary, media }: NonNullable<Conversation['compacted']>): string {
+  const older = media.slice(0, -PLACEHOLDERS_IN_SUMMARY).map(({ id }) => id);
+  return [
+    `The conversation so far, summarised:\n\n${summary}\n`,
+    ...(older.length > 0 ? [`Ids of its older media: ${older.join(' ')}`] : []),
+    ...media.slice(-PLACEHOLDERS_IN_SUMMARY).map((record) => placeholderOf(record)),
+  ].join('\n');
+}

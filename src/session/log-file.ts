@@ -1,0 +1,111 @@
+import { open, readFile, stat, truncate } from 'node:fs/promises';
+import { writeAtomically, writeSynced } from '../disk/durable';
+import { unlessMissing } from '../disk/errors';
+import { parseJson } from '../text/json';
+import { type Entry, FORMAT_VERSION, type Header, headerSchema } from './entries';
+import { History } from './history';
+import { CURRENT_FORMAT, versionOf } from './migrations';
+import { type Damage, parseLines, toLines } from './parse-log';
+
+/** A log on disk, and the history read from it so far. It knows nothing of who may write. */
+export class LogFile {
+  history = new History();
+  header: Header;
+  damage: Damage[] = [];
+  private inode: bigint | undefined;
+  private readBytes = 0;
+  private lines = 0;
+  private tail: Buffer = Buffer.alloc(0);
+
+  constructor(
+    readonly path: string,
+    id: string,
+  ) {
+    this.header = { type: 'easel-session', version: FORMAT_VERSION, id, createdAt: 0 };
+  }
+
+  /** Reads whatever is on disk beyond what is known. False when the file is gone. */
+  async catchUp(): Promise<boolean> {
+    const stats = await unlessMissing(stat(this.path, { bigint: true }));
+    if (!stats) return false;
+    const size = Number(stats.size);
+    // Erase and migration put a new file in place.
+    if (stats.ino !== this.inode || size < this.readBytes) this.readAll(await readFile(this.path));
+    else this.take(size > this.readBytes ? await this.readRange(this.readBytes, size) : Buffer.alloc(0));
+    this.inode = stats.ino;
+    return true;
+  }
+
+  /** Moves an unfinished last line out of the way of the next append. Only for the writer. */
+  async mendTail(): Promise<void> {
+    if (this.tail.length === 0) return;
+    if (parseJson(this.tail.toString('utf8')) === undefined) {
+      await writeSynced(`${this.path}.torn`, Buffer.concat([this.tail, Buffer.from('\n')]), 'a');
+      await truncate(this.path, this.readBytes);
+    } else {
+      await writeSynced(this.path, '\n', 'a');
+    }
+    await this.catchUp();
+  }
+
+  /** Durable when it resolves. When it rejects, a reload would not show the entries, as far as can be known. */
+  async append(entries: Entry[]): Promise<void> {
+    const bytes = Buffer.from(toLines(entries));
+    try {
+      await writeSynced(this.path, bytes, 'a');
+    } catch (error) {
+      const written = await this.readRange(this.readBytes, this.readBytes + bytes.length).catch(
+        () => undefined,
+      );
+      if (!written?.equals(bytes)) {
+        if (written?.length) await truncate(this.path, this.readBytes).catch(() => undefined);
+        throw error;
+      }
+    }
+    this.take(bytes);
+  }
+
+  /** Writes a whole log: a new one, or this one again after its store was deleted. */
+  async writeWhole(header: Header, entries: readonly Entry[]): Promise<void> {
+    await writeAtomically(this.path, toLines([header, ...entries]));
+    this.inode = undefined;
+    await this.catchUp();
+  }
+
+  private readAll(log: Buffer): void {
+    const version = versionOf(log, CURRENT_FORMAT);
+    const headerEnd = log.indexOf(10) + 1;
+    const header = headerSchema.safeParse(parseJson(log.toString('utf8', 0, headerEnd).trimStart())).data;
+    this.header = { ...(header ?? this.header), id: this.header.id };
+    this.damage =
+      header && version === FORMAT_VERSION ? [] : [{ line: 1, problem: 'is not a session header' }];
+    this.history = new History();
+    this.readBytes = headerEnd;
+    this.lines = 1;
+    this.take(log.subarray(headerEnd));
+  }
+
+  private take(bytes: Buffer): void {
+    const { history } = this;
+    const parsed = parseLines(bytes, {
+      lines: this.lines,
+      lastId: history.leafId,
+      has: (id) => history.has(id),
+    });
+    for (const entry of parsed.entries) history.add(entry);
+    this.damage = this.damage.concat(parsed.damage);
+    this.readBytes += parsed.wholeBytes;
+    this.lines = parsed.lines;
+    this.tail = Buffer.from(bytes.subarray(parsed.wholeBytes));
+  }
+
+  private async readRange(from: number, to: number): Promise<Buffer> {
+    const file = await open(this.path, 'r');
+    try {
+      const { buffer, bytesRead } = await file.read(Buffer.alloc(to - from), 0, to - from, from);
+      return buffer.subarray(0, bytesRead);
+    } finally {
+      await file.close();
+    }
+  }
+}

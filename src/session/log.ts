@@ -1,0 +1,179 @@
+import { readFile } from 'node:fs/promises';
+import { basename } from 'node:path';
+import { DISK_PROBLEMS, diskProblemOf, errorCode } from '../disk/errors';
+import { FileLock } from '../disk/lock';
+import { Serial } from '../disk/serial';
+import { EaselError } from '../text/errors';
+import { type Entry, FORMAT_VERSION, type Header, type NewEntry } from './entries';
+import type { History } from './history';
+import { newEntryId } from './ids';
+import { LogFile } from './log-file';
+import { CURRENT_FORMAT, migrate, versionOf } from './migrations';
+import { Ownership } from './ownership';
+import type { Damage } from './parse-log';
+
+export interface ReadOnly {
+  reason: 'another-window' | 'damaged' | 'deleted';
+  message: string;
+}
+
+/** A log refused a write, or the disk did. */
+export class LogError extends EaselError {
+  override readonly name = 'LogError';
+}
+
+/** One session's log, which one window at a time may append to. */
+export class SessionLog {
+  private readonly file: LogFile;
+  private readonly ownership: Ownership;
+  private readonly lock: FileLock;
+  private readonly turnstile = new Serial();
+  private standing: 'writer' | 'free' | 'another-window' | 'deleted' = 'free';
+
+  private constructor(readonly path: string) {
+    this.file = new LogFile(path, basename(path, '.jsonl'));
+    this.ownership = new Ownership(`${path}.owner`);
+    this.lock = new FileLock(path);
+  }
+
+  static async create(
+    path: string,
+    header: Pick<Header, 'model' | 'forkedFrom'>,
+    entries: readonly Entry[] = [],
+  ): Promise<SessionLog> {
+    const log = new SessionLog(path);
+    await log.file.writeWhole({ ...log.header, ...header, createdAt: Date.now() }, entries).catch(rethrow);
+    return log;
+  }
+
+  static async open(path: string): Promise<SessionLog> {
+    const log = new SessionLog(path);
+    const version = versionOf(await readFile(path), CURRENT_FORMAT);
+    if (version !== undefined && version < FORMAT_VERSION)
+      await log.lock.run(() => migrate(path, CURRENT_FORMAT));
+    await log.refresh();
+    return log;
+  }
+
+  get header(): Header {
+    return this.file.header;
+  }
+
+  /** A new object whenever the file was replaced. */
+  get history(): History {
+    return this.file.history;
+  }
+
+  get damage(): readonly Damage[] {
+    return this.file.damage;
+  }
+
+  get isWriter(): boolean {
+    return this.standing === 'writer';
+  }
+
+  get readOnly(): ReadOnly | undefined {
+    const [damage] = this.damage;
+    if (this.standing === 'deleted') return { reason: 'deleted', message: 'This session was deleted.' };
+    if (damage) {
+      const where = `Line ${damage.line} of this session's log ${damage.problem}`;
+      return { reason: 'damaged', message: `${where}, so the session is read-only. Repair it into a copy.` };
+    }
+    if (this.standing !== 'another-window') return undefined;
+    return {
+      reason: 'another-window',
+      message: 'Another window is using this session, so it is read-only here.',
+    };
+  }
+
+  /** Looks at who holds the log, and follows what they wrote. */
+  refresh(): Promise<void> {
+    return this.turnstile.run(async () => {
+      const holder = await this.ownership.holder();
+      // A writer whose store was deleted is still the writer, and makes the log again.
+      if (this.isWriter && (holder === 'us' || holder === 'nobody')) return;
+      if (await this.file.catchUp()) this.standing = holder === 'another' ? 'another-window' : 'free';
+      else this.standing = 'deleted';
+    });
+  }
+
+  /** Tells other windows that this one is alive. */
+  async heartbeat(): Promise<void> {
+    if (this.isWriter) await this.ownership.heartbeat();
+  }
+
+  /** Makes this window the writer, with the whole history read. `takeOver` takes it from a live window. */
+  claim(options: { takeOver?: boolean } = {}): Promise<void> {
+    return this.locked(() => this.becomeWriter(options.takeOver ?? false));
+  }
+
+  /** Appends after the newest entry, or after `parentId`. Durable, and in `history`, when it resolves. */
+  append(drafts: NewEntry[], parentId?: string | null): Promise<Entry[]> {
+    return this.locked(async () => {
+      // An append continues what its caller has seen, so a writer that was replaced must not slip back in.
+      if (!this.isWriter)
+        throw new LogError(this.readOnly?.message ?? 'Another window took this session over.');
+      await this.becomeWriter(false, true);
+      let parent = parentId === undefined ? this.history.leafId : parentId;
+      const entries = drafts.map((draft): Entry => {
+        const entry = { id: newEntryId(), parentId: parent, at: Date.now(), ...draft };
+        parent = entry.id;
+        return entry;
+      });
+      await this.file.append(entries);
+      return entries;
+    });
+  }
+
+  /** Takes the log away with `remove`, unless another window is using it. A damaged one can go too. */
+  discard(remove: () => Promise<void>): Promise<void> {
+    return this.locked(async () => {
+      if ((await this.ownership.holder()) === 'another') {
+        throw new LogError('Another window is using this session. Take it over first.');
+      }
+      await this.ownership.claim();
+      await remove();
+      this.standing = 'deleted';
+      await this.ownership.release();
+    });
+  }
+
+  async release(): Promise<void> {
+    if (!this.isWriter) return;
+    await this.locked(async () => {
+      this.standing = 'free';
+      await this.ownership.release();
+    });
+  }
+
+  private locked<T>(work: () => Promise<T>): Promise<T> {
+    return this.turnstile.run(() => this.lock.run(work)).catch(rethrow);
+  }
+
+  private async becomeWriter(takeOver: boolean, mustStillHold = false): Promise<void> {
+    const holder = await this.ownership.holder();
+    const lost = holder === 'another' || (holder === 'stale' && mustStillHold);
+    const leafId = this.history.leafId;
+    if (!(await this.file.catchUp())) {
+      if (this.isWriter && !lost) await this.file.writeWhole(this.header, this.history.entries);
+      else this.standing = 'deleted';
+    } else if (lost && !takeOver) {
+      this.standing = 'another-window';
+    } else if (mustStillHold && holder === 'nobody' && this.history.leafId !== leafId) {
+      // Another window took over, wrote, and let go, all between two appends.
+      this.standing = 'another-window';
+    } else if (!this.isWriter) {
+      this.standing = 'free';
+    }
+    if (!this.readOnly) await this.file.mendTail();
+    if (this.readOnly) throw new LogError(this.readOnly.message);
+    if (holder !== 'us') await this.ownership.claim();
+    this.standing = 'writer';
+  }
+}
+
+function rethrow(error: unknown): never {
+  if (error instanceof EaselError || errorCode(error) === undefined) throw error;
+  const cause = DISK_PROBLEMS[diskProblemOf(error)];
+  throw new LogError(`The session could not be written to Easel's store: ${cause}.`, { cause: error });
+}

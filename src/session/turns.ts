@@ -1,0 +1,79 @@
+import type { Entry, EntryOf } from './entries';
+import { type History, mediaPartsIn } from './history';
+import type { MediaRecord } from './media';
+
+export interface Turn {
+  prompt: EntryOf<'prompt'>;
+  /** From the prompt to the end. */
+  entries: Entry[];
+  /** Absent while the turn runs, and after a crash until it is closed. */
+  end?: EntryOf<'end'>;
+}
+
+/** What happened inside a turn and goes with it. Cuts, marks and the like outlast the turn that they fell in. */
+const PART_OF_TURN = new Set<Entry['type']>([
+  'prompt',
+  'show-again',
+  'request',
+  'reply',
+  'usage',
+  'tool-result',
+  'notice',
+  'end',
+]);
+
+/** The current branch without what was deleted. */
+export function liveEntries(history: History, branch = history.branch): Entry[] {
+  let inDeletedTurn = false;
+  return branch.filter((entry) => {
+    if (entry.type === 'prompt') inDeletedTurn = history.isDeleted(entry.id);
+    const isLive = !history.isDeleted(entry.id) && !(inDeletedTurn && PART_OF_TURN.has(entry.type));
+    if (entry.type === 'end') inDeletedTurn = false;
+    return isLive;
+  });
+}
+
+export function turnsOf(entries: readonly Entry[]): Turn[] {
+  const turns: Turn[] = [];
+  for (const entry of entries) {
+    if (entry.type === 'prompt') turns.push({ prompt: entry, entries: [] });
+    const turn = turns.at(-1);
+    if (!turn || turn.end) continue;
+    turn.entries.push(entry);
+    if (entry.type === 'end') turn.end = entry;
+  }
+  return turns;
+}
+
+export function findTurn(history: History, promptId: string): Turn | undefined {
+  return turnsOf(liveEntries(history)).find((turn) => turn.prompt.id === promptId);
+}
+
+/** Each piece of media once, oldest first, with the path that it has now. */
+export function mediaOf(history: History, entries: readonly Entry[] = liveEntries(history)): MediaRecord[] {
+  const ids = new Set(entries.flatMap((entry) => mediaPartsIn(entry).map(({ media }) => media.id)));
+  return [...ids].flatMap((id) => history.record(id) ?? []);
+}
+
+export function hasOutput(turn: Turn): boolean {
+  return turn.entries.some((entry) => entry.type === 'reply');
+}
+
+export function textOf(turn: Turn): string {
+  return turn.entries
+    .flatMap((entry) => (entry.type === 'reply' && entry.part.type === 'text' ? [entry.part.text] : []))
+    .join('\n\n');
+}
+
+export type ToolCall = Extract<EntryOf<'reply'>['part'], { type: 'tool-call' }>;
+
+export function unansweredCalls(entries: readonly Entry[]): ToolCall[] {
+  const calls: ToolCall[] = [];
+  for (const entry of entries) {
+    if (entry.type === 'reply' && entry.part.type === 'tool-call') calls.push(entry.part);
+    const answered =
+      entry.type === 'tool-result' ? calls.findIndex(({ callId }) => callId === entry.callId) : -1;
+    if (answered >= 0) calls.splice(answered, 1);
+  }
+  return calls;
+}
