@@ -1,0 +1,17 @@
+import { EaselError } from '../../../text/errors';
+
+export const MAX_ITEMS = 64;
+export const MAX_DEPTH = 64;
+export const MAX_TEXT_LENGTH = 500_000;
+
+export function assertItemCount(count: number): void {
+  if (count > MAX_ITEMS) throw new EaselError(`The result is over the limit of ${MAX_ITEMS} media items.`);
+}
+
+/** Everything that walks a result may recurse once this has passed. */
+export function assertDepth(value: unknown, depth = 1): void {
+  if (typeof value !== 'object' || value === null) return;
+  if (depth > MAX_DEPTH)
+    throw new EaselError(`The result's JSON is over the limit of ${MAX_DEPTH} levels deep.`);
+  for (const child of Object.values(value)) assertDepth(child, depth + 1);
+}
