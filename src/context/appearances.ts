@@ -77,6 +77,8 @@ function picturesIn(entry: Entry): (readonly [MediaRecord, Appearance['role']])[
         ...entry.attachments.map(({ media }) => [media, 'attached'] as const),
       ];
     case 'arrival':
+      // A generated picture arrives only when it is recovered after a crash.
+      if (entry.part.media.origin === 'generated') return [];
       return [[entry.part.media, entry.watched === undefined ? 'attached' : 'frame']];
     case 'tool-result':
       return entry.parts.flatMap((part) =>

@@ -10,7 +10,10 @@ import { BYTES_PER_TOKEN, textsOf } from './tokens';
 const COMPACT_AT = 0.8;
 /** Of the context window: what the transcript may fill in a request for its summary. */
 const TRANSCRIPT_SHARE = 0.6;
+const WORTHWHILE_SHARE = 0.1;
 const MAX_FALLBACK_BYTES = 8000;
+
+const SPEAKERS = { user: 'User', assistant: 'Assistant', tool: 'Tool' };
 
 const SUMMARISE =
   'You summarise a conversation between a developer and an assistant, so that the assistant can carry on ' +
@@ -28,6 +31,8 @@ export interface CompactionPlan {
   request: ModelRequest;
   /** For a model that cannot write a summary: the start and the end of the conversation itself. */
   excerpt: string;
+  /** False where so little would go that a request for a summary is not worth making unasked. */
+  isWorthwhile: boolean;
 }
 
 /** Undefined when there is nothing to summarise. What the model has not answered yet always stays. */
@@ -40,6 +45,7 @@ export function planCompaction(history: History, profile: ModelProfile): Compact
   const text = shorten(transcript, profile.contextWindow * TRANSCRIPT_SHARE * BYTES_PER_TOKEN);
   return {
     through: through.id,
+    isWorthwhile: Buffer.byteLength(transcript) / BYTES_PER_TOKEN > profile.contextWindow * WORTHWHILE_SHARE,
     excerpt: shorten(transcript, MAX_FALLBACK_BYTES),
     request: {
       system: SUMMARISE,
@@ -62,7 +68,7 @@ function summarisedLength(entries: Entry[]): number {
 }
 
 function transcriptOf(history: History, conversation: Conversation, profile: ModelProfile): string {
-  const reader = { ...profile, imageInput: false, tools: false, readsHistory: true };
+  const reader = { ...profile, imageInput: false, readsHistory: true };
   const input = {
     history,
     conversation,
@@ -72,9 +78,7 @@ function transcriptOf(history: History, conversation: Conversation, profile: Mod
     tools: [],
   };
   return planRequest(input, new Map())
-    .messages.map(
-      (message) => `${message.role === 'assistant' ? 'Assistant' : 'User'}: ${textsOf(message).join('\n')}`,
-    )
+    .messages.map((message) => `${SPEAKERS[message.role]}: ${textsOf(message).join('\n')}`)
     .join('\n\n');
 }
 

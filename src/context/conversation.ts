@@ -1,4 +1,4 @@
-import type { Entry, EntryOf } from '../session/entries';
+import type { Entry } from '../session/entries';
 import type { History } from '../session/history';
 import { liveEntries, mediaOf } from '../session/turns';
 import type { MediaRecord } from '../session/media';
@@ -13,7 +13,7 @@ export interface Conversation {
 export function conversationOf(history: History, readsHistory: boolean): Conversation {
   const live = liveEntries(history);
   if (!readsHistory) return { entries: live.slice(live.findLastIndex((entry) => entry.type === 'end') + 1) };
-  const compaction = live.findLast((entry) => entry.type === 'compaction' && stillHolds(entry, history));
+  const compaction = live.findLast((entry) => entry.type === 'compaction' && history.summaryHolds(entry));
   if (compaction?.type !== 'compaction') return { entries: live };
 
   const summarised = new Set(history.pathTo(compaction.through).map(({ id }) => id));
@@ -25,16 +25,4 @@ export function conversationOf(history: History, readsHistory: boolean): Convers
     compacted: { summary: compaction.summary, media: mediaOf(history, before) },
     entries: [...kept, ...live.filter(({ id }) => !summarised.has(id))],
   };
-}
-
-/** A summary would bring a turn back that was deleted after it was written. */
-function stillHolds(compaction: EntryOf<'compaction'>, history: History): boolean {
-  if (!history.has(compaction.through)) return false;
-  const writtenAt = history.entries.lastIndexOf(compaction);
-  const deletedSince = new Set(
-    history.entries.slice(writtenAt).flatMap((entry) => (entry.type === 'delete' ? [entry.target] : [])),
-  );
-  return (
-    deletedSince.size === 0 || !history.pathTo(compaction.through).some(({ id }) => deletedSince.has(id))
-  );
 }

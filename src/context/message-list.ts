@@ -7,7 +7,6 @@ import type {
   ToolCallPart,
   ToolResult,
 } from '../providers/model';
-import { parseJson } from '../text/json';
 
 /** `digest` stands for the bytes when the conversation is hashed. */
 export type ContentPart = TextPart | (ImagePart & { digest: string });
@@ -24,11 +23,7 @@ export class MessageList {
   private open: ModelMessage | undefined;
   private unanswered: ToolCallPart[] = [];
 
-  /** With `toolsAsText`, calls and results become prose, for a model that is offered no tools. */
-  constructor(
-    setup: unknown,
-    private readonly toolsAsText: boolean,
-  ) {
+  constructor(setup: unknown) {
     this.absorb(setup);
   }
 
@@ -49,12 +44,6 @@ export class MessageList {
   }
 
   assistant(part: TextPart | ReasoningPart | ToolCallPart): void {
-    if (part.type === 'tool-call' && this.toolsAsText) {
-      this.assistant(
-        text(`(Called ${part.name} with ${JSON.stringify(parseJson(part.input) ?? part.input)})`),
-      );
-      return;
-    }
     if (part.type === 'text' && part.text.trim() === '') return;
     // Only a repaired log can begin with a reply.
     if (this.messages.length === 0) this.user([text('(The start of this conversation is lost.)')]);

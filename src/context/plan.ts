@@ -148,7 +148,7 @@ function droppedThinking(branch: readonly Entry[]): Set<string> {
   return new Set(
     branch.flatMap((entry, index) => {
       if (entry.type === 'cut') return entry.droppedThinking;
-      return index < refusedAt && isThinking(entry) ? [entry.id] : [];
+      return index < refusedAt && entry.type === 'reply' ? [entry.id] : [];
     }),
   );
 }

@@ -15,6 +15,7 @@ export interface Rendering {
   setup: unknown;
   /** What stands at an appearance: a copy, a reason for none, or nothing but the placeholder. */
   contentAt(key: string): Copy | Absence | undefined;
+  /** Entries whose thinking, or whose signature on a tool call, never goes out again. */
   droppedThinking: ReadonlySet<string>;
 }
 
@@ -29,7 +30,7 @@ export interface Rendered {
 /** The one transform from stored entries to model messages. */
 export function render({ compacted, entries }: Conversation, rendering: Rendering): Rendered {
   const { profile } = rendering;
-  const list = new MessageList([profile.ref, rendering.setup], !profile.tools);
+  const list = new MessageList([profile.ref, rendering.setup]);
   const extendedRequests = new Set<string>();
   const keptThinking = new Set<string>();
   let request: EntryOf<'request'> | undefined;
@@ -86,7 +87,8 @@ export function render({ compacted, entries }: Conversation, rendering: Renderin
           keptThinking.add(entry.id);
           list.assistant(part);
         } else if (part.type === 'tool-call') {
-          list.assistant(request?.model === profile.ref ? part : { ...part, signature: undefined });
+          const isValid = request?.model === profile.ref && !rendering.droppedThinking.has(entry.id);
+          list.assistant(isValid ? part : { ...part, signature: undefined });
         } else {
           for (const said of resultParts(entry, part)) if (said.type === 'text') list.assistant(said);
         }

@@ -19,6 +19,6 @@ export function textsOf(message: ModelMessage): string[] {
   const parts = message.role === 'tool' ? message.results.flatMap((result) => result.parts) : message.parts;
   return parts.flatMap((part) => {
     if (part.type === 'image') return [];
-    return part.type === 'tool-call' ? [part.input] : [part.text];
+    return part.type === 'tool-call' ? [`${part.name}(${part.input})`] : [part.text];
   });
 }

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { sha256 } from '../disk/hash';
 import { MAX_ITEM_BYTES } from '../imaging/limits';
 import { sniff } from '../imaging/sniff';
+import type { MediaInfo } from '../imaging/types';
 import { newMediaId } from '../session/ids';
 import type { MediaPart, MediaRecord, SaveReason, UnsavedPart } from '../session/media';
 import { clip, oneLine } from '../text/clip';
@@ -26,6 +27,8 @@ export interface IncomingMedia extends Pick<
   toWorkspace?: boolean;
   /** Its place among its siblings, from 1, for messages. */
   number?: number;
+  /** May throw to refuse the item, before anything is written. */
+  check?: (info: MediaInfo) => void;
 }
 
 export interface KeptMedia<Part = MediaPart | UnsavedPart> {
@@ -130,6 +133,7 @@ async function describe(item: IncomingMedia): Promise<MediaRecord> {
   const { bytes, origin, prompt, revisedPrompt, model, parents } = item;
   assertItemSize(item.name ?? `Item ${item.number ?? 1}`, bytes.length);
   const info = await sniff(bytes);
+  item.check?.(info);
   const { stem, extension } = fileNameFor({ name: item.path ?? item.name, prompt, mimeType: info.mimeType });
   // A file that the user brought keeps the name that they know it by.
   const ownName = origin === 'generated' ? undefined : item.name?.split(/[\\/]/).at(-1);

@@ -155,6 +155,7 @@ export const entrySchema = z.discriminatedUnion('type', [
   entry('undo', { target: z.string() }),
   entry('delete', { target: z.string() }),
   entry('title', { title: z.string() }),
+  entry('model', { model: z.string() }),
 
   // Says nothing: its `parentId` makes another branch the current one.
   entry('select', {}),

@@ -1,5 +1,5 @@
 import { oneLine } from '../text/clip';
-import type { Entry, EntryOf, Mark } from './entries';
+import type { Entry, EntryOf, Mark, NewEntry } from './entries';
 import type { MediaPart, MediaRecord } from './media';
 
 const MAX_TITLE_BYTES = 120;
@@ -11,10 +11,11 @@ export class History {
   private readonly records = new Map<string, MediaRecord>();
   private readonly savedPaths = new Map<string, string>();
   private readonly marksByMedia = new Map<string, Mark>();
-  private readonly deletions = new Map<string, EntryOf<'delete'>>();
+  private readonly deleted = new Set<string>();
   private readonly undone = new Set<string>();
   private readonly promptsByParent = new Map<string | null, EntryOf<'prompt'>[]>();
   private chosenTitle: string | undefined;
+  private model: string | undefined;
   private currentBranch: Entry[] | undefined = [];
 
   static of(entries: readonly Entry[]): History {
@@ -46,7 +47,7 @@ export class History {
         this.savedPaths.set(entry.mediaId, entry.path);
         break;
       case 'delete':
-        this.deletions.set(entry.target, entry);
+        this.deleted.add(entry.target);
         break;
       case 'undo':
         this.undone.add(entry.target);
@@ -54,8 +55,15 @@ export class History {
       case 'title':
         this.chosenTitle = entry.title;
         break;
+      case 'model':
+        this.model = entry.model;
+        break;
       default:
     }
+  }
+
+  get chosenModel(): string | undefined {
+    return this.model;
   }
 
   get leafId(): string | null {
@@ -103,11 +111,14 @@ export class History {
   }
 
   isDeleted(id: string): boolean {
-    return this.deletions.has(id);
+    return this.deleted.has(id);
   }
 
-  deletionOf(id: string): EntryOf<'delete'> | undefined {
-    return this.deletions.get(id);
+  /** False once a turn that it covers has been deleted, since the summary would bring that turn back. */
+  summaryHolds(compaction: EntryOf<'compaction'>): boolean {
+    const later = this.entries.slice(this.entries.lastIndexOf(compaction));
+    const deleted = new Set(later.flatMap((entry) => (entry.type === 'delete' ? [entry.target] : [])));
+    return this.has(compaction.through) && !this.pathTo(compaction.through).some(({ id }) => deleted.has(id));
   }
 
   isUndone(promptId: string): boolean {
@@ -146,7 +157,7 @@ export class History {
 }
 
 /** The media that an entry brings into the conversation, in order. */
-export function mediaPartsIn(entry: Entry): MediaPart[] {
+export function mediaPartsIn(entry: NewEntry): MediaPart[] {
   switch (entry.type) {
     case 'prompt':
       return entry.attachments;

@@ -42,7 +42,9 @@ export class SessionLog {
     entries: readonly Entry[] = [],
   ): Promise<SessionLog> {
     const log = new SessionLog(path);
-    await log.file.writeWhole({ ...log.header, ...header, createdAt: Date.now() }, entries).catch(rethrow);
+    await log.file
+      .writeWhole({ ...log.header, ...header, createdAt: Date.now() }, entries)
+      .catch(throwAsLogError);
     return log;
   }
 
@@ -147,7 +149,7 @@ export class SessionLog {
   }
 
   private locked<T>(work: () => Promise<T>): Promise<T> {
-    return this.turnstile.run(() => this.lock.run(work)).catch(rethrow);
+    return this.turnstile.run(() => this.lock.run(work)).catch(throwAsLogError);
   }
 
   private async becomeWriter(takeOver: boolean, mustStillHold = false): Promise<void> {
@@ -172,7 +174,8 @@ export class SessionLog {
   }
 }
 
-function rethrow(error: unknown): never {
+/** Gives a failure of the disk words that a user can act on. */
+export function throwAsLogError(error: unknown): never {
   if (error instanceof EaselError || errorCode(error) === undefined) throw error;
   const cause = DISK_PROBLEMS[diskProblemOf(error)];
   throw new LogError(`The session could not be written to Easel's store: ${cause}.`, { cause: error });

@@ -1,4 +1,4 @@
-import type { Entry, EntryOf } from './entries';
+import type { Entry, EntryOf, NewEntry } from './entries';
 import { type History, mediaPartsIn } from './history';
 import type { MediaRecord } from './media';
 
@@ -67,7 +67,7 @@ export function textOf(turn: Turn): string {
 
 export type ToolCall = Extract<EntryOf<'reply'>['part'], { type: 'tool-call' }>;
 
-export function unansweredCalls(entries: readonly Entry[]): ToolCall[] {
+export function unansweredCalls(entries: readonly NewEntry[]): ToolCall[] {
   const calls: ToolCall[] = [];
   for (const entry of entries) {
     if (entry.type === 'reply' && entry.part.type === 'tool-call') calls.push(entry.part);

@@ -9,7 +9,7 @@ const profile: ModelProfile = {
   imageInput: true,
   imageOutput: true,
   tools: false,
-  readsHistory: true,
+  readsHistory: false,
   billed: false,
   contextWindow: 1_000_000,
   image: { mimeTypes: ['image/png', 'image/jpeg', 'image/webp'], maxEdge: 8192, maxBytes: 20_000_000 },

@@ -1,0 +1,45 @@
+const PICTURE =
+  '(?:image|picture|pic|photo(?:graph)?|illustration|drawing|painting|sketch|icon|logo|portrait|wallpaper|poster|banner|artwork|avatar|sticker|thumbnail|sprite|cartoon|mock-?up|meme)s?';
+/** After one of these, the picture word only describes a piece of software: "an image loader". */
+const SOFTWARE =
+  '(?:tags?|elements?|components?|class(?:es)?|functions?|loaders?|upload(?:er|s)?|viewers?|galler(?:y|ies)|carousels?|pickers?|urls?|paths?|files?|folders?|buttons?|fonts?|prompts?|captions?|descriptions?|api|models?|generat(?:or|ion)|processing|resiz\\w+|caches?|pipelines?|sizes?)';
+const MAKE =
+  '(?:generate|create|make|render|produce|design|give me|show me|i (?:want|need|would like|’d like))';
+/** Words that end the object of a verb: "write a function that makes an image" asks for a function. */
+const BETWEEN =
+  '(?:(?!(?:the|this|these|my|our|that|which|to|for|from|about|with|of|in|on|how|docker|container|disk|system|vm|iso|sure)\\b)[\\w"\'’×-]+,? ){0,6}?';
+const OPENING =
+  "^(?:(?:please|now|then|also|and|ok(?:ay)?|just|hi|hello|hey|so|next|(?:can|could|would|will) you|i (?:want|need|would like) you to|let['’]s),? )*";
+
+const REQUESTS = [
+  new RegExp(`${OPENING}${MAKE} ${BETWEEN}${PICTURE}\\b(?![ -]${SOFTWARE}\\b)`),
+  new RegExp(
+    `${OPENING}(?:draw|paint|sketch|illustrate)\\b(?! (?:up|out|on|from|attention|(?:an? |the |your )?(?:conclusion|comparison|distinction|parallel|how|why)))`,
+  ),
+  new RegExp(`^(?:an?|one|two|three|four|\\d+) ${BETWEEN}${PICTURE} of\\b(?!.*\\b(?:is|are|was|were)\\b)`),
+  // The commonest ways to ask in other languages.
+  /^(?:por favor,? |bitte )?(?:dibuja|desenhe|dessine|zeichne|disegna|нарисуй)/,
+  /^(?:genera|crea|gere|crie|génère|crée|erstelle|generiere|создай|сгенерируй)\S* (?:\S+ ){0,3}(?:imagen|imagem|image|immagine|bild|foto|logo|изображение|картинку)/,
+  /^(?:请|帮我|给我)*(?:画|生成.{0,20}(?:图片|图像|照片|插图))|(?:画像|絵|イラスト)を(?:生成して|作って|描いて)|を描いて|그려 ?(?:줘|주세요)/,
+];
+
+const NEGATION =
+  /\b(?:don['’]?t|do not|never|no need to|stop) (?:\w+ ){0,2}?(?:generat|creat|mak|draw|render|produc|paint)|\b(?:no|without(?: an?y?)?|not an?) (?:image|picture)s?\b|\b(?:in words|text only|ascii)\b|不要|しないで/;
+const QUESTION =
+  /^(?:what|why|how|when|where|which|who|is|are|was|were|do|does|did|should|describe|explain|tell)\b/;
+/** "Can you make images?" asks about the model, not for a picture. */
+const ABOUT_ABILITY = new RegExp(`^(?:can|could) you \\w+(?: ${PICTURE})?(?: at all| too| here)?$`);
+
+/** Whether a prompt plainly asks for a picture. It errs towards no, since a wrong notice is noise. */
+export function asksForImage(prompt: string, isEdit: boolean): boolean {
+  const prose = prompt
+    .slice(0, 4000)
+    .toLowerCase()
+    .replace(/```[^]*?(?:```|$)|`[^`]*`/g, ' ');
+  if (NEGATION.test(prose)) return false;
+  const sentences = prose
+    .split(/[.!?;:\n。！？]+(?:\s|$)|\n/)
+    .map((sentence) => sentence.trim())
+    .filter((sentence) => sentence !== '' && !QUESTION.test(sentence) && !ABOUT_ABILITY.test(sentence));
+  return sentences.some((sentence) => isEdit || REQUESTS.some((request) => request.test(sentence)));
+}

@@ -1,0 +1,96 @@
+import type { EntryOf, NewEntry } from '../session/entries';
+import type { MediaPart, MediaRecord } from '../session/media';
+import { findTurn, hasOutput } from '../session/turns';
+import { oneLine } from '../text/clip';
+import { EaselError, messageOf } from '../text/errors';
+import { noticeEntries } from './notices';
+import type { IncomingFile } from './session-media';
+import { runTurn } from './turn';
+import type { SessionScope } from './turn-scope';
+
+export interface Message {
+  text: string;
+  /** Already in the store. */
+  attachments?: MediaPart[];
+  /** Still to be read. One that cannot be used is left out, with a notice. */
+  files?: IncomingFile[];
+  /** Media ids to edit. */
+  sources?: string[];
+  /** Where the result is to be saved. */
+  path?: string;
+  /** For this turn only. */
+  model?: string;
+  /** The prompt that this one takes the place of, as a new revision. */
+  revises?: string;
+}
+
+export interface TurnResult {
+  /** Stopped before any output: the prompt is gone from the history. */
+  retracted: boolean;
+  /** The turn's entries, logged or not. Empty if it never began. */
+  entries: NewEntry[];
+}
+
+export interface KeptFiles {
+  parts: MediaPart[];
+  problems: string[];
+}
+
+/** Reads the files at once, since they may have changed by the time that the message has its turn. */
+export async function keepFiles({ media }: SessionScope, files: IncomingFile[]): Promise<KeptFiles> {
+  const kept: KeptFiles = { parts: [], problems: [] };
+  for (const file of files) {
+    try {
+      kept.parts.push(await media.keepFile(file));
+    } catch (error) {
+      kept.problems.push(`${messageOf(error)} It was not attached.`);
+    }
+  }
+  return kept;
+}
+
+/** Logs a message as a prompt and runs its turn. Rejects only when the prompt could not be logged. */
+export async function deliver(
+  session: SessionScope,
+  message: Message & { model: string },
+  files: KeptFiles,
+  signal: AbortSignal,
+): Promise<TurnResult> {
+  const { log, writer } = session;
+  const revised = message.revises === undefined ? undefined : findTurn(log.history, message.revises)?.prompt;
+  if (message.revises !== undefined && !revised) return { retracted: false, entries: [] };
+
+  const attachments = [...(revised?.attachments ?? []), ...(message.attachments ?? []), ...files.parts];
+  const sources = revised?.sources ?? [...new Set(message.sources)].map((id) => sourceOf(session, id));
+  if (message.text.trim() === '' && attachments.length === 0) {
+    throw new EaselError(files.problems[0] ?? 'The message is empty.');
+  }
+  const { text, model } = message;
+  const path = (message.path ?? revised?.path)?.trim() || undefined;
+  const leafBefore = log.history.leafId;
+  const [prompt] = (await writer.append(
+    [{ type: 'prompt', text, model, attachments, sources, path }, ...noticeEntries(files.problems)],
+    revised?.parentId,
+  )) as [EntryOf<'prompt'>];
+
+  await runTurn(session, prompt, signal);
+
+  const turn = findTurn(log.history, prompt.id);
+  const entries = [...(turn?.entries ?? []), ...writer.backlog];
+  if (turn?.end?.outcome !== 'stopped' || hasOutput(turn)) return { retracted: false, entries };
+  // A retracted revision also returns to the one that it was to replace.
+  const deletion = writer.append([{ type: 'delete', target: prompt.id }], revised && leafBefore);
+  return {
+    retracted: await deletion.then(
+      () => true,
+      () => false,
+    ),
+    entries,
+  };
+}
+
+function sourceOf({ log }: SessionScope, id: string): MediaRecord {
+  const media = log.history.record(id);
+  if (!media) throw new EaselError(`This session has no media with the id "${oneLine(id, 64)}".`);
+  return media;
+}

@@ -1,0 +1,110 @@
+import { sha256 } from '../disk/hash';
+import type { Plan } from '../context/plan';
+import type { ReplyEvent } from '../providers/model';
+import type { ReplyPart, Signature, Usage } from '../session/entries';
+import type { ToolCall } from '../session/turns';
+import { noticeEntries } from './notices';
+import type { TurnScope } from './turn-scope';
+
+/** One reply, logged part by part as each is complete, so that a crash costs at most the text in flight. */
+export class Reply {
+  readonly calls: ToolCall[] = [];
+  hasOutput = false;
+  private open: { type: 'text' | 'reasoning'; text: string } | undefined;
+  private readonly delivered = new Set<string>();
+  private sentBytes = 0;
+  private tokens: Usage | undefined;
+
+  constructor(
+    private readonly turn: TurnScope,
+    private readonly plan: Plan,
+  ) {}
+
+  /** What has arrived is kept, however the stream ends. */
+  async receive(): Promise<void> {
+    const { model, system, tools, signal, activity, writer } = this.turn;
+    const request = { system, tools, messages: this.plan.messages, pictures: 'allowed' as const };
+    try {
+      for await (const event of model.stream(request, signal)) await this.take(event);
+    } finally {
+      await this.close();
+      await activity.clearDrafts();
+      await writer.record({
+        type: 'usage',
+        bytes: this.sentBytes,
+        images: this.plan.cost.images,
+        bytesLeftBehind: this.plan.bytesLeftBehind,
+        tokens: this.tokens,
+        paidPictures: (model.profile.billed && this.delivered.size) || undefined,
+      });
+    }
+  }
+
+  private async take(event: ReplyEvent): Promise<void> {
+    switch (event.type) {
+      case 'sent':
+        this.sentBytes += event.bytes;
+        return;
+      case 'usage':
+        this.tokens = event.usage;
+        return;
+      case 'text':
+      case 'reasoning':
+        if (this.open?.type !== event.type) await this.close();
+        this.open = { type: event.type, text: (this.open?.text ?? '') + event.delta };
+        this.turn.activity.set(this.open);
+        return;
+      case 'reasoning-end':
+        if (this.open?.type !== 'reasoning') await this.close();
+        this.open ??= { type: 'reasoning', text: '' };
+        return this.close(event.signature);
+      case 'tool-call':
+        await this.close();
+        this.calls.push(event);
+        return this.log(event);
+      case 'progress':
+        this.turn.activity.showDraft(event.bytes);
+        return;
+      case 'media':
+        return this.keep(event);
+      case 'notice':
+        await this.close();
+        return this.turn.writer.record(...noticeEntries([event.text]));
+    }
+  }
+
+  private async keep({ bytes, name, revisedPrompt }: Extract<ReplyEvent, { type: 'media' }>): Promise<void> {
+    const hash = sha256(bytes);
+    if (this.delivered.has(hash)) return;
+    this.delivered.add(hash);
+    await this.close();
+    const { prompt, model, media, activity } = this.turn;
+    const inputs = [...prompt.sources, ...prompt.attachments.map((part) => part.media)];
+    const { part, notices } = await media.keep({
+      bytes,
+      name,
+      revisedPrompt,
+      origin: 'generated',
+      path: prompt.path,
+      prompt: prompt.text,
+      model: model.profile.ref,
+      parents: [...new Set(inputs.map(({ id }) => id))],
+      number: this.delivered.size,
+    });
+    await this.log(part, notices);
+    await activity.clearDrafts();
+  }
+
+  private async close(signature?: Signature): Promise<void> {
+    const { open } = this;
+    if (!open) return;
+    this.open = undefined;
+    if (open.text.trim() !== '' || signature) await this.log(signature ? { ...open, signature } : open);
+    this.turn.activity.set({ type: 'waiting' });
+  }
+
+  private log(part: ReplyPart, notices: string[] = []): Promise<void> {
+    this.hasOutput = true;
+    return this.turn.writer.record({ type: 'reply', part }, ...noticeEntries(notices));
+  }
+}
