@@ -48,19 +48,28 @@ function markerFor(data: string): string {
   return `[base64 left out: ${formatBytes(data.length)}, ${sha256(data).slice(0, 8)}]`;
 }
 
+/** Where the data is that a model is not shown, in order. */
+export function base64Spans(text: string): { start: number; end: number }[] {
+  const spans = [];
+  RUN.lastIndex = 0;
+  for (let run = RUN.exec(text); run; run = RUN.exec(text)) {
+    const start = run.index;
+    RUN.lastIndex = endOfWrapped(text, start, run[0]);
+    // A backslash at the end escapes the quote that follows.
+    const end = text[RUN.lastIndex - 1] === '\\' ? RUN.lastIndex - 1 : RUN.lastIndex;
+    const data = text.slice(start, end);
+    const inDataUrl = text.slice(Math.max(0, start - 8), start).toLowerCase() === ';base64,';
+    if (inDataUrl || MEDIA_START.test(data) || isLongBase64(data)) spans.push({ start, end });
+  }
+  return spans;
+}
+
 function replaceBase64(text: string, replacement: (data: string) => string): string {
   let result = '';
   let copied = 0;
-  RUN.lastIndex = 0;
-  for (let run = RUN.exec(text); run; run = RUN.exec(text)) {
-    const end = endOfWrapped(text, run.index, run[0]);
-    RUN.lastIndex = end;
-    // A backslash at the end escapes the quote that follows.
-    const data = text.slice(run.index, text[end - 1] === '\\' ? end - 1 : end);
-    const inDataUrl = text.slice(Math.max(0, run.index - 8), run.index).toLowerCase() === ';base64,';
-    if (!inDataUrl && !MEDIA_START.test(data) && !isLongBase64(data)) continue;
-    result += text.slice(copied, run.index) + replacement(data);
-    copied = run.index + data.length;
+  for (const { start, end } of base64Spans(text)) {
+    result += text.slice(copied, start) + replacement(text.slice(start, end));
+    copied = end;
   }
   return result + text.slice(copied);
 }

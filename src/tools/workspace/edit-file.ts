@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { EaselError } from '../../text/errors';
 import { defineTool } from '../tool';
-import { markersIn } from './base64';
+import { base64Spans, markersIn } from './base64';
 import { withLineEnding, withLineFeeds } from './files/encoding';
 import { FileProblem, MAX_TEXT_FILE_BYTES, textIn } from './files/reading';
 import { openTarget } from './files/target';
@@ -36,16 +36,15 @@ export const editFile = defineTool({
 /** Any line ending matches any other, since the model is shown line feeds only. */
 function findOnce(text: string, oldText: string, subject: string): { start: number; end: number } {
   const [shown, wanted] = [withLineFeeds(text), withLineFeeds(oldText)];
-  const at = shown.indexOf(wanted);
-  if (at < 0) {
+  const [at, again] = occurrences(shown, wanted);
+  if (at === undefined) {
     const advice =
       markersIn(wanted).length > 0
         ? 'The file has the data where you see a "base64 left out" marker, so match the text beside it.'
         : 'It must match exactly, white space included. Read the file again.';
     throw new EaselError(`${subject} is not in the file. ${advice}`);
   }
-  const again = shown.indexOf(wanted, at + 1);
-  if (again >= 0) {
+  if (again !== undefined) {
     const lineOf = (offset: number) => shown.slice(0, offset).split('\n').length;
     throw new EaselError(
       `${subject} occurs more than once, first on lines ${lineOf(at)} and ${lineOf(again)}. Add text around it.`,
@@ -53,6 +52,14 @@ function findOnce(text: string, oldText: string, subject: string): { start: numb
   }
   const start = advance(text, 0, at);
   return { start, end: advance(text, start, wanted.length) };
+}
+
+/** Any short word occurs somewhere in a picture's base64, which the model cannot see and does not mean. */
+function* occurrences(text: string, wanted: string): Generator<number> {
+  const hidden = base64Spans(text);
+  for (let at = text.indexOf(wanted); at >= 0; at = text.indexOf(wanted, at + 1)) {
+    if (!hidden.some(({ start, end }) => start <= at && at + wanted.length <= end)) yield at;
+  }
 }
 
 /** The offset `characters` after `from`, where CRLF counts as one. */

@@ -1,0 +1,26 @@
+import assert from 'node:assert/strict';
+import { builtInTools } from '../../../src/tools/built-in';
+
+const imageModel = () => Promise.reject(new Error('Listing tools must not load a model.'));
+
+describe('built-in tools', () => {
+  it('have the parameters that the contract names', () => {
+    const tools = builtInTools({ imageModel, hasFolder: true });
+    const schemaOf = (name) => tools.find((tool) => tool.name === name).inputSchema;
+    const parameters = (name) => Object.keys(schemaOf(name).properties).join(' ');
+    assert.equal(parameters('generate_image'), 'prompt sources count size format background path');
+    assert.equal(parameters('view_media'), 'source crop');
+    assert.equal(parameters('save_media'), 'source path size format');
+    assert.deepEqual(schemaOf('generate_image').required, ['prompt']);
+    assert.deepEqual(schemaOf('save_media').properties.format.enum, ['png', 'jpeg', 'webp']);
+  });
+
+  it('are only those that need no folder when none is open', () => {
+    const names = builtInTools({ imageModel, hasFolder: false }).map((tool) => tool.name);
+    assert.deepEqual(names, ['generate_image', 'view_media', 'list_media']);
+  });
+
+  it('add little to each request', () => {
+    assert.ok(JSON.stringify(builtInTools({ imageModel, hasFolder: true })).length < 7000);
+  });
+});

@@ -1,0 +1,155 @@
+import assert from 'node:assert/strict';
+import { readdirSync, rmSync, truncateSync } from 'node:fs';
+import { listMedia } from '../../../../src/tools/media/list-media';
+import { saveMedia } from '../../../../src/tools/media/save-media';
+import { viewMedia } from '../../../../src/tools/media/view-media';
+import {
+  animatedGif,
+  bmp,
+  decode,
+  heic,
+  jpeg,
+  pixelAt,
+  png,
+  screenshot,
+  svg,
+  tiff,
+  wav,
+  withExif,
+} from '../../../support/images';
+import { mediaOf, TestToolContext, textOf } from '../../../support/tool-context';
+
+let context: TestToolContext;
+const view = (source, crop?) => viewMedia.run({ source, crop }, context);
+
+describe('view_media', () => {
+  beforeEach(() => (context = new TestToolContext()));
+
+  it('brings back earlier media by id, under the same record', async () => {
+    const media = await context.add(screenshot(), { origin: 'generated' });
+    rmSync(`${context.folder}/${media.path}`);
+    assert.deepEqual((await view(media.id)).parts, [{ type: 'media', media, look: true }]);
+  });
+
+  it('keeps each version of a file once, and adds nothing to the workspace', async () => {
+    context.settings.saveToWorkspace = 'all';
+    context.write('图 #1 50%.png', screenshot(1));
+    const [first] = mediaOf(await view('图 #1 50%.png'));
+    assert.deepEqual(mediaOf(await view('./图 #1 50%.png')), [first]);
+    context.write('图 #1 50%.png', screenshot(2));
+    const [second] = mediaOf(await view('图 #1 50%.png'));
+    assert.ok((await context.store.originals.read(first)).equals(screenshot(1)));
+    assert.ok((await context.store.originals.read(second)).equals(screenshot(2)));
+    assert.deepEqual([first.origin, readdirSync(context.folder)], ['tool', ['图 #1 50%.png']]);
+  });
+
+  it('keeps other formats as they are, typed by their bytes', async () => {
+    const files = {
+      'a.bmp': [bmp(), 'bmp'],
+      'a.tif': [tiff(), 'tiff'],
+      'a.gif': [animatedGif(), 'gif'],
+      'a.svg': [svg(), 'svg+xml'],
+      'SHOT.PNG': [jpeg(), 'jpeg'],
+    };
+    for (const [name, [bytes, type]] of Object.entries(files)) {
+      context.write(name, bytes);
+      const [{ media, look }] = (await view(name)).parts;
+      assert.deepEqual(
+        [media.name, media.mimeType, media.size, look],
+        [name, `image/${type}`, bytes.length, true],
+      );
+    }
+  });
+
+  it('names the file and the cause for a bad one, and keeps nothing', async () => {
+    const huge = png();
+    huge.writeUInt32BE(200_000, 16);
+    const cases = [
+      ['<!DOCTYPE html><h1>Not found</h1>', /bad\.png is an HTML page/],
+      ['', /bad\.png is empty/],
+      [screenshot().subarray(0, 500_000), /bad\.png is cut short/],
+      [screenshot().fill(7, 100, 5000), /bad\.png is damaged/],
+      [huge, /bad\.png is 200000x800, over the limit/],
+      [heic(), /bad\.png is in HEIC format/],
+      [wav(), /bad\.png is audio/],
+    ];
+    for (const [bytes, message] of cases) {
+      context.write('bad.png', bytes);
+      await assert.rejects(view('bad.png'), message);
+    }
+    truncateSync(context.write('bad.png', ''), 101_000_000);
+    await assert.rejects(view('bad.png'), /bad\.png is 101 MB, over the limit of 100 MB/);
+    assert.deepEqual(context.media(), []);
+  });
+
+  it('says when an original is gone, and mends it from the file', async () => {
+    context.write('a.png', png());
+    const [media] = mediaOf(await view('a.png'));
+    rmSync(context.store.originals.pathOf(media));
+    await assert.rejects(view(media.id), /a\.png .* is missing/);
+    await view('a.png');
+    assert.deepEqual(mediaOf(await view(media.id)), [media]);
+  });
+
+  it('crops at full resolution, and shows only the crop', async () => {
+    context.write(
+      'page.png',
+      png({ height: 3000, paint: (x, y) => (x === 110 && y === 2505 ? [255, 0, 0] : undefined) }),
+    );
+    const region = { x: 100, y: 2500, width: 300, height: 200 };
+    const [parent, crop] = (await view('page.png', region)).parts.filter((part) => part.type === 'media');
+    assert.deepEqual([parent.look, crop.look, crop.media.parents], [undefined, true, [parent.media.id]]);
+    const pixels = decode(await context.store.originals.read(crop.media));
+    assert.deepEqual([pixels.width, pixels.height, pixelAt(pixels, 10, 5)], [300, 200, [255, 0, 0, 255]]);
+    assert.deepEqual(mediaOf(await view(parent.media.id, region)), [crop.media]);
+  });
+
+  it('crops a rotated photo upright, and says where the image ends', async () => {
+    const { id } = await context.add(withExif(jpeg(), { orientation: 6 }), { name: 'photo.jpg' });
+    const output = await view(id, { x: 700, y: 1000, width: 500, height: 200 });
+    assert.deepEqual([mediaOf(output)[0].width, mediaOf(output)[0].height], [100, 200]);
+    assert.match(textOf(output), /cut off/);
+    await assert.rejects(view(id, { x: 900, y: 0, width: 5, height: 5 }), /photo\.jpg .* is 800x1280/);
+  });
+
+  it('refuses an excluded picture by id, by path, cropped and as a resized copy', async () => {
+    const media = await context.add(png());
+    context.write('copy.png', png());
+    context.excluded.add(media.hash);
+    await saveMedia.run({ source: media.id, path: 'small.png', size: '640x400' }, context);
+    for (const source of [media.id, 'copy.png', 'small.png']) {
+      await assert.rejects(view(source), /excluded by the user/);
+      await assert.rejects(view(source, { x: 0, y: 0, width: 9, height: 9 }), /excluded by the user/);
+    }
+  });
+
+  it('works by id with no folder open', async () => {
+    context = new TestToolContext({ hasFolder: false });
+    const media = await context.add(png());
+    assert.deepEqual(mediaOf(await view(media.id)), [media]);
+    await assert.rejects(view('a.png'), /neither a media id/);
+  });
+});
+
+describe('list_media', () => {
+  beforeEach(() => (context = new TestToolContext()));
+  const list = async (input = {}) => textOf(await listMedia.run(input, context));
+
+  it('gives ids, sizes, prompts and only the paths that hold now', async () => {
+    const media = await context.add(screenshot(), { origin: 'generated', prompt: 'A red\nfox' });
+    assert.equal(
+      await list(),
+      `${media.id} | red-fox.png | image/png | 1280x800 | 996 KB | generated | at generated-media/red-fox.png | prompt: A red fox`,
+    );
+    rmSync(`${context.folder}/${media.path}`);
+    assert.match(await list({ query: 'FOX' }), /no workspace file/);
+    assert.equal(await list({ query: 'owl' }), 'No media found.');
+  });
+
+  it('lists the newest first, in pages', async () => {
+    const media = await context.add(png());
+    context.media = () => Array.from({ length: 130 }, (_, index) => ({ ...media, id: `m${index}` }));
+    assert.match(await list(), /^m129 [^]*\nm30 .*\n\[30 more\. Go on with skip 100\.\]$/);
+    assert.match(await list({ skip: 100 }), /^m29 [^]*\nm0 .*$/);
+  });
+});

@@ -1,0 +1,137 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { existsSync, rmSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { join } from 'node:path';
+import { CommandOutput } from '../../../../src/tools/workspace/command/output';
+import { commandEnvironment, shellCall } from '../../../../src/tools/workspace/command/shell';
+import { runCommand } from '../../../../src/tools/workspace/run-command';
+import { screenshot } from '../../../support/images';
+import { TestToolContext, textOf } from '../../../support/tool-context';
+
+describe('run_command', () => {
+  let context: TestToolContext;
+  beforeEach(() => (context = new TestToolContext()));
+  const command = `"${process.execPath}" script.cjs`;
+  const run = (script, rest = {}) => {
+    context.write('script.cjs', script);
+    return runCommand.run({ command, ...rest }, context);
+  };
+
+  /** Code that starts a process which holds a connection to this test for as long as it lives. */
+  async function watchedChild(options = {}) {
+    const server = createServer().listen(0, '127.0.0.1').unref();
+    await once(server, 'listening');
+    const code = `process.on('SIGTERM', () => {}); require('net').connect(${server.address().port}, '127.0.0.1').resume()`;
+    const start = `require('child_process').spawn(process.execPath, ['-e', ${JSON.stringify(code)}], ${JSON.stringify(options)})`;
+    const connected = once(server, 'connection').then(([socket]) => {
+      server.close();
+      return {
+        socket,
+        ended: new Promise((resolve) => socket.on('error', resolve).on('close', resolve).resume()),
+      };
+    });
+    return { start, connected };
+  }
+
+  it('runs the approved command in the folder, with no input, and reports its exit code', async () => {
+    const output = await run(
+      `console.error(process.cwd(), require('fs').readFileSync(0).length); process.exitCode = 3`,
+    );
+    assert.deepEqual(context.approvals, [{ title: 'Run a command', detail: command, format: 'command' }]);
+    assert.deepEqual([textOf(output), output.isError], [`${context.folder} 0\n[Exit code 3.]`, true]);
+  });
+
+  it('runs nothing when declined, stopped or untrusted', async () => {
+    const script = `require('fs').writeFileSync('ran', '')`;
+    context.decline = true;
+    await assert.rejects(run(script), /declined/);
+    context.decline = false;
+    context.whileAsking = () => context.stop();
+    await assert.rejects(run(script), /Stopped/);
+    context.trusted = false;
+    await assert.rejects(run(script), /not trusted/);
+    assert.equal(existsSync(join(context.folder, 'ran')), false);
+  });
+
+  it('says when the folder is gone', async () => {
+    rmSync(context.folder, { recursive: true });
+    await assert.rejects(runCommand.run({ command: 'echo' }, context), /could not be started: the folder/);
+  });
+
+  it('leaves provider keys out of the environment', async () => {
+    process.env.EASEL_TEST_API_KEY = 'secret';
+    const output = await run('console.log(process.env.EASEL_TEST_API_KEY)').finally(
+      () => delete process.env.EASEL_TEST_API_KEY,
+    );
+    assert.equal(textOf(output), 'undefined\n[Exit code 0.]');
+    assert.equal(commandEnvironment({ Path: 'C:\\bin' }).Path, 'C:\\bin');
+  });
+
+  it('keeps the start and the end of a flood', async () => {
+    const text = textOf(
+      await run(`process.stdout.write('first\\n' + '🦊 and more\\n'.repeat(2e6) + 'last')`),
+    );
+    assert.ok(text.length <= 50_000 && text.isWellFormed() && !text.includes('\uFFFD'));
+    assert.match(text, /^first\n[^]*\[Output left out here.*redirect[^]*last\n\[Exit code 0\.\]$/);
+  });
+
+  it('ends a command at its timeout', async () => {
+    const output = await run('setInterval(() => {}, 1000)', { timeoutSeconds: 0.2 });
+    assert.deepEqual([textOf(output), output.isError], ['[Timed out after 0.2 s, and was ended.]', true]);
+  });
+
+  it('ends the whole tree on Stop, even processes that left the group or ignore SIGTERM', async () => {
+    const children = [await watchedChild(), await watchedChild({ detached: true })];
+    const running = run(`console.log('begun'); ${children.map(({ start }) => start).join(';')}`);
+    const connections = await Promise.all(children.map(({ connected }) => connected));
+    context.stop();
+    assert.equal(textOf(await running), 'begun\n[Stopped by the user.]');
+    await Promise.all(connections.map(({ ended }) => ended));
+  });
+
+  it('returns while a background process holds its output, and leaves that process running', async () => {
+    const { start, connected } = await watchedChild({ stdio: 'inherit', detached: true });
+    const output = await run(`${start}.unref()`);
+    const { socket, ended } = await connected;
+    socket.end();
+    await ended;
+    assert.match(textOf(output), /^\[Exit code 0\.\]\n\[A process that it started is still running/);
+  });
+
+  it('refuses a command that would not run as it is shown', () => {
+    assert.throws(() => shellCall('echo one\recho two'), /control character/);
+    assert.throws(() => shellCall('echo one\necho two', 'win32'), /only the first line/);
+  });
+
+  it('hands cmd.exe the command with its quotes intact', () => {
+    const { file, args } = shellCall('"my tool" "a b"', 'win32');
+    assert.match(
+      `${file} ${args.join(' ')}`,
+      /\\System32\\cmd\.exe \/d \/s \/c "".*chcp\.com" 65001 >nul & "my tool" "a b""$/,
+    );
+  });
+
+  describe('output', () => {
+    function shown(text: string) {
+      const output = new CommandOutput();
+      for (let at = 0; at < text.length; at += 65_536) output.add(text.slice(at, at + 65_536));
+      return output.text();
+    }
+
+    it('is what a terminal would be left showing', () => {
+      assert.equal(
+        shown('\x1b[1;31mred\x1b[0m\r\n10%\r100%\r\n\x1b]0;title\x07done\x07\n'),
+        'red\n100%\ndone',
+      );
+    });
+
+    it('holds no picture, as base64 or as bytes, on either side of a gap', () => {
+      const data = screenshot().toString('base64');
+      for (const text of [data, data.replace(/.{76}/g, '$&\n'), screenshot().toString()]) {
+        assert.match(shown(text), /left out/);
+        assert.ok(shown(text).length < 400);
+      }
+    });
+  });
+});
