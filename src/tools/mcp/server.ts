@@ -1,4 +1,4 @@
-import { type Diagnostics, EaselError } from '../../text/errors';
+import { type Diagnostics, EaselError, messageOf } from '../../text/errors';
 import type { Connection, ListedTool } from './client/connection';
 import { type ServerLog, serverLog } from './client/server-log';
 import type { Launch } from './config/launch';
@@ -29,7 +29,7 @@ export class Server {
   constructor(
     readonly name: string,
     readonly launch: Launch,
-    private readonly diagnostics: Diagnostics,
+    diagnostics: Diagnostics,
   ) {
     this.log = serverLog(titleOf(name), diagnostics);
   }
@@ -56,7 +56,7 @@ export class Server {
     } catch (error) {
       if (connection?.hasExpired && !isRetry) return this.call(tool, args, signal, true);
       if (!signal.aborted)
-        throw new EaselError(`The call to ${titleOf(this.name)} failed. ${this.causeOf(error)}`);
+        throw new EaselError(`The call to ${titleOf(this.name)} failed. ${messageOf(error)}`);
     }
     throw new EaselError('The call was stopped.');
   }
@@ -83,7 +83,7 @@ export class Server {
       await this.list(connection);
       return connection;
     } catch (error) {
-      if (!this.hasListed) this.problem = `${titleOf(this.name)} did not start. ${this.causeOf(error)}`;
+      if (!this.hasListed) this.problem = `${titleOf(this.name)} did not start. ${messageOf(error)}`;
       throw error;
     }
   }
@@ -111,11 +111,5 @@ export class Server {
     };
     const done = work().finally(() => (this.isRelisting = false));
     this.settled = Promise.all([this.settled, atMost(RELIST_WAIT_MS, done)]).then(() => undefined);
-  }
-
-  private causeOf(error: unknown): string {
-    if (error instanceof EaselError) return error.message;
-    this.diagnostics(`${titleOf(this.name)} failed`, error);
-    return "Easel's output channel has the details.";
   }
 }

@@ -29,7 +29,10 @@ export type ListedTool = z.infer<typeof listedToolSchema>;
 
 const pageSchema = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
 
-/** One life of a server. After any failure but the server's own error answer, it is closed for good. */
+/**
+ * One life of a server. Every failure is worded for the user, and all but Stop and the server's own error
+ * answer close it for good.
+ */
 export class Connection {
   /** The server had forgotten the session, so it did not run the call that failed. */
   hasExpired = false;
@@ -46,7 +49,7 @@ export class Connection {
   ) {}
 
   get isOpen(): boolean {
-    return !this.closing && this.client?.transport !== undefined;
+    return this.cause === undefined && this.client?.transport !== undefined;
   }
 
   /** The handshake that nearly all servers speak comes first. How it is refused says what else to try. */

@@ -78,9 +78,11 @@ function boundedFetch(tooLarge: () => void): FetchLike {
     const meter = new TransformStream<Uint8Array, Uint8Array>({
       transform(chunk, controller) {
         size = (isStream && chunk.includes(NEWLINE) ? 0 : size) + chunk.length;
-        if (size <= MAX_MESSAGE_BYTES) return controller.enqueue(chunk);
-        tooLarge();
-        controller.error(new Error(MESSAGE_TOO_LARGE));
+        if (size <= MAX_MESSAGE_BYTES) controller.enqueue(chunk);
+        else {
+          tooLarge();
+          controller.error(new Error(MESSAGE_TOO_LARGE));
+        }
       },
     });
     return new Response(response.body.pipeThrough(meter), response);

@@ -93,7 +93,8 @@ export class StdioTransport implements Transport {
     try {
       this.buffer.append(chunk);
     } catch {
-      return this.fail(MESSAGE_TOO_LARGE);
+      this.fail(MESSAGE_TOO_LARGE);
+      return;
     }
     for (;;) {
       try {

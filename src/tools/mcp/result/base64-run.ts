@@ -11,8 +11,8 @@ export interface Run {
   shorter?: Run;
 }
 
-// Each level of JSON within JSON doubles the backslashes. The bounds keep every match short.
-const ESCAPE = String.raw`\\{1,64}`;
+// Each level of JSON within JSON doubles the backslashes. A match starts only at the first, and is short.
+const ESCAPE = String.raw`\\(?<!\\\\)\\{0,63}`;
 export const PLUS = String.raw`(?:[+-]|${ESCAPE}u002[bB]|%2[bB])`;
 export const SLASH = String.raw`(?:[/_]|${ESCAPE}(?:/|u002[fF])|%2[fF])`;
 

@@ -32,14 +32,15 @@ export async function addLinkedFile(
     // Opening a pipe or a device could wait for ever.
     const stats = await stat(path);
     if (!stats.isFile()) return problem('is not a regular file');
-    const head = await readHead(path);
-    if (kindOf((await sniff(head)).mimeType) === 'other') {
-      const defect = claimed === 'image' ? findDefect(head, await sniff(head)) : undefined;
-      return problem(defect ?? `is not ${claimed}`);
-    }
+    // The start of a file does not always tell, as in a TIFF, so one that is said to be media is read whole.
+    if (claimed === 'other' && kindOf((await sniff(await readHead(path))).mimeType) === 'other')
+      return undefined;
     assertItemSize(name, stats.size);
     assertItemCount(items.all.length + 1);
-    return await items.add(await readFile(path), claimed, name);
+    const bytes = await readFile(path);
+    const info = await sniff(bytes);
+    if (kindOf(info.mimeType) !== 'other') return await items.add(bytes, claimed, name);
+    return problem((claimed === 'image' ? findDefect(bytes, info) : undefined) ?? `is not ${claimed}`);
   } catch (error) {
     if (error instanceof EaselError) return `A linked file was not read. ${error.message}`;
     return problem(isMissing(error) ? 'does not exist' : 'cannot be read');

@@ -7,7 +7,7 @@ import { assertItemSize } from '../../../library/intake';
 import { readRun, type Run } from './base64-run';
 import { type Item, Items, titleOf } from './items';
 import { stringsOf } from './json-strings';
-import { mediaStarts, startOfData } from './media-starts';
+import { isChanceMatch, mediaStarts, startOfData } from './media-starts';
 import type { Spelling } from './spelling';
 
 /** Where a string holds an item. */
@@ -22,8 +22,6 @@ export interface Occurrence {
 
 /** The smallest real image is longer. Anything shorter is an example in prose or code. */
 const MIN_DIGITS = 40;
-/** Enough to sniff by, also for an SVG with a long prolog. */
-const HEAD_DIGITS = 88_000;
 
 /** Finds the media in the strings of one result. Add the blocks' data first, so that its repeats are known. */
 export class MediaFinder {
@@ -64,6 +62,7 @@ export class MediaFinder {
     const occurrences: Occurrence[] = [];
     starts.lastIndex = 0;
     for (let match = starts.exec(text); match; match = starts.exec(text)) {
+      if (isChanceMatch(match)) continue;
       const kind = match.groups?.kind;
       const longest = readRun(text, kind ? starts.lastIndex : match.index);
       // Never looking at a run twice is what keeps the search linear.
@@ -71,10 +70,9 @@ export class MediaFinder {
       if (longest.digits.length < MIN_DIGITS) continue;
 
       const claimed = kindOf(`${kind ?? ''}/`);
-      const { mimeType } = await sniff(Buffer.from(longest.digits.slice(0, HEAD_DIGITS), 'base64'));
-      const run = longest.shorter && (await this.isWhole(longest, mimeType)) ? longest.shorter : longest;
-      const isMedia = mimeType !== UNKNOWN_TYPE || claimed !== 'other';
+      const run = longest.shorter && (await this.isWhole(longest)) ? longest.shorter : longest;
       const bytes = this.decode(run);
+      const isMedia = claimed !== 'other' || (await sniff(bytes)).mimeType !== UNKNOWN_TYPE;
       const item = isMedia ? await this.items.add(bytes, claimed) : this.items.find(bytes);
       if (!item) continue;
       occurrences.push({ item, from: match.index, start: run.start, end: run.end, spelling: run.spelling });
@@ -84,11 +82,12 @@ export class MediaFinder {
   }
 
   /** Whether the media is complete without the run's last line. */
-  private async isWhole(run: Run, mimeType: string): Promise<boolean> {
+  private async isWhole(run: Run): Promise<boolean> {
     if (!run.shorter || this.items.find(this.decode(run))) return false;
     const bytes = this.decode(run.shorter);
     if (this.items.find(bytes)) return true;
-    return hasBlocks(mimeType) && findDefect(bytes, await sniff(bytes)) === undefined;
+    const info = await sniff(bytes);
+    return hasBlocks(info.mimeType) && findDefect(bytes, info) === undefined;
   }
 
   private decode({ digits }: Run, name?: string): Buffer {

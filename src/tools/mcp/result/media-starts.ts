@@ -18,6 +18,9 @@ const SIGNATURES = {
   pdf: 'JVBERi0',
 };
 
+const SIGNATURE = `${SIGNATURES.png}|(?<signature>${Object.values(SIGNATURES).join('|')})`;
+const INSIDE_WORD = /(?<=[A-Za-z\d+])(?<!\\[nrt]|\\u00[\da-fA-F]{2})/y;
+
 const DATA_URL = String.raw`data:(?<kind>image|audio|video|application)${SLASH}[\w.+\\-]{1,80}(?:;[\w=.-]{1,40}){0,3};base64,`;
 const DATA_URL_AT_START = /^\s{0,64}(?:data:[^,]{0,200};base64,)?/;
 const KNOWN_DIGITS = 16;
@@ -31,10 +34,16 @@ export function mediaStarts(known: Buffer[]): RegExp {
     .map((bytes) => bytes.toString('base64url', 0, (KNOWN_DIGITS * 3) / 4))
     .filter((digits) => digits.length === KNOWN_DIGITS)
     .map((digits) => digits.replace(/[-_]/g, (digit) => (digit === '-' ? PLUS : SLASH)));
-  return new RegExp([DATA_URL, ...Object.values(SIGNATURES), ...new Set(openings)].join('|'), 'g');
+  return new RegExp([DATA_URL, SIGNATURE, ...new Set(openings)].join('|'), 'g');
 }
 
 /** Where the digits of a block's data begin: some servers send a whole data URL there. */
 export function startOfData(data: string): number {
   return DATA_URL_AT_START.exec(data)?.[0].length ?? 0;
+}
+
+/** Signatures shorter than PNG's turn up by chance inside other base64. */
+export function isChanceMatch({ groups, index, input }: RegExpExecArray): boolean {
+  INSIDE_WORD.lastIndex = index;
+  return groups?.signature !== undefined && INSIDE_WORD.test(input);
 }
