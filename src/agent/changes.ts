@@ -86,13 +86,14 @@ export async function undoEdits({ log, writer, project }: SessionScope, promptId
   const { restored, kept } = await undoChanges(project.store, changes, (path) =>
     services.hasUnsavedChanges(path),
   );
+  await project.library.manifest.catchUp();
   const news: NewEntry = { type: 'news', text: `The user undid the earlier edits to ${restored.join(', ')}` };
   await writer.record(
     ...(kept.length === 0 ? [{ type: 'undo' as const, target: promptId }] : []),
     ...(restored.length > 0 ? [news] : []),
     ...noticeEntries([
       restored.length > 0 ? `Undid the edits to ${restored.join(', ')}.` : undefined,
-      ...kept.map(({ path, why }) => `${path} was left as it is: ${why}.`),
+      ...kept.map(({ path, why }) => `${path} ${why}, so it was left as it is.`),
     ]),
   );
 }

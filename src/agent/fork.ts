@@ -4,7 +4,16 @@ import { newEntryId } from '../session/ids';
 import { findTurn, liveEntries, mediaOf } from '../session/turns';
 
 /** These hold on every branch, so a fork takes their present state and not their places. */
-const SESSION_WIDE = new Set<Entry['type']>(['mark', 'saved', 'undo', 'delete', 'title', 'model', 'select']);
+const SESSION_WIDE = new Set<Entry['type']>([
+  'mark',
+  'saved',
+  'release',
+  'undo',
+  'delete',
+  'title',
+  'model',
+  'select',
+]);
 
 /**
  * The entries of a fork: the current branch without what was deleted, up to and including the turn or arrival
@@ -40,6 +49,8 @@ function presentState(history: History, kept: Entry[]): NewEntry[] {
   for (const { id, path } of media.values()) {
     if (path !== undefined && history.wasSavedLater(id)) state.push({ type: 'saved', mediaId: id, path });
   }
+  const mediaIds = [...media.keys()].filter((id) => history.isReleased(id));
+  if (mediaIds.length > 0) state.push({ type: 'release', mediaIds });
   for (const { id } of kept) if (history.isUndone(id)) state.push({ type: 'undo', target: id });
   if (history.chosenModel !== undefined) state.push({ type: 'model', model: history.chosenModel });
   if (history.title !== '')

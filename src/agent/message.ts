@@ -1,4 +1,4 @@
-import type { EntryOf, NewEntry } from '../session/entries';
+import type { EntryOf, NewEntry, PromptContext, Wishes } from '../session/entries';
 import type { MediaPart, MediaRecord } from '../session/media';
 import { findTurn, hasOutput } from '../session/turns';
 import { oneLine } from '../text/clip';
@@ -18,6 +18,8 @@ export interface Message {
   sources?: string[];
   /** Where the result is to be saved. */
   path?: string;
+  wishes?: Wishes;
+  context?: PromptContext[];
   /** For this turn only. */
   model?: string;
   /** The prompt that this one takes the place of, as a new revision. */
@@ -65,11 +67,14 @@ export async function deliver(
   if (message.text.trim() === '' && attachments.length === 0) {
     throw new EaselError(files.problems[0] ?? 'The message is empty.');
   }
-  const { text, model } = message;
+  const { text, model, wishes = revised?.wishes, context = revised?.context } = message;
   const path = (message.path ?? revised?.path)?.trim() || undefined;
   const leafBefore = log.history.leafId;
   const [prompt] = (await writer.append(
-    [{ type: 'prompt', text, model, attachments, sources, path }, ...noticeEntries(files.problems)],
+    [
+      { type: 'prompt', text, model, attachments, sources, path, wishes, context },
+      ...noticeEntries(files.problems),
+    ],
     revised?.parentId,
   )) as [EntryOf<'prompt'>];
 

@@ -1,3 +1,4 @@
+import { Serial } from '../disk/serial';
 import { findDefect } from '../imaging/inspect';
 import { kindOf } from '../imaging/media-types';
 import { assertItemSize, type IncomingMedia, type KeptMedia } from '../library/intake';
@@ -20,8 +21,10 @@ export function fileOfBytes(name: string, bytes: Uint8Array): IncomingFile {
 /** A session's media that is not in its log: the draft's attachments, and bytes that the store refused. */
 export class SessionMedia {
   attachments: MediaPart[] = [];
-  /** By the id of their `unsaved` part, until Save As has written them. */
-  readonly unsaved = new Map<string, Uint8Array>();
+  /** By the id of their `unsaved` part. They stay for Save As until the window closes. */
+  readonly unsaved = new Map<string, { name: string; bytes: Uint8Array }>();
+  /** A picture that was pasted just before Enter is part of that message. */
+  private readonly drafting = new Serial();
 
   constructor(
     private readonly sessionId: string,
@@ -31,7 +34,8 @@ export class SessionMedia {
 
   async keep(item: IncomingMedia): Promise<KeptMedia> {
     const kept = await this.library.intake.keep(this.sessionId, item);
-    if (kept.part.type === 'unsaved') this.unsaved.set(kept.part.id, item.bytes);
+    if (kept.part.type === 'unsaved')
+      this.unsaved.set(kept.part.id, { name: kept.part.name, bytes: item.bytes });
     return kept;
   }
 
@@ -58,12 +62,14 @@ export class SessionMedia {
     return part;
   }
 
-  async attach(file: IncomingFile): Promise<void> {
-    const part = await this.keepFile(file);
-    const isTwin = this.attachments.some(({ media }) => media.hash === part.media.hash);
-    if (isTwin) await this.release(part.media.id);
-    else this.attachments.push(part);
-    this.changed();
+  attach(file: IncomingFile): Promise<void> {
+    return this.drafting.run(async () => {
+      const part = await this.keepFile(file);
+      const isTwin = this.attachments.some(({ media }) => media.hash === part.media.hash);
+      if (isTwin) await this.release(part.media.id);
+      else this.attachments.push(part);
+      this.changed();
+    });
   }
 
   async detach(mediaId: string): Promise<void> {
@@ -73,11 +79,12 @@ export class SessionMedia {
   }
 
   /** Hands the draft's attachments to a message. They stay held until its prompt is logged. */
-  takeAttachments(): MediaPart[] {
-    const taken = this.attachments;
-    this.attachments = [];
-    this.changed();
-    return taken;
+  takeAttachments(): Promise<MediaPart[]> {
+    return this.drafting.run(() => {
+      const taken = this.attachments.splice(0);
+      this.changed();
+      return Promise.resolve(taken);
+    });
   }
 
   /** Puts attachments back into the draft, after a message was retracted or could not be logged. */

@@ -44,7 +44,7 @@ export class Session {
       log,
       writer: new Writer(log, project.store, (entries) => this.didAppend(entries)),
       media: new SessionMedia(id, project.library, changed),
-      activity: new Activity(join(project.store.cacheDirectory, 'drafts', id), changed),
+      activity: new Activity(join(project.store.previewDirectory, 'drafts', id), changed),
       approvals: new Approvals(allowedTools, () => project.settings.autoApprove, changed),
     };
   }
@@ -132,10 +132,10 @@ export class Session {
     const { log } = this.scope;
     const stateOf = () => [log.readOnly?.reason, log.history.leafId, log.history.entries.length].join();
     const before = stateOf();
-    const wasReadOnly = log.readOnly !== undefined;
+    const wasHeld = log.readOnly?.reason === 'another-window';
     await log.refresh();
     if (stateOf() !== before) this.changes.fire();
-    if (wasReadOnly && !log.readOnly && this.isIdle) await this.resume();
+    if (wasHeld && !log.readOnly && this.isIdle) await this.resume();
   }
 
   private runJob<T>(text: string, ifNeverStarted: T, work: (signal: AbortSignal) => Promise<T>): Promise<T> {

@@ -79,11 +79,12 @@ export class Sessions {
     return lists.flat().sort((a, b) => b.updatedAt - a.updatedAt);
   }
 
-  /** Undefined when the point to fork from is gone. */
-  fork(session: Session, throughId?: string): Promise<Session | undefined> {
+  /** `throughId` is the last turn or arrival to take along. */
+  fork(session: Session, throughId?: string): Promise<Session> {
     return session.change(async ({ id, log, project }) => {
       const entries = forkEntries(log.history, throughId);
-      return entries && this.create(project, { model: log.header.model, forkedFrom: id }, entries);
+      // A point that is already gone leaves the user where they are.
+      return entries ? this.create(project, { model: log.header.model, forkedFrom: id }, entries) : session;
     });
   }
 

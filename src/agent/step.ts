@@ -2,6 +2,7 @@ import { isNearLimit } from '../context/compaction';
 import type { Copy } from '../context/fitted-copies';
 import { copiesWanted, type Plan, planRequest } from '../context/plan';
 import { MAX_SHEDS, shed, shedNotice } from '../context/shedding';
+import { unlessAborted } from '../disk/waiting';
 import { ProviderError } from '../providers/model';
 import type { Entry } from '../session/entries';
 import type { ToolCall } from '../session/turns';
@@ -84,17 +85,9 @@ async function makePlan({ project, log, model, system, tools, signal }: TurnScop
         copies.set(key, await project.services.copies.copyOf(project.store.originals, media, fit));
     }
   };
-  await untilAborted(fitting(), signal);
+  // Stop does not wait for a huge picture to be fitted.
+  await unlessAborted(fitting(), signal);
   return planRequest(input, copies);
-}
-
-/** Stop does not wait for a huge picture to be fitted. */
-function untilAborted(work: Promise<void>, signal: AbortSignal): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const stop = () => resolve();
-    signal.addEventListener('abort', stop);
-    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', stop));
-  });
 }
 
 /** An edit without its source would be paid for, and be some other picture. */

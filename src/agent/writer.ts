@@ -2,11 +2,13 @@ import type { Store } from '../library/store';
 import type { Entry, NewEntry } from '../session/entries';
 import { recordsIn } from '../session/history';
 import type { SessionLog } from '../session/log';
+import { messageOf } from '../text/errors';
 
 /** Appends for one session, and keeps what a reply brought while the log could not be written. */
 export class Writer {
   /** Has happened but is not in the log. It is shown as such, and goes in before anything else. */
   backlog: NewEntry[] = [];
+  private lastFailure: string | undefined;
   private backlogFollows: string | null = null;
 
   constructor(
@@ -14,6 +16,11 @@ export class Writer {
     private readonly store: Store,
     private readonly appended: (entries: Entry[]) => Promise<void>,
   ) {}
+
+  /** Why there is a backlog, once a write of it has failed. */
+  get problem(): string | undefined {
+    return this.backlog.length > 0 ? this.lastFailure : undefined;
+  }
 
   /** For what has not happened until it is logged. Rejects, and changes nothing, when the write fails. */
   async append(drafts: NewEntry[], parentId?: string | null): Promise<Entry[]> {
@@ -25,7 +32,7 @@ export class Writer {
   async record(...drafts: NewEntry[]): Promise<void> {
     if (this.backlog.length === 0) this.backlogFollows = this.log.history.leafId;
     this.backlog.push(...drafts);
-    await this.flush().catch(() => undefined);
+    await this.flush().catch((error: unknown) => (this.lastFailure = messageOf(error)));
   }
 
   async flush(): Promise<void> {
@@ -38,6 +45,7 @@ export class Writer {
   private async write(drafts: NewEntry[], parentId?: string | null): Promise<Entry[]> {
     const entries = await this.log.append(drafts, parentId);
     this.backlog = [];
+    this.lastFailure = undefined;
     const told = this.appended(entries);
     const releases = entries
       .flatMap(recordsIn)

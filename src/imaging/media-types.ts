@@ -93,3 +93,7 @@ export function formatName(mimeType: string): string {
   if (type === 'image/webp') return 'WebP';
   return EXTENSIONS.get(type)?.[0]?.toUpperCase() ?? type;
 }
+
+export const MEDIA_EXTENSIONS = [...EXTENSIONS].flatMap(([type, extensions]) =>
+  kindOf(type) === 'other' ? [] : extensions,
+);

@@ -42,6 +42,11 @@ export class Store {
     return join(this.directory, 'cache');
   }
 
+  /** The part of the cache that webviews may load. */
+  get previewDirectory(): string {
+    return join(this.cacheDirectory, 'previews');
+  }
+
   get trashDirectory(): string {
     return join(this.directory, 'trash');
   }

@@ -82,6 +82,18 @@ const withheldSchema = appearanceSchema.extend({
 });
 export type Withheld = z.infer<typeof withheldSchema>;
 
+/** What the user set in the composer for the pictures of one turn. */
+export const wishesSchema = z.object({
+  size: z.object({ width: z.int().positive(), height: z.int().positive() }).optional(),
+  count: z.int().positive().optional(),
+  transparent: z.boolean().optional(),
+});
+export type Wishes = z.infer<typeof wishesSchema>;
+
+/** Text that came with a prompt: a file, the selection, the Problems list. */
+const contextSchema = z.object({ label: z.string(), text: z.string() });
+export type PromptContext = z.infer<typeof contextSchema>;
+
 const markSchema = z.enum(['pinned', 'excluded', 'none']);
 export type Mark = z.infer<typeof markSchema>;
 
@@ -104,6 +116,8 @@ export const entrySchema = z.discriminatedUnion('type', [
     attachments: z.array(mediaPartSchema),
     sources: z.array(mediaRecordSchema),
     path: z.string().optional(),
+    wishes: wishesSchema.optional(),
+    context: z.array(contextSchema).optional(),
   }),
   entry('show-again', { media: mediaRecordSchema }),
   entry('request', { model: z.string(), digest: z.string(), images: z.array(z.string()) }),
@@ -152,6 +166,7 @@ export const entrySchema = z.discriminatedUnion('type', [
   // These hold on every branch.
   entry('mark', { mediaId: z.string(), mark: markSchema }),
   entry('saved', { mediaId: z.string(), path: z.string() }),
+  entry('release', { mediaIds: z.array(z.string()) }),
   entry('undo', { target: z.string() }),
   entry('delete', { target: z.string() }),
   entry('title', { title: z.string() }),

@@ -12,6 +12,7 @@ export class History {
   private readonly savedPaths = new Map<string, string>();
   private readonly marksByMedia = new Map<string, Mark>();
   private readonly deleted = new Set<string>();
+  private readonly released = new Set<string>();
   private readonly undone = new Set<string>();
   private readonly promptsByParent = new Map<string | null, EntryOf<'prompt'>[]>();
   private chosenTitle: string | undefined;
@@ -48,6 +49,9 @@ export class History {
         break;
       case 'delete':
         this.deleted.add(entry.target);
+        break;
+      case 'release':
+        for (const mediaId of entry.mediaIds) this.released.add(mediaId);
         break;
       case 'undo':
         this.undone.add(entry.target);
@@ -121,6 +125,11 @@ export class History {
     return this.has(compaction.through) && !this.pathTo(compaction.through).some(({ id }) => deleted.has(id));
   }
 
+  /** Cleaned up: the session no longer holds its original, and shows a stub in its place. */
+  isReleased(mediaId: string): boolean {
+    return this.released.has(mediaId);
+  }
+
   isUndone(promptId: string): boolean {
     return this.undone.has(promptId);
   }
@@ -140,6 +149,11 @@ export class History {
     const media = this.records.get(mediaId);
     const path = this.savedPaths.get(mediaId);
     return media && path !== undefined ? { ...media, path } : media;
+  }
+
+  /** Those of every branch, and of deleted turns. */
+  allRecords(): MediaRecord[] {
+    return [...this.records.keys()].flatMap((id) => this.record(id) ?? []);
   }
 
   wasSavedLater(mediaId: string): boolean {

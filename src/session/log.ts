@@ -127,6 +127,14 @@ export class SessionLog {
     });
   }
 
+  /** For Erase only: puts other entries in the log's place, atomically. The caller must be the writer. */
+  rewrite(entries: readonly Entry[]): Promise<void> {
+    return this.locked(async () => {
+      await this.becomeWriter(false, true);
+      await this.file.writeWhole(this.header, entries);
+    });
+  }
+
   /** Takes the log away with `remove`, unless another window is using it. A damaged one can go too. */
   discard(remove: () => Promise<void>): Promise<void> {
     return this.locked(async () => {

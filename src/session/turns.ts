@@ -59,8 +59,8 @@ export function hasOutput(turn: Turn): boolean {
   return turn.entries.some((entry) => entry.type === 'reply');
 }
 
-export function textOf(turn: Turn): string {
-  return turn.entries
+export function textOf({ entries }: { entries: readonly NewEntry[] }): string {
+  return entries
     .flatMap((entry) => (entry.type === 'reply' && entry.part.type === 'text' ? [entry.part.text] : []))
     .join('\n\n');
 }

@@ -14,7 +14,10 @@ const UNREADABLE =
 const UNITS: Record<string, number> = { kb: 1000, kib: 1024, mb: 1_000_000, mib: 1024 * 1024 };
 
 /** Whether a complaint is about the request's images. No provider has a code for this, so it goes by wording. */
-export function imageRefusalIn({ status, clues }: Complaint): ImageRefusal | undefined {
+export function imageRefusalIn({
+  status,
+  clues,
+}: Pick<Complaint, 'status' | 'clues'>): ImageRefusal | undefined {
   // Some services use 413 for too many tokens a minute, which fewer images would not cure.
   if (status === 413 && /tokens per/i.test(clues)) return undefined;
   if (status === 413 || /request (payload|body|entity) (size exceeds|too large)/i.test(clues)) {

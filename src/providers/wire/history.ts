@@ -1,4 +1,4 @@
-import { parseJson } from '../http/causes';
+import { parseJson } from '../../text/json';
 import type { ImagePart, ModelMessage, TextPart, ToolResult } from '../model';
 import type { Call } from './call';
 import { isObject, shortHash, wireName } from './tool-specs';
@@ -16,7 +16,10 @@ export interface Dialect {
  * The history in a form that the wire format takes, whichever models wrote it. What a message becomes depends
  * only on those before it, so that a longer history still starts with the same bytes.
  */
-export function acceptableHistory({ abilities, request }: Call, dialect: Dialect): ModelMessage[] {
+export function acceptableHistory(
+  { abilities, request }: Pick<Call, 'request'> & { abilities: { tools: boolean } },
+  dialect: Dialect,
+): ModelMessage[] {
   const declaresTools = abilities.tools && request.tools.length > 0;
   const safe = declaresTools ? withSafeCalls(request.messages) : request.messages.map(withToolsAsText);
   const messages = merged(safe.flatMap((message) => cleaned(message, dialect)));

@@ -3,7 +3,7 @@ import type { Connection, ListedTool } from './client/connection';
 import { type ServerLog, serverLog } from './client/server-log';
 import type { Launch } from './config/launch';
 import { titleOf } from './config/sources';
-import { atMost, unlessAborted } from './waiting';
+import { atMost, unlessAborted } from '../../disk/waiting';
 
 /** How long a turn waits for a first start. `npx` may need much longer to download, and gets it. */
 const FIRST_WAIT_MS = 30_000;

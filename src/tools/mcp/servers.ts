@@ -9,7 +9,7 @@ import { type Declared, readServers, titleOf } from './config/sources';
 import type { Surroundings } from './config/variables';
 import { Server } from './server';
 import { toolsOf } from './server-tools';
-import { unlessAborted } from './waiting';
+import { unlessAborted } from '../../disk/waiting';
 
 export type { ConsentRequest } from './config/admission';
 export type { InputRequest } from './config/entry';

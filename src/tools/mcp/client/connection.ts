@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { isObject } from '../../../providers/wire/tool-specs';
 import { EaselError } from '../../../text/errors';
 import type { Launch } from '../config/launch';
-import { unlessAborted } from '../waiting';
+import { unlessAborted } from '../../../disk/waiting';
 import { causeOf, httpStatusOf } from './failures';
 import { httpTransport } from './http-transport';
 import type { ServerLog } from './server-log';

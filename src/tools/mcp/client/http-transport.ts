@@ -9,7 +9,7 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import type { HttpLaunch } from '../config/launch';
-import { atMost } from '../waiting';
+import { atMost } from '../../../disk/waiting';
 import { MAX_MESSAGE_BYTES, MESSAGE_TOO_LARGE } from './message-size';
 
 const GOODBYE_MS = 500;

@@ -12,7 +12,7 @@ import spawn from 'cross-spawn';
 import { errorCode } from '../../../disk/errors';
 import { EaselError, messageOf } from '../../../text/errors';
 import type { StdioLaunch } from '../config/launch';
-import { atMost } from '../waiting';
+import { atMost } from '../../../disk/waiting';
 import { MAX_MESSAGE_BYTES, MESSAGE_TOO_LARGE } from './message-size';
 import type { ServerLog } from './server-log';
 

@@ -1,0 +1,4 @@
+import * as vscode from 'vscode';
+import type { LazyApp } from '../app';
+
+export const registerLanguageModelTools: (app: LazyApp) => vscode.Disposable = () => vscode.Disposable.from();

@@ -1,0 +1,119 @@
+import * as vscode from 'vscode';
+import { imageRefusalIn } from '../../providers/http/image-refusal';
+import {
+  type Model,
+  type ModelListing,
+  type ModelRequest,
+  type Provider,
+  ProviderError,
+  type ReplyEvent,
+} from '../../providers/model';
+import { unlessAborted } from '../../disk/waiting';
+import { oneLine } from '../../text/clip';
+import { messageOf } from '../../text/errors';
+import { sizeOf, toEditorMessages } from './editor-messages';
+
+/** The language models that the editor offers, such as Copilot's, as `vscode/<vendor>/<id>`. They need no key. */
+export class EditorProvider implements Provider {
+  readonly name = 'vscode';
+  readonly label = vscode.l10n.t('VS Code language models');
+
+  async listModels(): Promise<ModelListing[]> {
+    const models = await vscode.lm.selectChatModels();
+    return models.map(({ vendor, id, name }) => ({ id: `${vendor}/${id}`, label: name, imageOutput: false }));
+  }
+
+  async model(vendorAndId: string): Promise<Model> {
+    const [vendor, ...id] = vendorAndId.split('/');
+    const [chat] = await vscode.lm.selectChatModels({ vendor, id: id.join('/') });
+    if (!chat) {
+      const problem = vscode.l10n.t('The editor offers no model "{0}".', oneLine(vendorAndId, 100));
+      throw new ProviderError(
+        'unknown-model',
+        `${problem} ${vscode.l10n.t('Sign in to its provider, or run "Easel: Choose Model".')}`,
+      );
+    }
+    return {
+      // A model does not tell its abilities. One that cannot see says so, and its images are then shed.
+      profile: {
+        ref: `${this.name}/${vendorAndId}`,
+        imageInput: true,
+        imageOutput: false,
+        tools: true,
+        readsHistory: true,
+        billed: true,
+        contextWindow: chat.maxInputTokens,
+        image: { mimeTypes: ['image/png', 'image/jpeg', 'image/webp'], maxEdge: 2048, maxBytes: 4_000_000 },
+        maxImages: 20,
+        maxRequestBytes: 16_000_000,
+      },
+      stream: (request, signal) => stream(chat, request, signal),
+    };
+  }
+}
+
+async function* stream(
+  chat: vscode.LanguageModelChat,
+  request: ModelRequest,
+  signal: AbortSignal,
+): AsyncGenerator<ReplyEvent> {
+  const cancellation = new vscode.CancellationTokenSource();
+  const cancel = () => cancellation.cancel();
+  signal.addEventListener('abort', cancel);
+  try {
+    const options = {
+      tools: request.tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema })),
+      justification: vscode.l10n.t('Easel sends your messages and pictures to the model that you chose.'),
+    };
+    const sent = chat.sendRequest(toEditorMessages(request), options, cancellation.token);
+    yield { type: 'sent', bytes: sizeOf(request) };
+    const parts = (await unlessAborted(Promise.resolve(sent), signal))?.stream[Symbol.asyncIterator]();
+    // Stop cannot wait for a provider to notice that it was cancelled.
+    const next = () => parts && unlessAborted(parts.next(), signal);
+    for (let part = await next(); part && !part.done; part = await next()) yield* eventsOf(part.value);
+  } catch (error) {
+    if (!signal.aborted) throw failureOf(error, chat.name);
+  } finally {
+    signal.removeEventListener('abort', cancel);
+    cancellation.dispose();
+  }
+}
+
+function eventsOf(part: unknown): ReplyEvent[] {
+  if (part instanceof vscode.LanguageModelTextPart) return [{ type: 'text', delta: part.value }];
+  if (part instanceof vscode.LanguageModelToolCallPart) {
+    return [{ type: 'tool-call', callId: part.callId, name: part.name, input: JSON.stringify(part.input) }];
+  }
+  // Providers also use data parts for their own bookkeeping.
+  const isMedia =
+    part instanceof vscode.LanguageModelDataPart && /^(image|audio|video)\//.test(part.mimeType);
+  return isMedia ? [{ type: 'media', bytes: part.data }] : [];
+}
+
+function failureOf(error: unknown, model: string): ProviderError {
+  const said = oneLine(messageOf(error), 300);
+  const code = error instanceof vscode.LanguageModelError ? error.code : undefined;
+  if (code === 'NoPermissions') {
+    return new ProviderError(
+      'refused',
+      vscode.l10n.t(
+        'Easel was not allowed to use {0}. Send again and allow it, or choose another model.',
+        model,
+      ),
+    );
+  }
+  if (code === 'Blocked') {
+    return new ProviderError(
+      'rate-limit',
+      vscode.l10n.t('{0} is over its limit: {1} Wait, or choose another model.', model, said),
+    );
+  }
+  const message = vscode.l10n.t('{0} failed: {1} Try again, or choose another model.', model, said);
+  if (/token limit|context (length|window)|too many tokens/i.test(said))
+    return new ProviderError('context-full', message);
+  return new ProviderError(
+    'bad-request',
+    message,
+    imageRefusalIn({ status: /\b413\b/.test(said) ? 413 : 400, clues: said }),
+  );
+}

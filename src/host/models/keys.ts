@@ -1,0 +1,58 @@
+import * as vscode from 'vscode';
+import type { ProviderStatus } from '../../providers/catalog';
+import type { App } from '../app';
+import { plainText } from '../plain-text';
+
+export function secretName(provider: string): string {
+  return `easel.key.${provider}`;
+}
+
+/** Resolves to whether a key was stored. */
+export async function setApiKey(app: App, providerName?: string): Promise<boolean> {
+  const statuses = (await app.services.catalog.status()).filter(({ takesKey }) => takesKey);
+  const status =
+    statuses.find(({ provider }) => provider.name === providerName) ??
+    (await pickProvider(statuses, vscode.l10n.t('Which provider is the key for?')));
+  if (!status) return false;
+  const where = status.keyUrl ? ` ${vscode.l10n.t('[Get a key]({0}).', status.keyUrl)}` : '';
+  const key = await vscode.window.showInputBox({
+    title: vscode.l10n.t('API key for {0}', status.provider.label),
+    prompt: vscode.l10n.t('The key is kept in the editor’s secret storage.') + where,
+    password: true,
+    ignoreFocusOut: true,
+    validateInput: (value) =>
+      /[^\x21-\x7e]/.test(value.trim())
+        ? vscode.l10n.t('A key has no spaces or special characters.')
+        : undefined,
+  });
+  if (!key?.trim()) return false;
+  await app.context.secrets.store(secretName(status.provider.name), key.trim());
+  return true;
+}
+
+export async function removeApiKey(app: App): Promise<void> {
+  const stored = (await app.services.catalog.status()).filter(({ keySource }) => keySource === 'stored');
+  if (stored.length === 0) {
+    void vscode.window.showInformationMessage(vscode.l10n.t('Easel has no stored keys.'));
+    return;
+  }
+  const status = await pickProvider(stored, vscode.l10n.t('Whose key should Easel forget?'));
+  if (status) await app.context.secrets.delete(secretName(status.provider.name));
+}
+
+async function pickProvider(
+  statuses: ProviderStatus[],
+  placeHolder: string,
+): Promise<ProviderStatus | undefined> {
+  const items = statuses.map((status) => ({
+    status,
+    label: plainText(status.provider.label),
+    description: keyDescription(status),
+  }));
+  return (await vscode.window.showQuickPick(items, { placeHolder }))?.status;
+}
+
+function keyDescription({ keySource, needsKey }: ProviderStatus): string {
+  if (keySource === undefined) return needsKey ? '' : vscode.l10n.t('needs no key');
+  return keySource === 'stored' ? vscode.l10n.t('key is set') : vscode.l10n.t('key from {0}', keySource);
+}

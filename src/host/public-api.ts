@@ -1,0 +1,132 @@
+import * as vscode from 'vscode';
+import * as z from 'zod';
+import type { TurnResult } from '../agent/message';
+import type { Project } from '../agent/project';
+import type { Session as OpenSession } from '../agent/session';
+import type { Easel, Media, Session, Turn } from '../api';
+import { cleanUpUnused } from '../library/cleanup/unused';
+import { mediaPartsIn } from '../session/history';
+import type { MediaRecord } from '../session/media';
+import { mediaOf, textOf } from '../session/turns';
+import { EaselError } from '../text/errors';
+import type { App } from './app';
+import { fileUri, realPathOf, workspaceFolders } from './folders';
+import { fileAt } from './media/attach';
+
+const uri = z.custom<vscode.Uri>((value) => value instanceof vscode.Uri, 'expected a vscode.Uri');
+const createOptions = z.object({ folder: uri.optional(), model: z.string().optional() }).default({});
+const sendOptions = z
+  .object({ attachments: z.array(uri), sources: z.array(z.string()), path: z.string(), model: z.string() })
+  .partial()
+  .default({});
+
+/** Callers may be plain JavaScript. */
+function checked<T>(method: string, schema: z.ZodType<T>, value: unknown): T {
+  const { data, error } = schema.safeParse(value);
+  if (error) throw new TypeError(`${method}: ${z.prettifyError(error)}`);
+  return data;
+}
+
+export function createApi(app: App): Easel {
+  const { sessions } = app;
+  return {
+    async createSession(options) {
+      const { folder, model } = checked('createSession', createOptions, options);
+      const project = await sessions.projects.of(workspaceFolderAt(folder));
+      return handleFor(app, (await sessions.create(project, { model })).id);
+    },
+    openSession: async (id) =>
+      handleFor(app, (await sessions.open(checked('openSession', z.string(), id))).id),
+    listSessions: async () =>
+      (await sessions.list()).map(({ id, title }) => ({ id, title: titleOrDefault(title) })),
+    async cleanUp(options) {
+      const { dryRun } = checked('cleanUp', z.object({ dryRun: z.boolean() }), options);
+      const total = { files: 0, bytes: 0 };
+      for (const { store } of await sessions.projects.all()) {
+        const { files, bytes } = await cleanUpUnused(store, { dryRun });
+        total.files += files;
+        total.bytes += bytes;
+      }
+      return total;
+    },
+  };
+}
+
+export function titleOrDefault(title: string): string {
+  return title || vscode.l10n.t('New session');
+}
+
+function workspaceFolderAt(folder: vscode.Uri | undefined): string | undefined {
+  const folders = workspaceFolders();
+  if (!folder) return folders[0]?.uri.fsPath;
+  const match = folders.find((open) => realPathOf(open.uri) === realPathOf(folder));
+  if (match) return match.uri.fsPath;
+  throw new EaselError(`${folder.fsPath} is not a folder of this workspace.`);
+}
+
+/** A handle holds only the id, so a session can be closed while a program keeps its handle. */
+function handleFor(app: App, id: string): Session {
+  const { sessions } = app;
+  const open = () => sessions.open(id);
+  return {
+    id,
+    async send(text, options) {
+      const { attachments = [], ...rest } = checked('send', sendOptions, options);
+      const message = { text: checked('send', z.string(), text), files: attachments.map(fileAt), ...rest };
+      const session = await open();
+      return toTurn(session, await session.send(message));
+    },
+    stop: async () => (await open()).stop(),
+    async addImage(file) {
+      const session = await open();
+      return toMedia(session.scope.project, await session.addImage(fileAt(checked('addImage', uri, file))));
+    },
+    async media() {
+      const { project, log } = (await open()).scope;
+      await project.library.manifest.catchUp();
+      return Promise.all(mediaOf(log.history).map((media) => toMedia(project, media)));
+    },
+    async compact() {
+      await (await open()).compact();
+    },
+    fork: async () => handleFor(app, (await sessions.fork(await open())).id),
+    show: async () => app.transcripts.show(await open()),
+    delete: async () => sessions.delete(await open()),
+  };
+}
+
+async function toTurn({ scope }: OpenSession, { entries }: TurnResult): Promise<Turn> {
+  const { project } = scope;
+  const brought = entries.filter(({ type }) => type !== 'prompt').flatMap(mediaPartsIn);
+  const media = new Map(brought.map((part) => [part.media.id, part.media]));
+  const notices = entries.flatMap((entry) => {
+    if (entry.type === 'notice') return [entry.text];
+    const parts =
+      entry.type === 'tool-result'
+        ? entry.parts
+        : entry.type === 'reply'
+          ? [entry.part]
+          : mediaPartsIn(entry);
+    return parts.flatMap((part) => ('failure' in part && part.failure ? [part.failure.message] : []));
+  });
+  const end = entries.findLast((entry) => entry.type === 'end');
+  if (end?.outcome === 'step-limit')
+    notices.push(vscode.l10n.t('The turn reached its step limit. Send "Continue." to go on.'));
+  if (!end || end.outcome === 'stopped') notices.push(vscode.l10n.t('The turn was stopped.'));
+  return {
+    text: textOf({ entries }),
+    media: await Promise.all([...media.values()].map((record) => toMedia(project, record))),
+    notices,
+    ...(end?.failure && { error: end.failure.message }),
+  };
+}
+
+async function toMedia({ library, store }: Project, media: MediaRecord): Promise<Media> {
+  const file = await library.fileOf(media);
+  return {
+    id: media.id,
+    mimeType: media.mimeType,
+    original: vscode.Uri.file(store.originals.pathOf(media)),
+    ...(file && store.folder !== undefined && { file: fileUri(store.folder, file.relative) }),
+  };
+}

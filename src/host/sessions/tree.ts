@@ -1,0 +1,67 @@
+import { basename } from 'node:path';
+import * as vscode from 'vscode';
+import type { Project } from '../../agent/project';
+import type { SessionSummary } from '../../session/listing';
+import type { App } from '../app';
+import { workspaceFolders } from '../folders';
+import type { Tree } from '../lazy-tree';
+import { titleOrDefault } from '../public-api';
+
+export type ListedSession = SessionSummary & { project: Project };
+
+export class SessionTree implements Tree<ListedSession> {
+  private readonly changes = new vscode.EventEmitter<undefined>();
+  readonly onDidChangeTreeData = this.changes.event;
+  private readonly listeners: vscode.Disposable;
+
+  constructor(private readonly app: App) {
+    const refresh = () => this.changes.fire(undefined);
+    this.listeners = vscode.Disposable.from(
+      app.sessions.changes.listen(refresh),
+      vscode.workspace.onDidChangeWorkspaceFolders(refresh),
+      vscode.workspace.onDidChangeConfiguration(
+        (event) => event.affectsConfiguration('easel.storageLocation') && refresh(),
+      ),
+      // Another window may have added sessions.
+      vscode.window.onDidChangeWindowState(({ focused }) => focused && refresh()),
+    );
+  }
+
+  async getChildren(parent?: ListedSession): Promise<ListedSession[]> {
+    return parent ? [] : ((await this.app.guarded(() => this.app.sessions.list())) ?? []);
+  }
+
+  getTreeItem(session: ListedSession): vscode.TreeItem {
+    const title = titleOrDefault(session.title);
+    return {
+      id: `${session.project.store.key}/${session.id}`,
+      label: title,
+      description: describeSession(session),
+      tooltip: title,
+      iconPath: new vscode.ThemeIcon('comment-discussion'),
+      contextValue: 'session',
+      command: {
+        command: 'easel.openSession',
+        title: vscode.l10n.t('Open Session'),
+        arguments: [session.id],
+      },
+    };
+  }
+
+  dispose(): void {
+    this.listeners.dispose();
+    this.changes.dispose();
+  }
+}
+
+/** When it was last used and, among several folders, where. */
+export function describeSession({ updatedAt, project }: ListedSession): string {
+  const date = new Date(updatedAt);
+  const isToday = date.toDateString() === new Date().toDateString();
+  const when = date.toLocaleString(
+    vscode.env.language,
+    isToday ? { timeStyle: 'short' } : { dateStyle: 'medium' },
+  );
+  const { folder } = project.store;
+  return folder !== undefined && workspaceFolders().length > 1 ? `${basename(folder)} · ${when}` : when;
+}

@@ -1,0 +1,80 @@
+import { stat } from 'node:fs/promises';
+import * as vscode from 'vscode';
+import type { Project } from '../../agent/project';
+import type { Session } from '../../agent/session';
+import { unlessMissing } from '../../disk/errors';
+import { resolveInFolder } from '../../library/workspace-paths';
+import type { Entry } from '../../session/entries';
+import { oneLine } from '../../text/clip';
+import { EaselError } from '../../text/errors';
+import { restoreResult } from '../../tools/mcp/payload';
+import { fileUri } from '../folders';
+
+/** A link that a model wrote opens a web page or a file inside the folder, and never runs a command. */
+export async function openLink({ store }: Project, href: string): Promise<void> {
+  if (/^(https?:\/\/|mailto:)/i.test(href)) {
+    await vscode.env.openExternal(vscode.Uri.parse(href, true));
+    return;
+  }
+  const [, written = href, line] = /^(.+?)(?:(?::|#L)(\d+)(?:[:-]L?\d+)?)?$/.exec(href) ?? [];
+  for (const path of new Set([written, decoded(written)])) {
+    if (store.folder === undefined) break;
+    const { relative, absolute } = await resolveInFolder(store.folder, path);
+    const stats = await unlessMissing(stat(absolute));
+    if (!stats) continue;
+    const selection =
+      line === undefined
+        ? undefined
+        : new vscode.Range(Math.max(0, Number(line) - 1), 0, Math.max(0, Number(line) - 1), 0);
+    const command = stats.isDirectory() ? 'revealInExplorer' : 'vscode.open';
+    await vscode.commands.executeCommand(command, fileUri(store.folder, relative), { selection });
+    return;
+  }
+  throw new EaselError(
+    vscode.l10n.t('There is no file "{0}" in this folder.', oneLine(decoded(written), 200)),
+  );
+}
+
+function decoded(path: string): string {
+  try {
+    return decodeURIComponent(path);
+  } catch {
+    return path;
+  }
+}
+
+/** Opens in an editor what is too long for a page, or what a tool returned before Easel took its media out. */
+export async function showWhole(
+  { scope }: Session,
+  id: string,
+  what: 'text' | 'raw' | 'approval',
+): Promise<void> {
+  const entry = scope.log.history.get(id);
+  const { pending } = scope.approvals;
+  if (what === 'approval') {
+    if (pending?.id === id) await showText(pending.detail, pending.format === 'diff' ? 'diff' : 'plaintext');
+  } else if (what === 'raw' && entry?.type === 'tool-result' && entry.payload) {
+    await showText(await restoreResult(scope.project.store, entry.payload), 'json');
+  } else if (entry) {
+    await showText(wholeText(entry), entry.type === 'tool-result' ? 'plaintext' : 'markdown');
+  }
+}
+
+export function wholeText(entry: Entry): string {
+  switch (entry.type) {
+    case 'prompt':
+      return entry.text;
+    case 'compaction':
+      return entry.summary;
+    case 'reply':
+      return 'text' in entry.part ? entry.part.text : '';
+    case 'tool-result':
+      return entry.parts.flatMap((part) => (part.type === 'text' ? [part.text] : [])).join('\n');
+    default:
+      return '';
+  }
+}
+
+async function showText(content: string, language: string): Promise<void> {
+  await vscode.window.showTextDocument(await vscode.workspace.openTextDocument({ content, language }));
+}

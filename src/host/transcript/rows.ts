@@ -1,0 +1,139 @@
+import { posix } from 'node:path';
+import type { SessionScope } from '../../agent/turn-scope';
+import type { Card, Revisions, Row } from '../../protocol';
+import type { Entry, EntryOf } from '../../session/entries';
+import type { History } from '../../session/history';
+import type { MediaPart, UnsavedPart } from '../../session/media';
+import { liveEntries, turnsOf } from '../../session/turns';
+import { clip, oneLine, takeBytes } from '../../text/clip';
+import { parseJson } from '../../text/json';
+import type { Cards } from './cards';
+import { wholeText } from './opening';
+import { turnEnd } from './turn-end';
+
+/** JSON can make text six times as long, and no message to a page may pass 256 KB. */
+export const MAX_TEXT_BYTES = 32_000;
+const MAX_TOOL_BYTES = 4000;
+const MAX_CARDS = 24;
+
+type ToolRow = Extract<Row, { type: 'tool' }>;
+
+/** The transcript: the live entries, and then what the log has not been able to take yet. */
+export function rowsOf(scope: SessionScope, cards: Cards): Row[] {
+  const { history } = scope.log;
+  const backlog = scope.writer.problem === undefined ? [] : scope.writer.backlog;
+  const unlogged = backlog.map((entry, index): Entry => ({
+    id: `unlogged-${index}`,
+    parentId: null,
+    at: 0,
+    ...entry,
+  }));
+  const entries = [...liveEntries(history), ...unlogged];
+  const turns = turnsOf(entries);
+  const turnByEnd = new Map(turns.map((turn) => [turn.end, turn]));
+  const rows: Row[] = [];
+  let calls: { callId: string; row: ToolRow }[] = [];
+
+  const addMedia = (key: string, part: MediaPart | UnsavedPart) => {
+    const last = rows.at(-1);
+    if (part.type === 'unsaved') {
+      const canSave = scope.media.unsaved.has(part.id);
+      rows.push({ key, type: 'unsaved', id: part.id, message: oneLine(part.failure.message, 512), canSave });
+    } else if (last?.type === 'cards' && !last.deletable && last.cards.length < MAX_CARDS) {
+      last.cards.push(cards.of(part));
+    } else {
+      rows.push({ key, type: 'cards', cards: [cards.of(part)], deletable: false });
+    }
+  };
+
+  for (const entry of entries) {
+    const key = entry.id;
+    switch (entry.type) {
+      case 'prompt':
+        calls = [];
+        rows.push({
+          key,
+          type: 'prompt',
+          ...bounded(entry.text),
+          cards: entry.attachments.slice(0, MAX_CARDS).map((part) => cards.of(part)),
+          sources: entry.sources.slice(0, MAX_CARDS).map((media) => cards.of({ media })),
+          revisions: revisionsOf(history, entry),
+        });
+        entry.attachments.slice(MAX_CARDS).forEach((part, index) => addMedia(`${key}.${index}`, part));
+        break;
+      case 'reply': {
+        const { part } = entry;
+        if (part.type === 'tool-call') {
+          const row: ToolRow = {
+            key,
+            type: 'tool',
+            name: oneLine(part.name, 100),
+            ...describeInput(part.input),
+          };
+          calls.push({ callId: part.callId, row });
+          rows.push(row);
+        } else if ('text' in part) {
+          if (part.text.trim() !== '') rows.push({ key, type: part.type, ...bounded(part.text) });
+        } else {
+          addMedia(key, part);
+        }
+        break;
+      }
+      case 'tool-result': {
+        const call = calls.find(({ callId, row }) => callId === entry.callId && !row.result);
+        if (call)
+          call.row.result = { id: key, text: clip(wholeText(entry), MAX_TOOL_BYTES), isError: entry.isError };
+        entry.parts.forEach((part, index) => part.type !== 'text' && addMedia(`${key}.${index}`, part));
+        break;
+      }
+      case 'arrival':
+        addArrival(rows, entry, cards.of(entry.part));
+        break;
+      case 'notice':
+        rows.push({ key, type: 'notice', text: clip(entry.text, MAX_TOOL_BYTES) });
+        break;
+      case 'compaction':
+        rows.push({ key, type: 'compaction', ...bounded(entry.summary) });
+        break;
+      case 'end': {
+        const turn = turnByEnd.get(entry);
+        if (turn) rows.push({ key, ...turnEnd(turn, entry, history, turn === turns.at(-1)) });
+        break;
+      }
+      default:
+    }
+  }
+  return rows;
+}
+
+/** Frames that follow one another fold into a strip. */
+function addArrival(rows: Row[], { id: key, watched }: EntryOf<'arrival'>, card: Card): void {
+  const last = rows.at(-1);
+  if (watched === undefined) rows.push({ key, type: 'cards', cards: [card], deletable: true });
+  else if (last?.type === 'frames' && last.cards.length < MAX_CARDS) last.cards.push(card);
+  else rows.push({ key, type: 'frames', name: oneLine(posix.basename(watched), 255), cards: [card] });
+}
+
+function bounded(whole: string): { text: string; clipped: boolean } {
+  const text = takeBytes(whole, MAX_TEXT_BYTES);
+  return { text, clipped: text.length < whole.length };
+}
+
+function revisionsOf(history: History, prompt: EntryOf<'prompt'>): Revisions | undefined {
+  const all = history.revisionsOf(prompt);
+  const index = all.indexOf(prompt);
+  return all.length > 1
+    ? { index, count: all.length, previous: all[index - 1]?.id, next: all[index + 1]?.id }
+    : undefined;
+}
+
+/** The first text argument says most about a call: the path, the command, the prompt. */
+function describeInput(input: string): { summary: string; input: string } {
+  const value = parseJson(input);
+  if (typeof value !== 'object' || value === null) return { summary: '', input: clip(input, MAX_TOOL_BYTES) };
+  const first = Object.values(value).find((argument) => typeof argument === 'string') ?? '';
+  return {
+    summary: oneLine(first.slice(0, 400), 200),
+    input: clip(JSON.stringify(value, undefined, 2), MAX_TOOL_BYTES),
+  };
+}

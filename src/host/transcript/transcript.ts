@@ -1,0 +1,169 @@
+import * as vscode from 'vscode';
+import { Emitter } from '../../agent/emitter';
+import type { Project } from '../../agent/project';
+import type { Session } from '../../agent/session';
+import { type ToPage, toHostSchema } from '../../protocol';
+import type { App } from '../app';
+import { workspaceFolders } from '../folders';
+import { loadPage } from '../page';
+import { Feed } from './feed';
+import { handle } from './requests';
+
+/** What a sidebar view and an editor tab have in common. */
+export interface Surface {
+  webview: vscode.Webview;
+  isVisible(): boolean;
+  reveal(): void;
+  setTitle(title: string): void;
+  onDidDispose: vscode.Event<void>;
+  onDidChangeVisibility: vscode.Event<unknown>;
+}
+
+/** One place that shows a session. A new session exists only once something is put into it. */
+export class Transcript implements vscode.Disposable {
+  session: Session | undefined;
+  /** Fires when it shows another session. */
+  readonly switches = new Emitter();
+  /** Fires when the user does something in it. */
+  readonly uses = new Emitter();
+  private surface: Surface | undefined;
+  /** Lives as long as the page does, which is destroyed whenever it is hidden. */
+  private feed: Feed | undefined;
+  private readonly undelivered: ToPage[] = [];
+  private creating: Promise<Session> | undefined;
+  private announcedApproval: string | undefined;
+  private ofSession: vscode.Disposable[] = [];
+  private ofSurface: vscode.Disposable[] = [];
+
+  constructor(private readonly app: App) {}
+
+  async attach(surface: Surface): Promise<void> {
+    const load = () => loadPage(this.app, surface.webview, 'main');
+    const refresh = () => this.feed?.refresh();
+    this.surface = surface;
+    this.ofSurface = [
+      surface.webview.onDidReceiveMessage((raw) => this.receive(raw)),
+      surface.onDidDispose(() => this.detach()),
+      surface.onDidChangeVisibility(() => surface.isVisible() || this.endFeed()),
+      vscode.workspace.onDidChangeWorkspaceFolders(load),
+      vscode.workspace.onDidChangeConfiguration(async (event) => {
+        if (event.affectsConfiguration('easel.storageLocation')) await load();
+        else if (event.affectsConfiguration('easel')) refresh();
+      }),
+      this.app.context.secrets.onDidChange(refresh),
+      vscode.lm.onDidChangeChatModels(refresh),
+    ];
+    this.follow();
+    await load();
+  }
+
+  show(session: Session | undefined, isNew = false): void {
+    if (session === this.session && session) return;
+    this.session = session;
+    this.creating = undefined;
+    this.follow();
+    if (this.feed) this.startFeed(isNew);
+    this.switches.fire();
+  }
+
+  /** `folder` is where a new session should go, if that is known. */
+  ensureSession(folder?: vscode.WorkspaceFolder): Promise<Session> {
+    if (this.session) return Promise.resolve(this.session);
+    return (this.creating ??= this.createSession(folder).finally(() => (this.creating = undefined)));
+  }
+
+  async model(): Promise<string> {
+    return this.session ? this.session.model() : (await this.project()).defaultModel();
+  }
+
+  /** The session's project, or the one that a new session would join. */
+  async project(folder = this.likelyFolder()): Promise<Project> {
+    return this.session?.scope.project ?? this.app.sessions.projects.of(folder?.uri.fsPath);
+  }
+
+  /** Waits for the page if it is hidden or still loading. */
+  post(message: ToPage): void {
+    if (this.feed) this.feed.post(message);
+    else this.undelivered.push(message);
+  }
+
+  dispose(): void {
+    this.detach();
+  }
+
+  private likelyFolder(): vscode.WorkspaceFolder | undefined {
+    const editing = vscode.window.activeTextEditor?.document.uri;
+    const folders = workspaceFolders();
+    return (
+      folders.find((folder) => editing && vscode.workspace.getWorkspaceFolder(editing) === folder) ??
+      folders[0]
+    );
+  }
+
+  private async createSession(known?: vscode.WorkspaceFolder): Promise<Session> {
+    const placeHolder = vscode.l10n.t('Which folder is this session for?');
+    const mustAsk = !known && workspaceFolders().length > 1;
+    const folder = mustAsk ? await vscode.window.showWorkspaceFolderPick({ placeHolder }) : known;
+    if (mustAsk && !folder) throw new vscode.CancellationError();
+    const session = await this.app.sessions.create(await this.project(folder));
+    if (!this.session) this.show(session, true);
+    return session;
+  }
+
+  private receive(raw: unknown): void {
+    const { data: message, error } = toHostSchema.safeParse(raw);
+    if (!message) {
+      this.app.services.diagnostics('Ignored a malformed message from the transcript', error);
+    } else if (message.type === 'ready') {
+      this.startFeed(false);
+    } else {
+      this.uses.fire();
+      void this.app.guarded(() => handle(this.app, this, message));
+    }
+  }
+
+  private startFeed(isNew: boolean): void {
+    this.endFeed();
+    if (!this.surface) return;
+    this.feed = new Feed(this.app, this, this.surface.webview, isNew);
+    for (const message of this.undelivered.splice(0)) this.feed.post(message);
+  }
+
+  private endFeed(): void {
+    this.feed?.dispose();
+    this.feed = undefined;
+  }
+
+  private follow(): void {
+    const { session, surface } = this;
+    const previous = this.ofSession;
+    this.ofSession =
+      session && surface
+        ? [session.scope.approvals.addPanel(), session.changes.listen(() => this.didChange(session))]
+        : [];
+    vscode.Disposable.from(...previous).dispose();
+    surface?.setTitle(session?.scope.log.history.title ?? '');
+  }
+
+  private didChange({ scope }: Session): void {
+    if (scope.log.readOnly?.reason === 'deleted') {
+      this.show(undefined);
+      return;
+    }
+    this.surface?.setTitle(scope.log.history.title);
+    this.feed?.update();
+    const { pending } = scope.approvals;
+    if (!pending || pending.id === this.announcedApproval || this.surface?.isVisible()) return;
+    this.announcedApproval = pending.id;
+    void vscode.window
+      .showInformationMessage(vscode.l10n.t('Easel is waiting for your approval.'), vscode.l10n.t('Show'))
+      .then((choice) => choice && this.surface?.reveal());
+  }
+
+  private detach(): void {
+    this.endFeed();
+    this.surface = undefined;
+    vscode.Disposable.from(...this.ofSurface.splice(0)).dispose();
+    this.follow();
+  }
+}

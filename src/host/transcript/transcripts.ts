@@ -1,0 +1,138 @@
+import * as vscode from 'vscode';
+import * as z from 'zod';
+import type { Session } from '../../agent/session';
+import type { App } from '../app';
+import { titleOrDefault } from '../public-api';
+import { TAB_TYPE, VIEW_ID } from './register';
+import { Transcript } from './transcript';
+
+/** Holds the sidebar's session id, or an empty string for a new session. */
+const SHOWN_IN_SIDEBAR = 'easel.sidebarSession';
+const tabStateSchema = z.object({ sessionId: z.string() });
+
+/** The places that show a session: the sidebar, and any number of editor tabs. */
+export class Transcripts implements vscode.Disposable {
+  private readonly sidebar: Transcript;
+  private readonly tabs = new Map<Transcript, vscode.WebviewPanel>();
+  private lastUsed: Transcript;
+  private restoring: Promise<unknown> | undefined;
+
+  constructor(private readonly app: App) {
+    this.sidebar = this.lastUsed = this.create();
+    this.sidebar.switches.listen(() => {
+      void app.context.workspaceState.update(SHOWN_IN_SIDEBAR, this.sidebar.session?.id ?? '');
+    });
+  }
+
+  /** The one that commands act on. */
+  get active(): Transcript {
+    return this.lastUsed;
+  }
+
+  get all(): Transcript[] {
+    return [this.sidebar, ...this.tabs.keys()];
+  }
+
+  async adoptView(view: vscode.WebviewView): Promise<void> {
+    await this.restoreSidebar();
+    await this.sidebar.attach({
+      webview: view.webview,
+      isVisible: () => view.visible,
+      onDidDispose: view.onDidDispose,
+      onDidChangeVisibility: view.onDidChangeVisibility,
+      reveal: () => view.show(),
+      setTitle: (title) => (view.description = title),
+    });
+  }
+
+  async restoreTab(panel: vscode.WebviewPanel, state: unknown): Promise<void> {
+    const id = tabStateSchema.safeParse(state).data?.sessionId;
+    await this.adoptTab(
+      panel,
+      id === undefined ? undefined : await this.app.guarded(() => this.app.sessions.open(id)),
+    );
+  }
+
+  openTab(session: Session | undefined): void {
+    const open = session && this.tabShowing(session);
+    if (open) open[1].reveal();
+    else
+      void this.app.guarded(() =>
+        this.adoptTab(vscode.window.createWebviewPanel(TAB_TYPE, 'Easel', vscode.ViewColumn.Active), session),
+      );
+  }
+
+  /** In the tab that has it, else in the sidebar. */
+  async show(session: Session): Promise<void> {
+    this.lastUsed = this.tabShowing(session)?.[0] ?? this.showInSidebar(session);
+    await this.reveal();
+  }
+
+  async showNew(): Promise<void> {
+    this.lastUsed = this.showInSidebar(undefined);
+    await this.reveal();
+  }
+
+  /** Brings the active one into view. */
+  async reveal(): Promise<Transcript> {
+    const transcript = this.active;
+    const panel = this.tabs.get(transcript);
+    if (panel) panel.reveal();
+    else await Promise.all([this.restoreSidebar(), vscode.commands.executeCommand(`${VIEW_ID}.focus`)]);
+    return transcript;
+  }
+
+  dispose(): void {
+    for (const transcript of this.all) transcript.dispose();
+  }
+
+  private create(): Transcript {
+    const transcript = new Transcript(this.app);
+    transcript.uses.listen(() => (this.lastUsed = transcript));
+    return transcript;
+  }
+
+  private showInSidebar(session: Session | undefined): Transcript {
+    this.restoring = Promise.resolve();
+    this.sidebar.show(session);
+    return this.sidebar;
+  }
+
+  private tabShowing(session: Session) {
+    return [...this.tabs].find(([transcript]) => transcript.session === session);
+  }
+
+  /** Goes back to the session that it showed, or to the newest where workspace state has been lost. */
+  private restoreSidebar(): Promise<unknown> {
+    const restoring: Promise<unknown> = (this.restoring ??= this.app.guarded(async () => {
+      const shown = this.app.context.workspaceState.get(SHOWN_IN_SIDEBAR);
+      const sessions = await this.app.sessions.list();
+      const listed = shown === undefined ? sessions[0] : sessions.find(({ id }) => id === shown);
+      const session = listed && (await this.app.sessions.open(listed.id));
+      if (this.restoring === restoring) this.sidebar.show(session);
+    }));
+    return restoring;
+  }
+
+  private async adoptTab(panel: vscode.WebviewPanel, session: Session | undefined): Promise<void> {
+    const transcript = this.create();
+    this.tabs.set(transcript, panel);
+    this.lastUsed = transcript;
+    panel.iconPath = new vscode.ThemeIcon('paintcan');
+    panel.onDidChangeViewState(() => panel.active && (this.lastUsed = transcript));
+    panel.onDidDispose(() => {
+      this.tabs.delete(transcript);
+      if (this.lastUsed === transcript) this.lastUsed = this.sidebar;
+      transcript.dispose();
+    });
+    transcript.show(session);
+    await transcript.attach({
+      webview: panel.webview,
+      isVisible: () => panel.visible,
+      onDidDispose: panel.onDidDispose,
+      onDidChangeVisibility: panel.onDidChangeViewState,
+      reveal: () => panel.reveal(),
+      setTitle: (title) => (panel.title = titleOrDefault(title)),
+    });
+  }
+}

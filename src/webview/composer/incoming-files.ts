@@ -1,0 +1,29 @@
+import { post } from '../channel';
+
+/** The host's limit for one item. A larger file is named to it without being read. */
+const MAX_BYTES = 100_000_000;
+
+/** Hands what was pasted or dropped to the host. False when it holds no file. */
+export function attachFrom(data: DataTransfer | null): boolean {
+  if (!data) return false;
+  const files = [...data.files];
+  if (files.length > 0) {
+    void sendBytes(files);
+    return true;
+  }
+  // Rows dragged from the Explorer come as addresses, which the host can read.
+  const list = data.getData('application/vnd.code.uri-list') || data.getData('text/uri-list');
+  const uris = list.split(/\r?\n/).filter((line) => /^(file|vscode-remote):/.test(line));
+  if (uris.length > 0) post({ type: 'attachUris', uris: uris.slice(0, 64) });
+  return uris.length > 0;
+}
+
+/** Bytes travel and not paths, because the host may be another machine. */
+async function sendBytes(files: File[]): Promise<void> {
+  for (const file of files) {
+    const { name, size } = file;
+    if (size > MAX_BYTES) post({ type: 'tooLarge', name, size });
+    // A folder cannot be read, and is then refused as empty.
+    else post({ type: 'attach', name, bytes: new Uint8Array(await file.arrayBuffer().catch(() => [])) });
+  }
+}

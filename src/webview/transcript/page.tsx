@@ -1,0 +1,52 @@
+import { t } from '@vscode/l10n';
+import { useLayoutEffect, useMemo, useReducer } from 'preact/hooks';
+import { Composer } from '../composer/composer';
+import { useDraft } from '../composer/draft';
+import { Button, Icon } from '../controls';
+import { listen, post } from '../channel';
+import { ActionsContext } from './actions';
+import { Approval } from './approval';
+import { LiveReply } from './live-reply';
+import { remedyLabel } from './remedies';
+import { RowList } from './row-list';
+import { INITIAL_STATE, reduce } from './state';
+import { Welcome } from './welcome';
+
+export function TranscriptPage() {
+  const [{ sessionId, rows, status, live }, dispatch] = useReducer(reduce, INITIAL_STATE);
+  const draft = useDraft(status?.latestPicture, rows);
+  useLayoutEffect(() => {
+    const stop = listen(dispatch);
+    post({ type: 'ready' });
+    return stop;
+  }, []);
+  const readOnly = status?.readOnly ?? false;
+  const { edit } = draft;
+  const actions = useMemo(() => ({ readOnly, edit }), [readOnly, edit]);
+  if (!status) return null;
+
+  const { banner, approval } = status;
+  const remedy = banner?.remedy;
+  return (
+    <ActionsContext.Provider value={actions}>
+      {rows.length === 0 && !status.busy ? (
+        <Welcome status={status} onSuggestion={(text) => draft.change({ text })} />
+      ) : (
+        <RowList key={sessionId} rows={rows}>
+          {approval ? <Approval approval={approval} /> : live && <LiveReply live={live} />}
+        </RowList>
+      )}
+      {banner && (
+        <div class="banner" role="alert">
+          <Icon name="warning" />
+          <span>{banner.text}</span>
+          {remedy && (
+            <Button onClick={() => post({ type: 'command', name: remedy })}>{remedyLabel(remedy)}</Button>
+          )}
+        </div>
+      )}
+      {!status.hasFolder && <p class="hint">{t('No folder is open, so nothing is saved to a workspace.')}</p>}
+      <Composer status={status} draft={draft} />
+    </ActionsContext.Provider>
+  );
+}

@@ -1,0 +1,70 @@
+import { t } from '@vscode/l10n';
+import { useContext } from 'preact/hooks';
+import type { TurnEnd } from '../../protocol';
+import { Button, IconButton } from '../controls';
+import { post } from '../channel';
+import { ActionsContext } from './actions';
+import { turnAction } from './prompt';
+import { remedyLabel } from './remedies';
+
+export function TurnFoot({ end }: { end: TurnEnd }) {
+  const { readOnly } = useContext(ActionsContext);
+  const { promptId, sent } = end;
+  return (
+    <footer class="turn-foot" data-outcome={end.outcome}>
+      {end.outcome !== 'done' && <Unfinished end={end} canGoOn={end.isLast && !readOnly} />}
+      <div class="turn-facts">
+        <span title={sent?.detail}>{[end.model, sent?.summary].filter(Boolean).join(' · ')}</span>
+        <div class="toolbar">
+          {end.canUndoEdits && (
+            <IconButton
+              icon="discard"
+              label={t('Undo Edits')}
+              disabled={readOnly}
+              onClick={turnAction(promptId, 'undoEdits')}
+            />
+          )}
+          <IconButton
+            icon="refresh"
+            label={t('Regenerate')}
+            disabled={readOnly}
+            onClick={turnAction(promptId, 'regenerate')}
+          />
+          <IconButton
+            icon="repo-forked"
+            label={t('Fork from Here')}
+            disabled={readOnly}
+            onClick={turnAction(promptId, 'fork')}
+          />
+        </div>
+      </div>
+    </footer>
+  );
+}
+
+function Unfinished({ end, canGoOn }: { end: TurnEnd; canGoOn: boolean }) {
+  const { outcome, failure } = end;
+  const remedy = failure?.remedy;
+  const reasons: Partial<Record<TurnEnd['outcome'], string>> = {
+    stopped: t('Stopped.'),
+    interrupted: t('Interrupted: the window closed during this turn.'),
+    'step-limit': t('Paused at the step limit.'),
+  };
+  return (
+    <div class={failure ? 'problem' : 'paused'} role={failure ? 'alert' : 'note'}>
+      <p>{failure?.message ?? reasons[outcome]}</p>
+      {canGoOn && (
+        <div class="buttons">
+          {remedy && (
+            <Button onClick={() => post({ type: 'command', name: remedy })}>{remedyLabel(remedy)}</Button>
+          )}
+          {failure && !end.hasToolResults ? (
+            <Button onClick={turnAction(end.promptId, 'regenerate')}>{t('Try Again')}</Button>
+          ) : (
+            <Button onClick={() => post({ type: 'send', text: t('Continue.') })}>{t('Continue')}</Button>
+          )}
+        </div>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,47 @@
+import { t } from '@vscode/l10n';
+import type { PageCommand, Status } from '../../protocol';
+import { Button, Icon } from '../controls';
+import { post } from '../channel';
+import { remedyLabel } from './remedies';
+
+/** An empty transcript, which offers whatever can be used as things stand. */
+export function Welcome({
+  status: { model, offers },
+  onSuggestion,
+}: {
+  status: Status;
+  onSuggestion: (text: string) => void;
+}) {
+  const suggestion = t('A fox in a red scarf in the mountains');
+  const commands: PageCommand[] = model.isDemo || model.problem ? ['setApiKey', 'chooseModel'] : [];
+  return (
+    <div class="welcome">
+      <Icon name="paintcan" />
+      <h1>{t('Make and look at pictures')}</h1>
+      <p>{t('Each one becomes a file once, and goes back to the model only when it is needed.')}</p>
+      <Button kind="link" onClick={() => onSuggestion(suggestion)}>
+        {t('Try “{0}”', suggestion)}
+      </Button>
+      {model.isDemo && (
+        <p>{t('The offline demo will answer. It is not a model: it draws simple scenes from your words.')}</p>
+      )}
+      {model.problem && <p>{model.problem}</p>}
+      <div class="buttons">
+        {offers.map(({ ref, label }) => (
+          <Button key={ref} onClick={() => post({ type: 'useModel', ref })}>
+            {t('Use {0}', label)}
+          </Button>
+        ))}
+        {commands.map((name, index) => (
+          <Button
+            key={name}
+            kind={index === 0 ? 'primary' : 'secondary'}
+            onClick={() => post({ type: 'command', name })}
+          >
+            {remedyLabel(name)}
+          </Button>
+        ))}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,165 @@
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, relative, sep } from 'node:path';
+import type { Services, Settings } from '../../src/agent/services';
+import type { Session } from '../../src/agent/session';
+import { Sessions } from '../../src/agent/sessions';
+import { DEFAULT_BUDGET } from '../../src/context/budget';
+import { FittedCopies } from '../../src/context/fitted-copies';
+import { ProviderCatalog } from '../../src/providers/catalog';
+import { mediaPartsIn } from '../../src/session/history';
+import { textOf } from '../../src/session/turns';
+import { testImaging } from './imaging';
+import { type ScriptedProvider, startScriptedProvider } from './provider';
+
+/** The agent of one editor window, without the editor: real stores, adapters and imaging, and a scripted provider. */
+export class TestWindow {
+  readonly settings: Settings = {
+    mediaFolder: 'generated-media',
+    saveToWorkspace: 'generated',
+    budget: { ...DEFAULT_BUDGET },
+    autoApprove: ['*'],
+    stepLimit: 50,
+  };
+  /** Laid over the scripted provider's entries in `easel.providers`. */
+  providers = {};
+  folders: string[];
+  trusted = true;
+  timeoutMs = 20_000;
+  /** False for an extension host that has outlived its window. */
+  answersPings = true;
+  outsideTools = [];
+  readonly diagnostics: string[] = [];
+  readonly services: Services;
+  readonly sessions: Sessions;
+
+  constructor(
+    readonly machine: TestMachine,
+    imaging,
+    readonly state = new Map<string, unknown>(),
+  ) {
+    const { server } = machine;
+    const diagnostics = (message, error?) => void this.diagnostics.push(`${message} ${error?.stack ?? ''}`);
+    this.folders = [machine.folder];
+    this.services = {
+      imaging,
+      diagnostics,
+      copies: new FittedCopies(imaging),
+      catalog: new ProviderCatalog({
+        settings: () => ({ ...server.settings, ...this.providers }),
+        storedKey: async () => undefined,
+        env: server.env,
+        timeoutMs: () => this.timeoutMs,
+        extra: [],
+        log: diagnostics,
+      }),
+      workspaceState: {
+        get: (key) => state.get(key),
+        update: async (key, value) => void state.set(key, JSON.parse(JSON.stringify(value))),
+      },
+      storageRoot: () => machine.home,
+      folders: () => this.folders,
+      settings: () => this.settings,
+      toolSource: () => ({
+        tools: async () => ({ tools: this.outsideTools, notices: [] }),
+        dispose: async () => {},
+      }),
+      isTrusted: () => this.trusted,
+      hasUnsavedChanges: () => false,
+      pingWindow: () => (this.answersPings ? Promise.resolve() : new Promise(() => {})),
+    };
+    this.sessions = new Sessions(this.services);
+  }
+
+  project() {
+    return this.sessions.projects.of(this.folders[0]);
+  }
+
+  async session(model?: string): Promise<Session> {
+    return this.sessions.create(await this.project(), { model });
+  }
+
+  /** Closes this window and opens another with its workspace state and settings. */
+  async reload(): Promise<TestWindow> {
+    await this.sessions.dispose();
+    const next = await this.machine.open(this.state);
+    Object.assign(next.settings, this.settings);
+    return Object.assign(next, { folders: this.folders, providers: this.providers });
+  }
+}
+
+/** A temporary Easel home and workspace folder, which any number of windows can open. */
+export class TestMachine {
+  readonly root = realpathSync(mkdtempSync(join(tmpdir(), 'easel-')));
+  readonly home = join(this.root, 'home');
+  readonly folder = join(this.root, 'my art #1 100% эскиз');
+  private readonly windows: TestWindow[] = [];
+
+  constructor(readonly server: ScriptedProvider) {
+    mkdirSync(this.folder);
+  }
+
+  async open(state?: Map<string, unknown>): Promise<TestWindow> {
+    const window = new TestWindow(this, await testImaging(), state);
+    this.windows.push(window);
+    return window;
+  }
+
+  async close() {
+    await Promise.all(this.windows.map((window) => window.sessions.dispose()));
+    await this.server.close();
+    rmSync(this.root, { recursive: true, force: true });
+  }
+}
+
+/** Gives each test of the enclosing suite a new machine with one window. */
+export function useWindow() {
+  const world = {} as { machine: TestMachine; window: TestWindow; server: ScriptedProvider };
+  beforeEach(async () => {
+    world.server = await startScriptedProvider();
+    world.machine = new TestMachine(world.server);
+    world.window = await world.machine.open();
+  });
+  afterEach(() => world.machine.close());
+  return world;
+}
+
+/** Sends a message, and gives its turn in the terms that tests ask about. */
+export async function send(session: Session, text: string, options = {}) {
+  const { entries, retracted } = await session.send({ text, ...options });
+  const parts = entries.filter(({ type }) => type !== 'prompt').flatMap(mediaPartsIn);
+  const end = entries.find((entry) => entry.type === 'end');
+  return {
+    entries,
+    retracted,
+    parts,
+    promptId: entries[0]?.['id'] as string,
+    text: textOf({ entries }),
+    media: parts.map(({ media }) => media),
+    notices: entries.flatMap((entry) => (entry.type === 'notice' ? [entry.text] : [])),
+    results: entries.filter((entry) => entry.type === 'tool-result'),
+    outcome: end?.outcome,
+    failure: end?.failure,
+  };
+}
+
+/** Every file below a directory, as sorted relative paths with forward slashes. */
+export function filesIn(directory: string): string[] {
+  return readdirSync(directory, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => relative(directory, join(entry.parentPath, entry.name)).replaceAll(sep, '/'))
+    .sort();
+}
+
+/** Resolves once `holds` is true of a session, looking again on each of its changes. */
+export function until(session: Session, holds: () => unknown): Promise<void> {
+  return new Promise((resolve) => {
+    const check = () => {
+      if (!holds()) return;
+      listener.dispose();
+      resolve();
+    };
+    const listener = session.changes.listen(check);
+    check();
+  });
+}
