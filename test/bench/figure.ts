@@ -1,0 +1,7 @@
+export interface Figure {
+  name: string;
+  value: number;
+  unit: string;
+  /** The target, where there is one. */
+  atMost?: number;
+}
