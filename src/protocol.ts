@@ -54,7 +54,10 @@ export type ToPage =
   | { type: 'append'; text: string }
   /** A message that was retracted or could not be sent goes back into the composer. */
   | { type: 'giveBack'; text: string; path?: string }
-  | { type: 'edit'; mediaId: string };
+  | { type: 'edit'; mediaId: string }
+  | { type: 'reveal'; target: Target };
+
+export type Target = { entryId: string } | { mediaId: string };
 
 export interface Splice {
   start: number;

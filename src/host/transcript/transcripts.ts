@@ -1,8 +1,10 @@
 import * as vscode from 'vscode';
 import * as z from 'zod';
 import type { Session } from '../../agent/session';
+import type { Target } from '../../protocol';
 import type { App } from '../app';
 import { titleOrDefault } from '../public-api';
+import { bringOntoBranch } from './locate';
 import { TAB_TYPE, VIEW_ID } from './register';
 import { Transcript } from './transcript';
 
@@ -62,10 +64,22 @@ export class Transcripts implements vscode.Disposable {
       );
   }
 
-  /** In the tab that has it, else in the sidebar. */
-  async show(session: Session): Promise<void> {
-    this.lastUsed = this.tabShowing(session)?.[0] ?? this.showInSidebar(session);
-    await this.reveal();
+  /** In the tab that has it, else in the sidebar. Scrolls to `target`, switching to its revision if need be. */
+  async show(session: Session, target?: Target): Promise<void> {
+    const transcript = await this.bringUp(session);
+    if (!target) return;
+    if (await bringOntoBranch(session, target)) transcript.post({ type: 'reveal', target });
+    else
+      void vscode.window.showInformationMessage(
+        vscode.l10n.t('That is in a deleted turn, or in a revision that a read-only session cannot switch to.'),
+      );
+  }
+
+  /** Readies the message box. `sourceId` is a picture of the session, or of its draft, to be edited. */
+  async compose(session: Session, { sourceId, text }: { sourceId?: string; text?: string }): Promise<void> {
+    const transcript = await this.bringUp(session);
+    if (text) transcript.post({ type: 'giveBack', text });
+    if (sourceId !== undefined) transcript.post({ type: 'edit', mediaId: sourceId });
   }
 
   async showNew(): Promise<void> {
@@ -84,6 +98,11 @@ export class Transcripts implements vscode.Disposable {
 
   dispose(): void {
     for (const transcript of this.all) transcript.dispose();
+  }
+
+  private bringUp(session: Session): Promise<Transcript> {
+    this.lastUsed = this.tabShowing(session)?.[0] ?? this.showInSidebar(session);
+    return this.reveal();
   }
 
   private create(): Transcript {

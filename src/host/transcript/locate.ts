@@ -1,0 +1,34 @@
+import { selectRevision } from '../../agent/changes';
+import type { Session } from '../../agent/session';
+import type { Target } from '../../protocol';
+import type { Entry } from '../../session/entries';
+import { type History, mediaPartsIn } from '../../session/history';
+import { liveEntries } from '../../session/turns';
+
+/** Makes current the revision that holds `target`. False when it is deleted, or out of reach just now. */
+export async function bringOntoBranch(session: Session, target: Target): Promise<boolean> {
+  const { log } = session.scope;
+  const isShown = () => liveEntries(log.history).some((entry) => holds(entry, target));
+  if (isShown()) return true;
+  const entry = log.history.entries.find((each) => holds(each, target) && isLive(log.history, each));
+  if (!entry || log.readOnly) return false;
+  await session.change(async (scope) => {
+    const { history } = scope.log;
+    const path = history.pathTo(entry.id);
+    const prompt = path.findLast(({ type }) => type === 'prompt');
+    if (prompt) await selectRevision(scope, prompt.id);
+    // A picture that arrived after a turn can be on a side branch of that turn.
+    if (!isShown()) await scope.writer.append([{ type: 'select' }], history.newestBelow(entry.id));
+  });
+  return isShown();
+}
+
+function holds(entry: Entry, target: Target): boolean {
+  return 'entryId' in target
+    ? entry.id === target.entryId
+    : mediaPartsIn(entry).some(({ media }) => media.id === target.mediaId);
+}
+
+function isLive(history: History, entry: Entry): boolean {
+  return liveEntries(history, history.pathTo(entry.id)).at(-1) === entry;
+}

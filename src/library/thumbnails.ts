@@ -1,0 +1,114 @@
+import { rm, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { writeAtomically } from '../disk/durable';
+import { unlessMissing } from '../disk/errors';
+import { isDecodable } from '../imaging/media-types';
+import type { Imaging, Size } from '../imaging/types';
+import type { MediaRecord } from '../session/media';
+import type { Diagnostics } from '../text/errors';
+import type { Store } from './store';
+
+/** The longest side, in pixels: twice what a gallery tile and a transcript card show. */
+const EDGES = { tile: 384, card: 1040 };
+/** A page loads an original of this weight as quickly as it would a thumbnail. */
+const LIGHT_BYTES = 300_000;
+
+export type ThumbnailKind = keyof typeof EDGES;
+export type Pictured = Pick<MediaRecord, 'hash' | 'mimeType' | 'size' | 'width' | 'height'>;
+
+interface Waiting {
+  make: () => Promise<string | undefined>;
+  askers: { resolve: (path: string | undefined) => void; signal: AbortSignal | undefined }[];
+}
+
+/**
+ * Small copies of originals for pages to show, cached in each store. The image worker gets one at a time, so a
+ * request's fitting never waits behind more than one.
+ */
+export class Thumbnails {
+  /** By path, the newest request last. */
+  private readonly waiting = new Map<string, Waiting>();
+  private isWorking = false;
+
+  constructor(
+    private readonly imaging: Imaging,
+    private readonly diagnostics: Diagnostics,
+  ) {}
+
+  /** Where the file to show is or will be: the original itself when that is small, or cannot be scaled. */
+  pathOf(store: Store, media: Pictured, kind: ThumbnailKind): string {
+    // Erase finds every thumbnail of an original by this prefix.
+    const name = `${media.hash}-${EDGES[kind]}.webp`;
+    return sizeOf(media, kind) ? join(store.previewDirectory, name) : store.originals.pathOf(media);
+  }
+
+  /**
+   * The path of a file to show, made now unless it is cached. The newest request goes first. Never rejects:
+   * undefined when the original is missing, or `signal` aborted before its turn came.
+   */
+  async get(
+    store: Store,
+    media: Pictured,
+    kind: ThumbnailKind,
+    signal?: AbortSignal,
+  ): Promise<string | undefined> {
+    const path = this.pathOf(store, media, kind);
+    if (await exists(path)) return path;
+    const size = sizeOf(media, kind);
+    if (!size) return undefined;
+    return new Promise((resolve) => {
+      const askers = [...(this.waiting.get(path)?.askers ?? []), { resolve, signal }];
+      this.waiting.delete(path);
+      this.waiting.set(path, { askers, make: () => this.make(store, media, size, path) });
+      void this.work();
+    });
+  }
+
+  protected dropWaiting(): void {
+    for (const { askers } of this.waiting.values()) for (const { resolve } of askers) resolve(undefined);
+    this.waiting.clear();
+  }
+
+  private async work(): Promise<void> {
+    if (this.isWorking) return;
+    this.isWorking = true;
+    for (let next = [...this.waiting].at(-1); next; next = [...this.waiting].at(-1)) {
+      const [path, { askers, make }] = next;
+      this.waiting.delete(path);
+      const made = askers.every(({ signal }) => signal?.aborted) ? undefined : await make();
+      for (const { resolve } of askers) resolve(made);
+    }
+    this.isWorking = false;
+  }
+
+  private async make(store: Store, media: Pictured, size: Size, path: string): Promise<string | undefined> {
+    const { originals } = store;
+    try {
+      if (await exists(path)) return path;
+      const original = await originals.read(media);
+      if (!original) return undefined;
+      const { bytes } = await this.imaging.convert(original, { size, format: 'webp' });
+      await writeAtomically(path, bytes);
+      if (await originals.has(media)) return path;
+      // It was erased meanwhile, and no copy may outlive that.
+      await rm(path, { force: true });
+      return undefined;
+    } catch (error) {
+      this.diagnostics(`Could not make a thumbnail of ${media.hash}`, error);
+      // The page may well read what the worker cannot, and needs no room on the disk for it.
+      return originals.pathOf(media);
+    }
+  }
+}
+
+function sizeOf({ mimeType, size, width, height }: Pictured, kind: ThumbnailKind): Size | undefined {
+  if (!isDecodable(mimeType) || !width || !height) return undefined;
+  const scale = EDGES[kind] / Math.max(width, height);
+  if (scale >= 1 && size <= LIGHT_BYTES) return undefined;
+  const scaled = (side: number) => Math.max(1, Math.round(side * Math.min(1, scale)));
+  return { width: scaled(width), height: scaled(height) };
+}
+
+async function exists(path: string): Promise<boolean> {
+  return (await unlessMissing(stat(path)).catch(() => undefined)) !== undefined;
+}
