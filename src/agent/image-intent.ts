@@ -19,12 +19,19 @@ const REQUESTS = [
   new RegExp(`^(?:an?|one|two|three|four|\\d+) ${BETWEEN}${PICTURE} of\\b(?!.*\\b(?:is|are|was|were)\\b)`),
   // The commonest ways to ask in other languages.
   /^(?:por favor,? |bitte )?(?:dibuja|desenhe|dessine|zeichne|disegna|нарисуй)/,
-  /^(?:genera|crea|gere|crie|génère|crée|erstelle|generiere|создай|сгенерируй)\S* (?:\S+ ){0,3}(?:imagen|imagem|image|immagine|bild|foto|logo|изображение|картинку)/,
+  /^(?:genera|crea|gere|crie|génère|crée|erstelle|generiere|создай|сгенерируй)(?:-moi)? (?:\S+ ){0,3}(?:imagen|imagem|image|immagine|bild|foto|logo|изображение|картинку)/,
   /^(?:请|帮我|给我)*(?:画|生成.{0,20}(?:图片|图像|照片|插图))|(?:画像|絵|イラスト)を(?:生成して|作って|描いて)|を描いて|그려 ?(?:줘|주세요)/,
 ];
 
-const NEGATION =
-  /\b(?:don['’]?t|do not|never|no need to|stop) (?:\w+ ){0,2}?(?:generat|creat|mak|draw|render|produc|paint)|\b(?:no|without(?: an?y?)?|not an?) (?:image|picture)s?\b|\b(?:in words|text only|ascii)\b|不要|しないで/;
+/** Of making a picture at all. "Don't make it too dark" is still a request. */
+const NEGATION = new RegExp(
+  [
+    `\\b(?:don['’]?t|do not|never|no need to|stop) (?:\\w+ ){0,2}?(?:generat|creat|mak|draw|render|produc|paint)\\w*(?: (?:an?|any|the|another))?(?: ${PICTURE}\\b| anything| it(?= yet|[,.!]|$)|(?=[,.!]|$))`,
+    '\\b(?:no|without(?: an?y?)?|not an?) (?:image|picture)s?\\b',
+    '\\b(?:in words|text only|ascii)\\b|不要(?:画|生成)|しないで',
+  ].join('|'),
+);
+const COURTESY = /^(?:thanks|thank you|ok(?:ay)?|great|nice|perfect|good|looks? (?:good|great))\b[^,]{0,20}$/;
 const QUESTION =
   /^(?:what|why|how|when|where|which|who|is|are|was|were|do|does|did|should|describe|explain|tell)\b/;
 /** "Can you make images?" asks about the model, not for a picture. */
@@ -40,6 +47,9 @@ export function asksForImage(prompt: string, isEdit: boolean): boolean {
   const sentences = prose
     .split(/[.!?;:\n。！？]+(?:\s|$)|\n/)
     .map((sentence) => sentence.trim())
-    .filter((sentence) => sentence !== '' && !QUESTION.test(sentence) && !ABOUT_ABILITY.test(sentence));
+    .filter(
+      (sentence) =>
+        sentence !== '' && ![QUESTION, ABOUT_ABILITY, COURTESY].some((kind) => kind.test(sentence)),
+    );
   return sentences.some((sentence) => isEdit || REQUESTS.some((request) => request.test(sentence)));
 }

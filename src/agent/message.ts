@@ -4,6 +4,7 @@ import { findTurn, hasOutput } from '../session/turns';
 import { oneLine } from '../text/clip';
 import { EaselError, messageOf } from '../text/errors';
 import { noticeEntries } from './notices';
+import { takePastedMedia } from './pasted-media';
 import type { IncomingFile } from './session-media';
 import { runTurn } from './turn';
 import type { SessionScope } from './turn-scope';
@@ -62,18 +63,27 @@ export async function deliver(
   const revised = message.revises === undefined ? undefined : findTurn(log.history, message.revises)?.prompt;
   if (message.revises !== undefined && !revised) return { retracted: false, entries: [] };
 
-  const attachments = [...(revised?.attachments ?? []), ...(message.attachments ?? []), ...files.parts];
-  const sources = revised?.sources ?? [...new Set(message.sources)].map((id) => sourceOf(session, id));
-  if (message.text.trim() === '' && attachments.length === 0) {
-    throw new EaselError(files.problems[0] ?? 'The message is empty.');
+  const { text, files: dataUrls } = takePastedMedia(message.text);
+  const pasted = await keepFiles(session, dataUrls);
+  const problems = [...files.problems, ...pasted.problems];
+  const attachments = [
+    ...(revised?.attachments ?? []),
+    ...(message.attachments ?? []),
+    ...files.parts,
+    ...pasted.parts,
+  ];
+  const sources =
+    revised?.sources ?? [...new Set(message.sources)].map((id) => sourceOf(session, attachments, id));
+  if (text.trim() === '' && attachments.length === 0) {
+    throw new EaselError(problems[0] ?? 'The message is empty.');
   }
-  const { text, model, wishes = revised?.wishes, context = revised?.context } = message;
+  const { model, wishes = revised?.wishes, context = revised?.context } = message;
   const path = (message.path ?? revised?.path)?.trim() || undefined;
   const leafBefore = log.history.leafId;
   const [prompt] = (await writer.append(
     [
       { type: 'prompt', text, model, attachments, sources, path, wishes, context },
-      ...noticeEntries(files.problems),
+      ...noticeEntries(problems),
     ],
     revised?.parentId,
   )) as [EntryOf<'prompt'>];
@@ -94,8 +104,8 @@ export async function deliver(
   };
 }
 
-function sourceOf({ log }: SessionScope, id: string): MediaRecord {
-  const media = log.history.record(id);
+function sourceOf({ log }: SessionScope, attachments: MediaPart[], id: string): MediaRecord {
+  const media = log.history.record(id) ?? attachments.find((part) => part.media.id === id)?.media;
   if (!media) throw new EaselError(`This session has no media with the id "${oneLine(id, 64)}".`);
   return media;
 }

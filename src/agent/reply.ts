@@ -3,27 +3,46 @@ import type { Plan } from '../context/plan';
 import type { ReplyEvent } from '../providers/model';
 import type { ReplyPart, Signature, Usage } from '../session/entries';
 import type { ToolCall } from '../session/turns';
+import { meetWishes } from '../tools/media/variant';
 import { noticeEntries } from './notices';
 import type { TurnScope } from './turn-scope';
+import { pictureWishes } from './wishes';
 
 /** One reply, logged part by part as each is complete, so that a crash costs at most the text in flight. */
 export class Reply {
   readonly calls: ToolCall[] = [];
   hasOutput = false;
   private open: { type: 'text' | 'reasoning'; text: string } | undefined;
-  private readonly delivered = new Set<string>();
+  private pictures = 0;
   private sentBytes = 0;
   private tokens: Usage | undefined;
 
   constructor(
     private readonly turn: TurnScope,
     private readonly plan: Plan,
+    /** Hashes, shared by the variants of one request. */
+    private readonly delivered = new Set<string>(),
   ) {}
+
+  get hasMedia(): boolean {
+    return this.pictures > 0;
+  }
+
+  /** For the same request again, as the next variant. */
+  another(): Reply {
+    return new Reply(this.turn, this.plan, this.delivered);
+  }
 
   /** What has arrived is kept, however the stream ends. */
   async receive(): Promise<void> {
     const { model, system, tools, signal, activity, writer } = this.turn;
-    const request = { system, tools, messages: this.plan.messages, pictures: 'allowed' as const };
+    activity.set({ type: 'waiting' });
+    const request = {
+      system,
+      tools,
+      messages: this.plan.messages,
+      pictures: pictureWishes(this.turn.prompt) ?? ('allowed' as const),
+    };
     try {
       for await (const event of model.stream(request, signal)) await this.take(event);
     } finally {
@@ -35,7 +54,7 @@ export class Reply {
         images: this.plan.cost.images,
         bytesLeftBehind: this.plan.bytesLeftBehind,
         tokens: this.tokens,
-        paidPictures: (model.profile.billed && this.delivered.size) || undefined,
+        paidPictures: (model.profile.billed && this.pictures) || undefined,
       });
     }
   }
@@ -77,11 +96,16 @@ export class Reply {
     const hash = sha256(bytes);
     if (this.delivered.has(hash)) return;
     this.delivered.add(hash);
+    this.pictures++;
     await this.close();
-    const { prompt, model, media, activity } = this.turn;
+    const { prompt, model, media, activity, project, signal } = this.turn;
+    const wishes = pictureWishes(prompt);
+    const met = wishes
+      ? await meetWishes({ ...project.services, signal }, bytes, wishes)
+      : { bytes, notices: [] };
     const inputs = [...prompt.sources, ...prompt.attachments.map((part) => part.media)];
     const { part, notices } = await media.keep({
-      bytes,
+      bytes: met.bytes,
       name,
       revisedPrompt,
       origin: 'generated',
@@ -91,7 +115,7 @@ export class Reply {
       parents: [...new Set(inputs.map(({ id }) => id))],
       number: this.delivered.size,
     });
-    await this.log(part, notices);
+    await this.log(part, [...met.notices, ...notices]);
     await activity.clearDrafts();
   }
 

@@ -25,7 +25,7 @@ export interface ToolSource {
 
 /** All that the agent needs from the editor around it. Functions are asked afresh each time. */
 export interface Services {
-  catalog: Pick<ProviderCatalog, 'model' | 'defaultModel' | 'defaultImageModel'>;
+  catalog: Pick<ProviderCatalog, 'model' | 'status' | 'defaultModel' | 'defaultImageModel'>;
   imaging: Imaging;
   copies: FittedCopies;
   workspaceState: WorkspaceState;

@@ -2,9 +2,9 @@ import { isNearLimit } from '../context/compaction';
 import type { Copy } from '../context/fitted-copies';
 import { copiesWanted, type Plan, planRequest } from '../context/plan';
 import { MAX_SHEDS, shed, shedNotice } from '../context/shedding';
+import { reportedTokens } from '../context/tokens';
 import { unlessAborted } from '../disk/waiting';
 import { ProviderError } from '../providers/model';
-import type { Entry } from '../session/entries';
 import type { ToolCall } from '../session/turns';
 import { oneLine } from '../text/clip';
 import { compact } from './compact';
@@ -14,7 +14,7 @@ import type { TurnScope } from './turn-scope';
 
 /** One request and its reply. Resolves to the tool calls that the reply made. */
 export async function runStep(turn: TurnScope, isFirst: boolean): Promise<ToolCall[]> {
-  const { writer, activity, signal } = turn;
+  const { writer, signal } = turn;
   const { profile } = turn.model;
   let plan = await makePlan(turn);
   const tokens = Math.max(plan.tokens, reportedTokens(turn.log.history.branch));
@@ -26,10 +26,10 @@ export async function runStep(turn: TurnScope, isFirst: boolean): Promise<ToolCa
     if (isFirst && profile.imageOutput) assertSourcesGo(turn, plan);
     const omissions = plan.omitted.map((omission) => omissionNotice(omission, profile.ref));
     await writer.append([...noticeEntries([notice, ...omissions]), ...plan.entries]);
-    activity.set({ type: 'waiting' });
     const reply = new Reply(turn, plan);
     try {
       await reply.receive();
+      await receiveMoreVariants(turn, reply);
       return reply.calls;
     } catch (error) {
       // Only a request that was turned away whole is made again, so nothing is paid for twice.
@@ -41,6 +41,24 @@ export async function runStep(turn: TurnScope, isFirst: boolean): Promise<ToolCa
     }
   }
   return [];
+}
+
+/** A model with tools makes its variants with generate_image. One without is asked again, and each fails alone. */
+async function receiveMoreVariants(
+  { prompt, model, tools, writer, signal }: TurnScope,
+  first: Reply,
+): Promise<void> {
+  const count = model.profile.imageOutput && tools.length === 0 ? (prompt.wishes?.count ?? 1) : 1;
+  for (let variant = 2; variant <= count && first.hasMedia && !signal.aborted; variant++) {
+    await writer.flush();
+    await first
+      .another()
+      .receive()
+      .catch((error: unknown) => {
+        if (!(error instanceof ProviderError)) throw error;
+        return writer.record(...noticeEntries([`Variant ${variant}: ${error.message}`]));
+      });
+  }
 }
 
 /** Each way of making a refused request acceptable is tried a bounded number of times. */
@@ -99,10 +117,4 @@ function assertSourcesGo({ prompt, model }: TurnScope, plan: Plan): void {
     ? omissionNotice(omission, model.profile.ref)
     : `${oneLine(source.name, 200)} was rejected.`;
   throw new ProviderError('bad-request', `${why} No edit was made. Choose another picture or another model.`);
-}
-
-/** What the provider counted last time, which is a floor until something is cut. */
-function reportedTokens(branch: readonly Entry[]): number {
-  const last = branch.findLast(({ type }) => type === 'usage' || type === 'compaction' || type === 'delete');
-  return last?.type === 'usage' && last.tokens ? last.tokens.inputTokens + last.tokens.outputTokens : 0;
 }

@@ -9,9 +9,13 @@ import { textOutput, type ToolContext, type ToolOutput } from '../tools/tool';
 import { NobodyToAsk } from './approvals';
 import { noticeEntries } from './notices';
 import type { TurnScope } from './turn-scope';
+import { withUserChoices } from './wishes';
+
+/** Calls need no chat model: those from the editor's own agent have none. */
+type CallScope = Omit<TurnScope, 'model' | 'system'>;
 
 /** Runs the calls of one reply in order, each only once all before it is in the log. */
-export async function runToolCalls(turn: TurnScope, calls: ToolCall[]): Promise<void> {
+export async function runToolCalls(turn: CallScope, calls: ToolCall[]): Promise<void> {
   for (const call of calls) {
     if (turn.signal.aborted) return;
     await turn.writer.flush();
@@ -32,15 +36,18 @@ export function errorOutput(message: string): ToolOutput {
   return { ...textOutput(message), isError: true };
 }
 
-async function run(turn: TurnScope, call: ToolCall): Promise<ToolOutput> {
+async function run(turn: CallScope, call: ToolCall): Promise<ToolOutput> {
   const tool = turn.tools.find(({ name }) => name === call.name);
   if (!tool) throw new EaselError(`There is no tool named ${oneLine(call.name, 100)}.`);
   const input = parseJson(call.input.trim() || '{}');
   if (input === undefined) throw new EaselError('The arguments are not valid JSON.');
-  return tool.run(input, contextFor(turn, tool.name));
+  return tool.run(
+    tool.name === 'generate_image' ? withUserChoices(input, turn.prompt) : input,
+    contextFor(turn, tool.name),
+  );
 }
 
-function failure({ signal, project }: TurnScope, call: ToolCall, error: unknown): ToolOutput {
+function failure({ signal, project }: CallScope, call: ToolCall, error: unknown): ToolOutput {
   if (signal.aborted) return errorOutput('The user stopped this call.');
   if (error instanceof NobodyToAsk) return { ...errorOutput(error.message), notices: [error.message] };
   if (error instanceof EaselError || error instanceof ProviderError) return errorOutput(error.message);
@@ -51,13 +58,14 @@ function failure({ signal, project }: TurnScope, call: ToolCall, error: unknown)
   return errorOutput(`${call.name} failed: ${cause}. The Easel output channel has the details.`);
 }
 
-function contextFor(turn: TurnScope, tool: string): ToolContext {
+function contextFor(turn: CallScope, tool: string): ToolContext {
   const { id, project, log, media, activity, approvals, prompt, signal } = turn;
   const { services, library } = project;
   return {
     store: project.store,
     trusted: services.isTrusted(),
     signal,
+    keyVariables: turn.keyVariables,
     imaging: services.imaging,
     diagnostics: services.diagnostics,
     approve: (request) => approvals.ask(tool, request, signal),
@@ -65,7 +73,7 @@ function contextFor(turn: TurnScope, tool: string): ToolContext {
     keep: (item) =>
       media.keep(tool === 'generate_image' ? { ...item, path: prompt.path ?? item.path } : item),
     recordFile: (saved) => library.intake.record(id, saved),
-    media: () => mediaOf(log.history),
+    media: () => mediaOf(log.history).filter((record) => !log.history.isReleased(record.id)),
     isExcluded: (record) => log.history.isExcluded(record),
     fileOf: async (record) => (await library.fileOf(record))?.relative,
     hasUnsavedChanges: (path) => services.hasUnsavedChanges(path),

@@ -25,5 +25,6 @@ export interface TurnScope extends SessionScope {
   model: Model;
   system: string;
   tools: Tool[];
+  keyVariables: string[];
   signal: AbortSignal;
 }

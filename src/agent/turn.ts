@@ -71,7 +71,8 @@ async function prepare(
   const { project } = session;
   const { folder } = project.store;
   const model = await project.services.catalog.model(prompt.model);
-  const turn = { ...session, prompt, model, signal };
+  const keyVariables = (await project.services.catalog.status()).flatMap(({ keySource }) => keySource ?? []);
+  const turn = { ...session, prompt, model, keyVariables, signal };
   if (!model.profile.tools) return { ...turn, tools: [], system: systemPrompt([], undefined) };
 
   const [outside, instructions] = await Promise.all([

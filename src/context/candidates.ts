@@ -37,8 +37,11 @@ export function withhold(
 /** The table in docs/what-is-sent.md, before the budget. */
 export function findCandidates(history: History, entries: Entry[], limits: Limits): Candidates {
   const withheld = withheldOnBranch(history);
-  const barred = (media: MediaRecord) =>
-    history.isExcluded(media) ? 'excluded' : limits.rejected.has(media.hash) ? 'rejected' : undefined;
+  const barred = (media: MediaRecord) => {
+    if (history.isReleased(media.id)) return 'missing';
+    if (history.isExcluded(media)) return 'excluded';
+    return limits.rejected.has(media.hash) ? 'rejected' : undefined;
+  };
 
   const inPlace = appearancesIn(entries);
   const restored = inPlace.filter(
@@ -81,7 +84,7 @@ export function findCandidates(history: History, entries: Entry[], limits: Limit
 /** Earliest pin first. A pin on a picture that was deleted, or is on another branch, has no effect. */
 export function pinnedMedia(history: History): MediaRecord[] {
   const ids = [...history.marks].filter(([, mark]) => mark === 'pinned').map(([id]) => id);
-  const present = ids.length > 0 ? mediaOf(history) : [];
+  const present = ids.length > 0 ? mediaOf(history).filter(({ id }) => !history.isReleased(id)) : [];
   return ids.flatMap((id) => present.find((media) => media.id === id) ?? []);
 }
 

@@ -5,6 +5,7 @@ import type { Originals } from '../library/originals';
 import type { MediaRecord } from '../session/media';
 import { clip } from '../text/clip';
 import { base64Length } from '../text/units';
+import { elideBase64 } from './base64';
 
 /** What can go to a model for one original. */
 export type Copy =
@@ -55,7 +56,7 @@ export class FittedCopies {
 }
 
 function svgAsText(svg: Buffer, { maxTotalBytes }: FitOptions): Copy {
-  const source = svg.toString('utf8').replace(/;base64,[^"')]*/gi, ';(embedded data left out)');
+  const source = elideBase64(svg.toString('utf8'));
   const text = clip(source, Math.min(MAX_SVG_BYTES, maxTotalBytes));
   return { type: 'text', text, bytes: Buffer.byteLength(text) };
 }

@@ -62,7 +62,10 @@ export function render({ compacted, entries }: Conversation, rendering: Renderin
         const attached = entry.attachments
           .filter(({ media }) => !entry.sources.some(({ id }) => id === media.id))
           .flatMap(({ media }) => picture(entry, media));
-        list.user([...sources, ...attached, text(entry.text)]);
+        const context = (entry.context ?? []).flatMap(({ label, text: content }) =>
+          aside(`${label}:\n${content}`),
+        );
+        list.user([...sources, ...attached, ...context, ...aside(wishesText(entry)), text(entry.text)]);
         break;
       }
       case 'arrival':
@@ -151,6 +154,17 @@ function withRidersFirst(entries: Entry[]): Entry[] {
     else ordered.push(entry);
   }
   return ordered;
+}
+
+/** Easel meets these itself, but a model that knows them composes for them and does not contradict them. */
+function wishesText({ wishes: { size, count = 1, transparent } = {}, path }: EntryOf<'prompt'>): string {
+  const wishes = [
+    size && `${size.width}x${size.height} pixels`,
+    transparent && 'a transparent background',
+    count > 1 && `${count} variants, one picture each`,
+    path && `saved as ${path}`,
+  ].filter(Boolean);
+  return wishes.length > 0 ? `(The user's settings for pictures in this turn: ${wishes.join('; ')}.)` : '';
 }
 
 function summaryText({ summary, media }: NonNullable<Conversation['compacted']>): string {

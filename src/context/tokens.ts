@@ -1,4 +1,5 @@
 import type { ModelMessage, ModelRequest } from '../providers/model';
+import type { Entry } from '../session/entries';
 import type { Copy } from './fitted-copies';
 
 /** On the low side for English and about right for code, so that the estimate errs towards compacting early. */
@@ -21,4 +22,10 @@ export function textsOf(message: ModelMessage): string[] {
     if (part.type === 'image') return [];
     return part.type === 'tool-call' ? [`${part.name}(${part.input})`] : [part.text];
   });
+}
+
+/** What the provider counted last time, which is a floor until something is cut. */
+export function reportedTokens(branch: readonly Entry[]): number {
+  const last = branch.findLast(({ type }) => type === 'usage' || type === 'compaction' || type === 'delete');
+  return last?.type === 'usage' && last.tokens ? last.tokens.inputTokens + last.tokens.outputTokens : 0;
 }

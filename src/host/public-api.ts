@@ -84,7 +84,11 @@ function handleFor(app: App, id: string): Session {
     async media() {
       const { project, log } = (await open()).scope;
       await project.library.manifest.catchUp();
-      return Promise.all(mediaOf(log.history).map((media) => toMedia(project, media)));
+      return Promise.all(
+        mediaOf(log.history)
+          .filter((media) => !log.history.isReleased(media.id))
+          .map((media) => toMedia(project, media)),
+      );
     },
     async compact() {
       await (await open()).compact();

@@ -1,8 +1,8 @@
 import { constants } from 'node:fs';
-import { chmod, copyFile, link, mkdir, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { chmod, copyFile, mkdir, rm, stat, writeFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
+import { claimName } from '../disk/claim-name';
 import { syncDirectory, syncPath, temporaryPath } from '../disk/durable';
-import { errorCode } from '../disk/errors';
 import type { Destination } from './destination';
 import { candidateNames } from './naming';
 
@@ -41,31 +41,4 @@ async function copyAsOrdinaryFile(source: string, target: string): Promise<void>
   await copyFile(source, target, constants.COPYFILE_FICLONE);
   await chmod(target, mode).catch(() => undefined);
   await syncPath(target, 'r+');
-}
-
-const NO_HARD_LINKS = new Set(['EPERM', 'ENOTSUP', 'EOPNOTSUPP', 'ENOSYS', 'EISDIR', 'EINVAL']);
-
-/** Linking is the one call that both refuses a taken name and shows the file whole. */
-async function claimName(temporary: string, target: string): Promise<boolean> {
-  try {
-    await link(temporary, target).catch(async (error: unknown) => {
-      if (!NO_HARD_LINKS.has(errorCode(error) ?? '')) throw error;
-      await reserveThenRename(temporary, target);
-    });
-    return true;
-  } catch (error) {
-    if (errorCode(error) === 'EEXIST') return false;
-    throw error;
-  }
-}
-
-/** On FAT and some shares the name is empty for an instant, but never half-written or taken from another. */
-async function reserveThenRename(temporary: string, target: string): Promise<void> {
-  await writeFile(target, '', { flag: 'wx' });
-  try {
-    await rename(temporary, target);
-  } catch (error) {
-    await rm(target, { force: true });
-    throw error;
-  }
 }

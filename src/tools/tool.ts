@@ -32,6 +32,8 @@ export interface ToolContext {
   store: Store;
   trusted: boolean;
   signal: AbortSignal;
+  /** Environment variables that hold provider keys under unusual names. Commands do not get them. */
+  keyVariables?: readonly string[];
   imaging: Imaging;
   diagnostics: Diagnostics;
   /** Resolves once the user, the session or a setting has agreed. Throws an `EaselError` otherwise. */

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { parseJson } from '../../text/json';
 
 export class HttpRejection extends Error {
   constructor(
@@ -81,12 +82,4 @@ export function chainOf(error: unknown): Error[] {
   const chain: Error[] = [];
   for (let link = error; link instanceof Error && chain.length < 8; link = link.cause) chain.push(link);
   return chain;
-}
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

@@ -1,6 +1,6 @@
 import type { LanguageModelV4CallOptions } from '@ai-sdk/provider';
 import { wavFromPcm } from '../../imaging/wav';
-import { parseJson } from '../http/causes';
+import { parseJson } from '../../text/json';
 import type { Exchange } from '../http/exchange';
 import type { ReplyEvent } from '../model';
 import { type Call, newestPrompt } from './call';

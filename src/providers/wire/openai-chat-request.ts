@@ -6,7 +6,7 @@ import type {
 } from '@ai-sdk/provider';
 import * as z from 'zod';
 import type { Signature } from '../../session/entries';
-import { parseJson } from '../http/causes';
+import { parseJson } from '../../text/json';
 import type { Exchange } from '../http/exchange';
 import { type Call, wantsPictures, wishesOf } from './call';
 import type { AssistantPart } from './history';

@@ -4,7 +4,7 @@ import type {
   LanguageModelV4Prompt,
   LanguageModelV4ToolResultOutput,
 } from '@ai-sdk/provider';
-import { parseJson } from '../http/causes';
+import { parseJson } from '../../text/json';
 import type { ImagePart, ModelMessage, TextPart, ToolResult } from '../model';
 import type { Call } from './call';
 import { acceptableHistory, type AssistantPart, type Dialect, wellFormed } from './history';

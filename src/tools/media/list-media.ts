@@ -3,7 +3,7 @@ import type { MediaRecord } from '../../session/media';
 import { oneLine } from '../../text/clip';
 import { formatBytes } from '../../text/units';
 import { defineTool, textOutput, type ToolContext } from '../tool';
-import { elideBase64 } from '../workspace/base64';
+import { elideBase64 } from '../../context/base64';
 import { ResultLines, withNotes } from '../workspace/result-text';
 
 const MAX_ITEMS = 100;

@@ -14,7 +14,7 @@ import { oneLine } from '../../text/clip';
 import { EaselError } from '../../text/errors';
 import type { ToolContext } from '../tool';
 import { STOPPED } from '../workspace/access';
-import { elideBase64 } from '../workspace/base64';
+import { elideBase64 } from '../../context/base64';
 import { pixelWork } from './source';
 import { hasForm } from './wanted-form';
 
@@ -85,8 +85,8 @@ async function keepPicture(
 }
 
 /** The picture is paid for, so whatever goes wrong here, some form of it comes back. */
-async function meetWishes(
-  context: ToolContext,
+export async function meetWishes(
+  context: Pick<ToolContext, 'imaging' | 'signal' | 'diagnostics'>,
   received: Uint8Array,
   wishes: PictureWishes,
 ): Promise<{ bytes: Uint8Array; notices: string[] }> {
@@ -116,7 +116,7 @@ async function meetWishes(
   return { bytes, notices };
 }
 
-function explain(error: unknown, { diagnostics }: ToolContext): string {
+function explain(error: unknown, { diagnostics }: Pick<ToolContext, 'diagnostics'>): string {
   if (error instanceof EaselError || error instanceof ProviderError) return error.message;
   diagnostics('generate_image failed', error);
   return 'Something unexpected failed. The Easel output channel has the details.';

@@ -35,9 +35,13 @@ export function wantedForm(input: { size?: string; format?: ImageFormat; path?: 
   if (input.format && named && named !== `image/${input.format}`) {
     throw new EaselError(`The format is ${input.format}, but the path's extension is that of ${named}.`);
   }
-  const format = input.format ?? FORMATS.find((name) => named === `image/${name}`);
+  const format = input.format ?? formatNamedBy(input.path ?? '');
   const size = parseSize(input.size?.trim() ?? '');
   return { ...(size && { size }), ...(format && { format }) };
+}
+
+export function formatNamedBy(path: string): ImageFormat | undefined {
+  return FORMATS.find((name) => typeNamedBy(path) === `image/${name}`);
 }
 
 export function typeNamedBy(path: string): string | undefined {

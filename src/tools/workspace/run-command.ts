@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { defineTool, textOutput } from '../tool';
 import { assertNotStopped, assertTrusted, folderOf, STOPPED } from './access';
 import { type Ending, execute } from './command/execute';
-import { shellCall, shellPath } from './command/shell';
+import { commandEnvironment, shellCall, shellPath } from './command/shell';
 import { withNotes } from './result-text';
 
 const DEFAULT_SECONDS = 120;
@@ -32,6 +32,7 @@ export const runCommand = defineTool({
     const seconds = Math.min(timeoutSeconds, MAX_SECONDS);
     const { ending, output, leftRunning } = await execute(call, {
       cwd,
+      env: commandEnvironment(process.env, context.keyVariables),
       timeoutMs: seconds * 1000,
       signal: context.signal,
     });

@@ -5,7 +5,7 @@ import { oneLine } from '../../text/clip';
 import { EaselError, messageOf } from '../../text/errors';
 import { plural } from '../../text/units';
 import { defineTool, textOutput, type ToolContext } from '../tool';
-import { elidedLines } from './base64';
+import { elidedLines } from '../../context/base64';
 import { decodeText, withLineFeeds } from './files/encoding';
 import { FileProblem, MAX_TEXT_FILE_BYTES, readIfExists } from './files/reading';
 import { PatternTooSlow, withinTimeLimit } from './files/time-limit';

@@ -6,7 +6,7 @@ import { errorCode } from '../../../disk/errors';
 import { EaselError } from '../../../text/errors';
 import { CommandOutput } from './output';
 import { endProcessTree } from './process-tree';
-import { commandEnvironment, type ShellCall } from './shell';
+import type { ShellCall } from './shell';
 
 /** How long after the shell's exit its pipes may take to close. Then something else is holding them. */
 const DRAIN_MS = 300;
@@ -24,11 +24,16 @@ export interface Execution {
   leftRunning: boolean;
 }
 
+interface Place {
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+}
+
 export async function execute(
   call: ShellCall,
-  { cwd, timeoutMs, signal }: { cwd: string; timeoutMs: number; signal: AbortSignal },
+  { timeoutMs, signal, ...place }: Place & { timeoutMs: number; signal: AbortSignal },
 ): Promise<Execution> {
-  const { child, pid } = await start(call, cwd);
+  const { child, pid } = await start(call, place);
   let output: CommandOutput | undefined = new CommandOutput();
   const pipes = [child.stdout, child.stderr];
   for (const pipe of pipes) pipe.setEncoding('utf8').on('data', (text: string) => output?.add(text));
@@ -57,11 +62,11 @@ export async function execute(
   return { ending, output: text, leftRunning: pipes.some((pipe) => !pipe.readableEnded) };
 }
 
-async function start({ file, args }: ShellCall, cwd: string) {
+async function start({ file, args }: ShellCall, { cwd, env }: Place) {
   try {
     const child = spawn(file, args, {
       cwd,
-      env: commandEnvironment(process.env),
+      env,
       stdio: ['ignore', 'pipe', 'pipe'],
       // A group of its own can be ended as a whole, and has no terminal to ask for a password on.
       detached: process.platform !== 'win32',

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { elideBase64 } from '../base64';
+import { elideBase64 } from '../../../context/base64';
 import { MAX_RESULT_CHARS, sliceWhole } from '../result-text';
 
 const HEAD_CHARS = MAX_RESULT_CHARS * 0.3;

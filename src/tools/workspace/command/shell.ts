@@ -33,10 +33,13 @@ export function shellCall(command: string, platform = process.platform): ShellCa
 }
 
 /** No provider keys, and no colours, pagers or prompts. */
-export function commandEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+export function commandEnvironment(
+  env: NodeJS.ProcessEnv,
+  keyVariables: readonly string[] = [],
+): NodeJS.ProcessEnv {
   // The extension host's ELECTRON_RUN_AS_NODE would make any Electron app start as plain Node.
   const kept = Object.entries(env).filter(
-    ([name]) => !/_API_KEY$|^ELECTRON_RUN_AS_NODE$|^FORCE_COLOR$/i.test(name),
+    ([name]) => !keyVariables.includes(name) && !/_API_KEY$|^ELECTRON_RUN_AS_NODE$|^FORCE_COLOR$/i.test(name),
   );
   return {
     ...Object.fromEntries(kept),

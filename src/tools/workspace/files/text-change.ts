@@ -3,7 +3,7 @@ import { oneLine } from '../../../text/clip';
 import { EaselError } from '../../../text/errors';
 import { formatBytes } from '../../../text/units';
 import { textOutput, type ToolContext, type ToolOutput } from '../../tool';
-import { elideBase64, markersIn } from '../base64';
+import { elideBase64, markersIn } from '../../../context/base64';
 import { withNotes } from '../result-text';
 import { type DecodedText, encodeText, GUESSED_ENCODING, NEW_FILE_FORM, withLineFeeds } from './encoding';
 import { FileProblem } from './reading';

@@ -1,5 +1,6 @@
-import { access, chmod, chown, constants, link, mkdir, rm, stat } from 'node:fs/promises';
+import { access, chmod, chown, constants, mkdir, rm, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import { claimName } from '../../../disk/claim-name';
 import { replaceFile, syncDirectory, temporaryPath, writeSynced } from '../../../disk/durable';
 import { DISK_PROBLEMS, diskProblemOf, errorCode } from '../../../disk/errors';
 import type { WorkspacePath } from '../../../library/workspace-paths';
@@ -18,12 +19,9 @@ export function createFile(folder: string, file: WorkspacePath, bytes: Uint8Arra
       throw new FileProblem(file.relative, 'could not be written: a part of its path is a file');
     });
     await writeSynced(temporary, bytes, 'wx', ORDINARY_FILE);
-    await link(temporary, file.absolute).catch(async (error: unknown) => {
-      if (errorCode(error) === 'EEXIST') throw error;
-      // FAT and some shares have no hard links. There the name is reserved first.
-      await writeSynced(file.absolute, '', 'wx', ORDINARY_FILE);
-      await replaceFile(temporary, file.absolute);
-    });
+    if (!(await claimName(temporary, file.absolute))) {
+      throw new FileProblem(file.relative, 'could not be written: the name is taken');
+    }
     await syncDirectory(dirname(file.absolute));
   });
 }
@@ -55,7 +53,7 @@ async function withTemporary(
     await write(temporary);
   } catch (error) {
     if (error instanceof FileProblem) throw error;
-    const why = errorCode(error) === 'EEXIST' ? 'the name is taken' : DISK_PROBLEMS[diskProblemOf(error)];
+    const why = DISK_PROBLEMS[diskProblemOf(error)];
     throw new FileProblem(file.relative, `could not be written: ${why}`, error);
   } finally {
     await rm(temporary, { force: true }).catch(() => undefined);

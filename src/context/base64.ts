@@ -1,5 +1,5 @@
-import { sha256 } from '../../disk/hash';
-import { formatBytes } from '../../text/units';
+import { sha256 } from '../disk/hash';
+import { formatBytes } from '../text/units';
 
 /** With the URL-safe letters, and the escapes that JSON and URLs put into base64. */
 const LETTER = String.raw`[\w+/\\%-]`;
