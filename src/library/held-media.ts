@@ -21,13 +21,18 @@ export class HeldMedia {
   }
 
   async heldBy(sessionId: string): Promise<MediaRecord[]> {
-    const names = (await unlessMissing(readdir(this.directory))) ?? [];
-    const texts = await Promise.all(
-      names
-        .filter((name) => name.startsWith(`${sessionId}.`))
-        .map((name) => unlessMissing(readFile(join(this.directory, name), 'utf8'))),
-    );
-    return texts.flatMap((text) => mediaRecordSchema.safeParse(parseJson(text ?? '')).data ?? []);
+    return (await this.all(`${sessionId}.`)).map(({ media }) => media);
+  }
+
+  async all(prefix = ''): Promise<{ sessionId: string; media: MediaRecord }[]> {
+    const holds = [];
+    for (const name of (await unlessMissing(readdir(this.directory))) ?? []) {
+      if (!name.startsWith(prefix) || !name.endsWith('.json')) continue;
+      const text = await unlessMissing(readFile(join(this.directory, name), 'utf8'));
+      const media = mediaRecordSchema.safeParse(parseJson(text ?? '')).data;
+      if (media) holds.push({ sessionId: name.slice(0, name.indexOf('.')), media });
+    }
+    return holds;
   }
 
   private pathOf(sessionId: string, mediaId: string): string {

@@ -1,24 +1,42 @@
+import { randomUUID } from 'node:crypto';
 import { open } from 'node:fs/promises';
 import * as z from 'zod';
-import { writeSynced } from '../disk/durable';
+import { writeAtomically, writeSynced } from '../disk/durable';
 import { unlessMissing } from '../disk/errors';
 import { sha256 } from '../disk/hash';
 import { hashSchema } from '../session/media';
+import { toLines } from '../session/parse-log';
 import { parseJson } from '../text/json';
 
+export const createdSchema = z.object({
+  event: z.literal('created'),
+  at: z.number(),
+  path: z.string(),
+  mediaId: z.string(),
+  sessionId: z.string(),
+  hash: hashSchema,
+  mimeType: z.string(),
+  size: z.number(),
+  prompt: z.string().optional(),
+  model: z.string().optional(),
+  /** Tells the file itself from a copy of it. */
+  inode: z.string().optional(),
+  /** For a file that is written again: the path that its record names. */
+  savedAs: z.string().optional(),
+});
+export type Created = z.infer<typeof createdSchema>;
+
 const eventSchema = z.discriminatedUnion('event', [
+  createdSchema,
   z.object({
-    event: z.literal('created'),
+    event: z.literal('moved'),
     at: z.number(),
+    from: z.string(),
     path: z.string(),
-    mediaId: z.string(),
-    sessionId: z.string(),
-    hash: hashSchema,
-    mimeType: z.string(),
-    size: z.number(),
-    prompt: z.string().optional(),
-    model: z.string().optional(),
+    /** Only the content matched, so this may be a copy that the user made. */
+    byContent: z.boolean().optional(),
   }),
+  z.object({ event: z.literal('kept'), at: z.number(), path: z.string() }),
   z.object({ event: z.literal('released'), at: z.number(), path: z.string() }),
 ]);
 export type JournalEvent = z.infer<typeof eventSchema>;
@@ -33,9 +51,19 @@ export class FileJournal {
   constructor(readonly path: string) {}
 
   /** Call it under the store's lock. */
-  append(event: JournalEvent): Promise<void> {
-    // The leading newline keeps this event apart from a line that a crash left unfinished.
-    return writeSynced(this.path, `\n${JSON.stringify(event)}\n`, 'a');
+  async append(events: JournalEvent | JournalEvent[]): Promise<void> {
+    const lines = toLines([events].flat());
+    // The leading newline keeps these apart from a line that a crash left unfinished.
+    if (lines) await writeSynced(this.path, `\n${lines}`, 'a');
+  }
+
+  /** For Erase, under the store's lock. The new first line makes every reader start again. */
+  async forgetPrompts(hashes: ReadonlySet<string>): Promise<void> {
+    const { events } = await this.readAfter();
+    const isErased = (event: JournalEvent) => event.event === 'created' && hashes.has(event.hash);
+    if (!events.some(isErased)) return;
+    const rest = events.map((event) => (isErased(event) ? { ...event, prompt: undefined } : event));
+    await writeAtomically(this.path, toLines([{ rewritten: randomUUID() }, ...rest]));
   }
 
   async readAfter(known?: JournalPosition): Promise<{ events: JournalEvent[]; position?: JournalPosition }> {

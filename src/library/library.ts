@@ -1,38 +1,87 @@
-import { lstat } from 'node:fs/promises';
+import { EventEmitter } from 'node:events';
+import type { Stats } from 'node:fs';
 import { join } from 'node:path';
 import type { MediaRecord } from '../session/media';
 import type { Diagnostics } from '../text/errors';
+import { FileHashes } from './file-hashes';
 import { Intake, type SaveSettings } from './intake';
-import { Manifest, type WorkspaceState } from './manifest';
+import { Manifest, type ManifestRow, type WorkspaceState } from './manifest';
+import { Moves } from './moves';
+import { type Found, PlainFiles } from './plain-files';
 import type { Store } from './store';
-import { resolveInFolder, type WorkspacePath } from './workspace-paths';
+import type { WorkspacePath } from './workspace-paths';
+
+/** 'none' was never saved to the workspace. 'unavailable' claims a file that is not known to be Easel's. */
+export type FileState =
+  { state: 'none' | 'unavailable' } | { state: 'present' | 'edited' | 'deleted'; path: string };
 
 /** All the media of one workspace folder: its store, its manifest, and the way in. */
 export class Library {
   readonly manifest: Manifest;
   readonly intake: Intake;
+  readonly moves: Moves;
+  private readonly hashes = new FileHashes();
+  private readonly events = new EventEmitter().setMaxListeners(0);
+
+  /** Fires when workspace files, manifest rows or originals have changed. */
+  readonly changes = {
+    listen: (listener: () => void): { dispose(): void } => {
+      this.events.on('change', listener);
+      return { dispose: () => void this.events.off('change', listener) };
+    },
+    fire: (): void => void this.events.emit('change'),
+  };
 
   constructor(
     readonly store: Store,
     state: WorkspaceState,
-    settings: () => SaveSettings,
-    diagnostics: Diagnostics,
+    readonly settings: () => SaveSettings,
+    readonly diagnostics: Diagnostics,
   ) {
-    this.manifest = new Manifest(store, state);
+    this.manifest = new Manifest(store, state, this.changes.fire);
     this.intake = new Intake(store, this.manifest, settings, diagnostics);
+    this.moves = new Moves(store, this.manifest, this.hashes);
   }
 
   /** The workspace file of `media`: only one that the manifest lists, that exists, and that no link leads to. */
-  async fileOf(media: MediaRecord): Promise<WorkspacePath | undefined> {
-    const row = this.manifest.rowOf(media);
-    const { folder } = this.store;
-    if (!row || folder === undefined) return undefined;
-    try {
-      const file = await resolveInFolder(folder, row.path);
-      const isPlain = file.absolute === join(folder, row.path) && (await lstat(file.absolute)).isFile();
-      return isPlain ? file : undefined;
-    } catch {
-      return undefined;
-    }
+  async fileOf(media: Pick<MediaRecord, 'id' | 'path'>): Promise<WorkspacePath | undefined> {
+    const { row, found } = await this.locate(media);
+    if (!row || typeof found === 'string') return undefined;
+    return { relative: row.path, absolute: this.absolute(row.path) };
+  }
+
+  async stateOf(media: Pick<MediaRecord, 'id' | 'path' | 'hash'>): Promise<FileState> {
+    if (media.path === undefined) return { state: 'none' };
+    const { row, found } = await this.locate(media);
+    if (!row || found === 'refused') return { state: 'unavailable' };
+    if (found === 'missing') return { state: 'deleted', path: row.path };
+    return { state: (await this.isEdited(row, found, media.hash)) ? 'edited' : 'present', path: row.path };
+  }
+
+  /** A file that has not changed since it was entered is not read. */
+  async isEdited(row: ManifestRow, stats: Stats, hash: string): Promise<boolean> {
+    if (stats.size !== row.size) return true;
+    return stats.ctimeMs > row.time && (await this.hashes.of(this.absolute(row.path), stats)) !== hash;
+  }
+
+  absolute(path: string): string {
+    return join(this.store.folder ?? '', path);
+  }
+
+  private async locate(
+    media: Pick<MediaRecord, 'id' | 'path'>,
+  ): Promise<{ row?: ManifestRow; found: Found }> {
+    const look = () => {
+      const row = this.manifest.rowOf(media);
+      const found: Found = !row || row.replaced ? 'missing' : new PlainFiles(this.store.folder).at(row.path);
+      if (row && found !== 'missing') this.moves.sawInPlace(row);
+      return { row, found };
+    };
+    const first = look();
+    if (!first.row || first.found !== 'missing') return first;
+    await this.moves
+      .lookFor(first.row)
+      .catch((error: unknown) => this.diagnostics('Could not look for a moved file', error));
+    return look();
   }
 }

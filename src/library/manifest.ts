@@ -1,8 +1,11 @@
-import * as z from 'zod';
 import { Serial } from '../disk/serial';
 import type { MediaRecord } from '../session/media';
-import type { JournalEvent, JournalPosition } from './journal';
+import type { Created, JournalEvent, JournalPosition } from './journal';
+import { type ManifestRow, packManifest, unpackManifest } from './manifest-state';
+import { inodeOf, PlainFiles } from './plain-files';
 import type { Store } from './store';
+
+export type { ManifestRow };
 
 /** The part of VS Code's `Memento` that Easel needs. */
 export interface WorkspaceState {
@@ -10,27 +13,15 @@ export interface WorkspaceState {
   update(key: string, value: unknown): PromiseLike<void>;
 }
 
-export interface ManifestRow {
-  /** Relative to the folder, with forward slashes. */
-  path: string;
-  mediaId: string;
-  sessionId: string;
-  mimeType: string;
-  size: number;
-  time: number;
-}
-
-// Tuples, because workspace state is written whole on every update.
-const savedSchema = z.object({
-  version: z.literal(1),
-  position: z.tuple([z.string(), z.number()]).optional(),
-  rows: z.array(z.tuple([z.string(), z.string(), z.string(), z.string(), z.number(), z.number()])),
-});
+const keyOf = (mediaId: string, savedAs: string) => `${mediaId} ${savedAs}`;
 
 /** The authority on which files in one folder are Easel's. It learns from the file journal alone. */
 export class Manifest {
+  private readonly byClaim = new Map<string, ManifestRow>();
   private readonly byPath = new Map<string, ManifestRow>();
   private position: JournalPosition | undefined;
+  private readonly creations = new Map<string, Created>();
+  private creationsPosition: JournalPosition | undefined;
   private readonly reading = new Serial();
   private readonly writing = new Serial();
   private nextWrite: Promise<void> | undefined;
@@ -38,70 +29,123 @@ export class Manifest {
   constructor(
     private readonly store: Store,
     private readonly state: WorkspaceState,
+    private readonly changed: () => void = () => undefined,
   ) {
-    const saved = savedSchema.safeParse(state.get(this.stateKey)).data;
-    this.position = saved?.position;
-    for (const [path, mediaId, sessionId, mimeType, size, time] of saved?.rows ?? []) {
-      this.byPath.set(path, { path, mediaId, sessionId, mimeType, size, time });
-    }
+    const saved = unpackManifest(state.get(this.stateKey));
+    this.position = saved.position;
+    for (const row of saved.rows) this.put(row);
   }
 
   private get stateKey(): string {
     return `easel.manifest.${this.store.key}`;
   }
 
+  /** One for each path. A row is never changed: a new object takes its place. */
   rows(): ManifestRow[] {
     return [...this.byPath.values()];
   }
 
-  /** The row that backs a record's claim to a workspace file. Without one, the claim is worth nothing. */
-  rowOf(media: Pick<MediaRecord, 'id' | 'path'>): ManifestRow | undefined {
-    const row = media.path === undefined ? undefined : this.byPath.get(media.path);
-    return row?.mediaId === media.id ? row : undefined;
+  rowAt(path: string): ManifestRow | undefined {
+    return this.byPath.get(path);
   }
 
-  async record(event: JournalEvent): Promise<void> {
-    await this.store.exclusively(() => this.store.journal.append(event));
-    await this.catchUp();
+  /** The row that backs a record's claim to a workspace file. Without one, the claim is worth nothing. */
+  rowOf({ id, path }: Pick<MediaRecord, 'id' | 'path'>): ManifestRow | undefined {
+    if (path === undefined) return undefined;
+    const row = this.byClaim.get(keyOf(id, path)) ?? this.byPath.get(path);
+    return row?.mediaId === id ? row : undefined;
+  }
+
+  /** Looks up what is too large for a row: hash, prompt and model. They are lost with the store. */
+  async details(): Promise<(row: ManifestRow) => Created | undefined> {
+    await this.reading.run(async () => {
+      const { events, position } = await this.store.journal.readAfter(this.creationsPosition);
+      this.creationsPosition = position;
+      for (const event of events) {
+        if (event.event === 'created')
+          this.creations.set(keyOf(event.mediaId, event.savedAs ?? event.path), event);
+      }
+    });
+    return (row) => this.creations.get(keyOf(row.mediaId, row.savedAs));
+  }
+
+  /** Enters a file that has just been written. */
+  async record(event: Created): Promise<void> {
+    const stats = new PlainFiles(this.store.folder).at(event.path);
+    const inode = typeof stats === 'string' ? undefined : inodeOf(stats);
+    await this.amend(() => [{ ...event, inode }]);
+  }
+
+  /** Appends the events that `decide` gives, with no other window between its look and the append. */
+  async amend(decide: () => JournalEvent[]): Promise<void> {
+    await this.store.exclusively(async () => {
+      await this.read();
+      await this.store.journal.append(decide());
+    });
+    await this.read();
+    await this.write();
   }
 
   /** Takes in what any window has added to the journal. */
   async catchUp(): Promise<void> {
+    if (await this.read()) await this.write();
+  }
+
+  /** Starts again from the journal. Rows stay only where there is no journal to say otherwise. */
+  async rebuild(): Promise<void> {
+    await this.read({ anew: true });
+    await this.write();
+  }
+
+  private async read({ anew = false } = {}): Promise<boolean> {
     const changed = await this.reading.run(async () => {
-      const { events, position } = await this.store.journal.readAfter(this.position);
+      const { events, position } = await this.store.journal.readAfter(anew ? undefined : this.position);
+      if (anew && position) for (const rows of [this.byClaim, this.byPath]) rows.clear();
       this.position = position;
       for (const event of events) this.apply(event);
-      return events.length > 0;
+      return anew || events.length > 0;
     });
-    if (changed) await this.write();
+    if (changed) this.changed();
+    return changed;
   }
 
   private apply(event: JournalEvent): void {
-    if (event.event === 'released') {
-      this.byPath.delete(event.path);
-    } else {
-      const { path, mediaId, sessionId, mimeType, size, at } = event;
-      this.byPath.set(path, { path, mediaId, sessionId, mimeType, size, time: at });
+    if (event.event === 'created') {
+      const { path, savedAs = path, mediaId, sessionId, mimeType, size, at: time } = event;
+      const flags = { kept: false, byContent: false, replaced: false };
+      this.put({ path, savedAs, mediaId, sessionId, mimeType, size, time, ...flags });
+      return;
     }
+    const row = this.byPath.get(event.event === 'moved' ? event.from : event.path);
+    if (!row) return;
+    if (event.event === 'moved') {
+      this.put({ ...row, path: event.path, byContent: row.byContent || event.byContent === true });
+    } else if (event.event === 'kept') {
+      this.put({ ...row, kept: true });
+    } else {
+      this.byPath.delete(row.path);
+      this.byClaim.delete(keyOf(row.mediaId, row.savedAs));
+    }
+  }
+
+  private put(row: ManifestRow): void {
+    const key = keyOf(row.mediaId, row.savedAs);
+    const before = this.byClaim.get(key);
+    if (before && !before.replaced) this.byPath.delete(before.path);
+    this.byClaim.set(key, row);
+    if (row.replaced) return;
+    // The earlier row stays, so that its card offers Restore and never points at the newcomer.
+    const earlier = this.byPath.get(row.path);
+    if (earlier) this.byClaim.set(keyOf(earlier.mediaId, earlier.savedAs), { ...earlier, replaced: true });
+    this.byPath.set(row.path, row);
   }
 
   /** All changes made during one write share the next. */
   private write(): Promise<void> {
     this.nextWrite ??= this.writing.run(async () => {
       this.nextWrite = undefined;
-      const saved: z.infer<typeof savedSchema> = {
-        version: 1,
-        position: this.position,
-        rows: this.rows().map((row) => [
-          row.path,
-          row.mediaId,
-          row.sessionId,
-          row.mimeType,
-          row.size,
-          row.time,
-        ]),
-      };
-      await this.state.update(this.stateKey, saved);
+      const rows = [...this.byClaim.values()];
+      await this.state.update(this.stateKey, packManifest({ position: this.position, rows }));
     });
     return this.nextWrite;
   }

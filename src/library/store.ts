@@ -1,5 +1,5 @@
 import { access } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { basename, join, sep } from 'node:path';
 import { writeAtomically } from '../disk/durable';
 import { unlessMissing } from '../disk/errors';
 import { FileLock } from '../disk/lock';
@@ -60,8 +60,15 @@ export class Store {
     return this.lock.run(async () => {
       const file = join(this.directory, IDENTITY_FILE);
       const exists = await unlessMissing(access(file).then(() => true));
-      if (!exists) await writeAtomically(file, JSON.stringify(await identityOf(this.folder)));
+      if (!exists) await this.create(file);
       return work();
     });
+  }
+
+  private async create(identityFile: string): Promise<void> {
+    // The folder may be the home directory, or hold the storage location.
+    if (this.folder !== undefined && this.directory.startsWith(this.folder + sep))
+      await writeAtomically(join(this.directory, '.gitignore'), '*\n');
+    await writeAtomically(identityFile, JSON.stringify(await identityOf(this.folder)));
   }
 }
