@@ -72,6 +72,10 @@ async function bundleWebview(outdir, shared) {
     entryPoints: [
       { in: 'src/webview/main.tsx', out: 'main' },
       { in: 'media/transcript.css', out: 'main' },
+      { in: 'src/webview/viewer/main.tsx', out: 'viewer' },
+      { in: 'media/viewer.css', out: 'viewer' },
+      { in: 'src/webview/gallery/main.tsx', out: 'gallery' },
+      { in: 'media/gallery.css', out: 'gallery' },
     ],
     outdir,
     platform: 'browser',

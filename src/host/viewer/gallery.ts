@@ -1,0 +1,62 @@
+import * as vscode from 'vscode';
+import type { Item } from '../../library/gallery/catalogue';
+import { search } from '../../library/gallery/search';
+import { type FromGallery, fromGallerySchema, MAX_TILES, type ToGallery } from '../../viewer-protocol';
+import type { App } from '../app';
+import { PageTab } from './page-tab';
+import { GALLERY_TYPE } from './register';
+import { tileOf } from './tiles';
+import { goToTurn, Viewer } from './viewer';
+
+/** The media of all sessions. The page holds only the tiles around what it shows. */
+export class Gallery extends PageTab<FromGallery, ToGallery> {
+  private range = { query: '', start: 0, count: 0 };
+  private found = { query: '', among: [] as Item[], items: [] as Item[], version: 0 };
+  private wantedQuery: string | undefined;
+
+  constructor(app: App) {
+    super(app, { viewType: GALLERY_TYPE, name: 'gallery', icon: 'library', messages: fromGallerySchema });
+  }
+
+  async open(query?: string): Promise<void> {
+    this.wantedQuery = query;
+    await this.reveal(vscode.l10n.t('Gallery'));
+    await this.update();
+  }
+
+  restore(panel: vscode.WebviewPanel): Promise<void> {
+    return this.adopt(panel);
+  }
+
+  protected render(all: Item[]): void {
+    if (this.wantedQuery !== undefined) this.post({ type: 'search', query: this.wantedQuery });
+    this.wantedQuery = undefined;
+    const { query, start: first, count } = this.range;
+    if (query !== this.found.query || all !== this.found.among) {
+      this.found = { query, among: all, items: search(all, query), version: this.found.version + 1 };
+    }
+    const { items, version } = this.found;
+    const end = Math.min(first + count, items.length);
+    let start = first;
+    do {
+      const tiles = items.slice(start, Math.min(end, start + MAX_TILES)).map(tileOf);
+      this.post({ type: 'tiles', query, version, total: items.length, start, tiles });
+      start += MAX_TILES;
+    } while (start < end);
+  }
+
+  protected async handle(message: FromGallery): Promise<unknown> {
+    switch (message.type) {
+      case 'range':
+        this.range = message;
+        return this.update();
+      case 'act':
+        if (message.action === 'goToTurn') return goToTurn(this.app, message.ref);
+        return this.app.run(`easel.${message.action}`, [message.ref]);
+      case 'compare':
+        return this.app.feature(Viewer).compare(message.ref, message.other);
+      case 'newSession':
+        return this.app.transcripts.showNew();
+    }
+  }
+}

@@ -1,0 +1,136 @@
+import * as vscode from 'vscode';
+import type * as z from 'zod';
+import { Serial } from '../../disk/serial';
+import type { Item } from '../../library/gallery/catalogue';
+import { fromAnyPageSchema, MAX_TILES, type ToAnyPage } from '../../viewer-protocol';
+import { type App, explain } from '../app';
+import { WindowThumbnails } from '../media/thumbnails';
+import { loadPage } from '../page';
+import { Catalogues } from './catalogues';
+
+/** Looking at the logs, unlike listening to this window's sessions, also sees what other windows add. */
+const LOOK_EVERY_MS = 1000;
+
+interface Page<FromPage> {
+  viewType: string;
+  /** Of its bundle. */
+  name: string;
+  icon: string;
+  messages: z.ZodType<FromPage>;
+}
+
+/** The one editor tab of a page that shows catalogued media. The page is destroyed whenever it is hidden. */
+export abstract class PageTab<FromPage, ToPage> implements vscode.Disposable {
+  protected panel: vscode.WebviewPanel | undefined;
+  protected isReady = false;
+  protected readonly catalogues: Catalogues;
+  private shown: Item[] | undefined;
+  private byId = new Map<string, Item>();
+  private thumbnailRequest = new AbortController();
+  private readonly updates = new Serial();
+  private owned: vscode.Disposable[] = [];
+
+  constructor(
+    protected readonly app: App,
+    private readonly page: Page<FromPage>,
+  ) {
+    this.catalogues = app.feature(Catalogues);
+  }
+
+  /** Tells the page what it should show. A failure is shown in its place. */
+  protected abstract render(items: Item[]): Promise<void> | void;
+  protected abstract handle(message: FromPage): unknown;
+
+  dispose(): void {
+    this.isReady = false;
+    this.panel = this.shown = undefined;
+    this.byId.clear();
+    this.thumbnailRequest.abort();
+    vscode.Disposable.from(...this.owned.splice(0)).dispose();
+  }
+
+  protected async reveal(title: string): Promise<void> {
+    if (this.panel) this.panel.reveal();
+    else
+      await this.adopt(vscode.window.createWebviewPanel(this.page.viewType, title, vscode.ViewColumn.Active));
+  }
+
+  protected async adopt(panel: vscode.WebviewPanel): Promise<void> {
+    // A hidden tab is restored only when it is shown, by which time a command may have opened another.
+    this.panel?.dispose();
+    this.panel = panel;
+    panel.iconPath = new vscode.ThemeIcon(this.page.icon);
+    const load = () => loadPage(this.app, panel.webview, this.page.name);
+    const timer = setInterval(() => this.updates.idle && void this.update('if-changed'), LOOK_EVERY_MS);
+    this.owned = [
+      new vscode.Disposable(() => clearInterval(timer)),
+      panel.onDidDispose(() => this.dispose()),
+      panel.onDidChangeViewState(() => (this.isReady &&= panel.visible)),
+      panel.webview.onDidReceiveMessage((raw) => this.receive(raw)),
+      vscode.workspace.onDidChangeWorkspaceFolders(load),
+      vscode.workspace.onDidChangeConfiguration(
+        (event) => event.affectsConfiguration('easel.storageLocation') && load(),
+      ),
+    ];
+    // The logs are read while the page loads. A failure comes up again, and is shown, once it is ready.
+    await Promise.all([load(), this.catalogues.items().catch(() => undefined)]);
+  }
+
+  protected update(when: 'now' | 'if-changed' = 'now'): Promise<void> {
+    return this.updates.run(async () => {
+      if (!this.isReady) return;
+      try {
+        const items = await this.catalogues.items();
+        if (items !== this.shown) this.byId = new Map(items.map((item) => [item.media.id, item]));
+        else if (when === 'if-changed') return;
+        this.shown = items;
+        await this.render(items);
+      } catch (error) {
+        if (when === 'now') this.app.services.diagnostics(`Could not fill the ${this.page.name}`, error);
+        this.post({ type: 'problem', message: explain(error) });
+      }
+    });
+  }
+
+  protected post(message: ToPage | ToAnyPage): void {
+    void this.panel?.webview.postMessage(message);
+  }
+
+  protected uriOf(path: string): string | undefined {
+    return this.panel?.webview.asWebviewUri(vscode.Uri.file(path)).toString();
+  }
+
+  private receive(raw: unknown): void {
+    const common = fromAnyPageSchema.safeParse(raw).data;
+    if (common?.type === 'ready') {
+      this.isReady = true;
+      void this.update();
+    } else if (common) {
+      this.sendThumbnails(common.ids);
+    } else {
+      const parsed = this.page.messages.safeParse(raw);
+      if (parsed.success) void this.app.guarded(() => this.handle(parsed.data));
+      else
+        this.app.services.diagnostics(`Ignored a malformed message from the ${this.page.name}`, parsed.error);
+    }
+  }
+
+  private sendThumbnails(ids: string[]): void {
+    this.thumbnailRequest.abort();
+    const { signal } = (this.thumbnailRequest = new AbortController());
+    const thumbnails = this.app.feature(WindowThumbnails);
+    const uris: [string, string | null][] = [];
+    const flush = () => {
+      while (uris.length > 0) this.post({ type: 'thumbnails', uris: uris.splice(0, MAX_TILES) });
+    };
+    // The newest request is made first, and the first on screen should be.
+    for (const id of ids.toReversed()) {
+      const item = this.byId.get(id);
+      if (!item) continue;
+      void thumbnails.get(item.store, item.media, 'tile', signal).then((path) => {
+        if (path === undefined && signal.aborted) return;
+        if (uris.push([id, (path && this.uriOf(path)) ?? null]) === 1) setImmediate(flush);
+      });
+    }
+  }
+}

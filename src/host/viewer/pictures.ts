@@ -1,0 +1,102 @@
+import { join, posix } from 'node:path';
+import * as vscode from 'vscode';
+import { writeAtomically } from '../../disk/durable';
+import { sha256 } from '../../disk/hash';
+import { extensionFor, isDecodable, kindOf } from '../../imaging/media-types';
+import { sniff } from '../../imaging/sniff';
+import type { Item } from '../../library/gallery/catalogue';
+import { assertItemSize } from '../../library/intake';
+import type { Store } from '../../library/store';
+import { clip, oneLine } from '../../text/clip';
+import { EaselError } from '../../text/errors';
+import { pixelWork } from '../../tools/media/source';
+import type { Picture, PictureRef } from '../../viewer-protocol';
+import type { App } from '../app';
+import { fileAt } from '../media/attach';
+import { Catalogues, refOf } from './catalogues';
+import { measuresOf, tileOf } from './tiles';
+
+/** Easel reads it, and browsers do not. */
+const TIFF = 'image/tiff';
+
+/** `path` is a file that a page may load. */
+export type Located = Omit<Picture, 'uri'> & { path?: string };
+
+export async function locate(app: App, ref: PictureRef): Promise<Located> {
+  if ('file' in ref) {
+    const { bytes, name, project } = await readWorkspaceFile(app, vscode.Uri.parse(ref.file));
+    const info = await sniff(bytes);
+    if (kindOf(info.mimeType) !== 'image') throw notAPicture(name);
+    const path = await previewOf(app, project.store, { name, bytes, mimeType: info.mimeType });
+    return {
+      name,
+      path,
+      facts: measuresOf({ ...info, size: bytes.length }),
+      takesBox: isDecodable(info.mimeType),
+    };
+  }
+  const item = await app.feature(Catalogues).find(ref);
+  const { store, media } = item;
+  const { name, facts, kind, mediaId } = tileOf(item);
+  if (kind !== 'image') throw notAPicture(name);
+  const bytes = media.mimeType === TIFF ? await store.originals.read(media) : undefined;
+  const original = (await store.originals.has(media)) ? store.originals.pathOf(media) : undefined;
+  return {
+    name,
+    facts,
+    mediaId,
+    prompt: media.prompt && clip(media.prompt, 4000),
+    path: bytes ? await previewOf(app, store, { name, bytes, mimeType: TIFF }) : original,
+    takesBox: isDecodable(media.mimeType),
+  };
+}
+
+/**
+ * What a file stands for: the media that has its bytes, or else the file as it is. `madeFrom` is the media that
+ * Easel wrote there, even if the file has been edited since.
+ */
+export async function identify(app: App, uri: vscode.Uri): Promise<{ ref: PictureRef; madeFrom?: Item }> {
+  const { bytes, project } = await readWorkspaceFile(app, uri);
+  const { manifest } = project.library;
+  await manifest.catchUp();
+  const path = vscode.workspace.asRelativePath(uri, false);
+  const mediaId = manifest.rows().find((row) => row.path === path)?.mediaId;
+  const hash = sha256(bytes);
+  const items = (await app.feature(Catalogues).items()).filter(({ store }) => store === project.store);
+  const written = items.find(({ media }) => media.id === mediaId);
+  const same = written?.media.hash === hash ? written : items.findLast(({ media }) => media.hash === hash);
+  return { ref: same ? refOf(same) : { file: uri.toString() }, madeFrom: same ?? written };
+}
+
+async function readWorkspaceFile(app: App, uri: vscode.Uri) {
+  const name = oneLine(posix.basename(uri.path), 160);
+  const folder = vscode.workspace.getWorkspaceFolder(uri.with({ path: posix.normalize(uri.path) }));
+  if (folder?.uri.scheme !== 'file') {
+    throw new EaselError(vscode.l10n.t('{0} is not in a folder of this workspace.', name));
+  }
+  const unreadable = (cause: unknown): never => {
+    throw new EaselError(vscode.l10n.t('{0} could not be read.', name), { cause });
+  };
+  const file = fileAt(uri);
+  assertItemSize(name, await file.size().catch(unreadable));
+  const bytes = await file.read().catch(unreadable);
+  return { bytes, name, project: await app.sessions.projects.of(folder.uri.fsPath) };
+}
+
+/** Pages can read nothing in the workspace, so they get a copy in the cache. Erase finds it by its hash. */
+async function previewOf(
+  { services }: App,
+  store: Store,
+  { name, bytes, mimeType }: { name: string; bytes: Uint8Array; mimeType: string },
+): Promise<string> {
+  const toPng = () => services.imaging.convert(bytes, { format: 'png' });
+  const shown =
+    mimeType === TIFF ? await pixelWork(name, new AbortController().signal, toPng) : { bytes, mimeType };
+  const path = join(store.previewDirectory, `${sha256(bytes)}-whole.${extensionFor(shown.mimeType)}`);
+  await store.exclusively(() => writeAtomically(path, shown.bytes));
+  return path;
+}
+
+function notAPicture(name: string): EaselError {
+  return new EaselError(vscode.l10n.t('{0} is not a picture.', name));
+}

@@ -1,0 +1,103 @@
+import { statSync } from 'node:fs';
+import { Serial } from '../../disk/serial';
+import { type History, mediaPartsIn } from '../../session/history';
+import { sessionIdsIn } from '../../session/listing';
+import { LogFile } from '../../session/log-file';
+import type { MediaRecord } from '../../session/media';
+import type { Diagnostics } from '../../text/errors';
+import type { Store } from '../store';
+
+/** A piece of media, and a session that shows it. */
+export interface Item {
+  store: Store;
+  media: MediaRecord;
+  sessionId: string;
+  /** Empty for a session with no prompt yet. */
+  sessionTitle: string;
+  at: number;
+  isPinned: boolean;
+}
+
+interface ReadLog {
+  stamp: string;
+  createdAt: number;
+  items: Item[];
+}
+
+/** The media of all of a store's sessions. It is kept in memory only, so Erase leaves nothing behind in it. */
+export class Catalogue {
+  private readonly logs = new Map<string, ReadLog>();
+  private readonly reading = new Serial();
+  private merged: Item[] = [];
+
+  constructor(
+    private readonly store: Store,
+    private readonly diagnostics: Diagnostics,
+  ) {}
+
+  /** Each piece once, newest first. It is the same array for as long as no log has changed. */
+  items(): Promise<Item[]> {
+    return this.reading.run(async () => {
+      const ids = new Set(await sessionIdsIn(this.store.sessionsDirectory));
+      const gone = [...this.logs.keys()].filter((id) => !ids.has(id));
+      for (const id of gone) this.logs.delete(id);
+      let changed = gone.length > 0;
+      for (const id of ids) {
+        const stats = statSync(this.store.logPath(id), { throwIfNoEntry: false });
+        const stamp = [stats?.ino, stats?.size, stats?.mtimeMs].join();
+        if (this.logs.get(id)?.stamp === stamp) continue;
+        this.logs.set(id, { stamp, ...(await this.read(id)) });
+        changed = true;
+      }
+      if (changed) this.merged = this.merge();
+      return this.merged;
+    });
+  }
+
+  /** Oldest first, with what a fork shares with its source. As of the last call of `items`. */
+  itemsOf(sessionId: string): Item[] {
+    return this.logs.get(sessionId)?.items ?? [];
+  }
+
+  private async read(sessionId: string): Promise<Omit<ReadLog, 'stamp'>> {
+    const log = new LogFile(this.store.logPath(sessionId), sessionId);
+    // One log that cannot be read must not hide the others.
+    await log.catchUp().catch((error: unknown) => this.diagnostics(`Could not read ${sessionId}`, error));
+    const { history, header } = log;
+    const about = { store: this.store, sessionId, sessionTitle: history.title };
+    const items = liveMediaIn(history).map(({ media, at }) => ({
+      ...about,
+      media,
+      at,
+      isPinned: history.marks.get(media.id) === 'pinned',
+    }));
+    return { createdAt: header.createdAt, items };
+  }
+
+  /** A fork repeats its source's media, which stays with the session that made it. */
+  private merge(): Item[] {
+    const byId = new Map<string, Item>();
+    for (const { items } of [...this.logs.values()].sort((a, b) => a.createdAt - b.createdAt)) {
+      for (const item of items) if (!byId.has(item.media.id)) byId.set(item.media.id, item);
+    }
+    return [...byId.values()].reverse().sort((a, b) => b.at - a.at);
+  }
+}
+
+/** That of every branch, without deleted turns and without what was cleaned up. */
+function liveMediaIn(history: History): { media: MediaRecord; at: number }[] {
+  const inDeletedTurn = new Set<string | null>();
+  const found = new Map<string, { media: MediaRecord; at: number }>();
+  for (const entry of history.entries) {
+    const beginsAfresh = entry.type === 'prompt' || entry.type === 'arrival';
+    if (history.isDeleted(entry.id) || (!beginsAfresh && inDeletedTurn.has(entry.parentId))) {
+      inDeletedTurn.add(entry.id);
+      continue;
+    }
+    for (const { media } of mediaPartsIn(entry)) {
+      if (found.has(media.id) || history.isReleased(media.id)) continue;
+      found.set(media.id, { media: history.record(media.id) ?? media, at: entry.at });
+    }
+  }
+  return [...found.values()];
+}

@@ -1,0 +1,101 @@
+import * as z from 'zod';
+
+// What the viewer and gallery pages and the host say to each other. The pages import only the types.
+
+/** With every text clipped, these keep each message under 256 KB. */
+export const MAX_TILES = 100;
+export const MAX_LINEAGE_ROWS = 100;
+
+const id = z.string().max(64);
+const index = z.int().min(0);
+
+export const mediaRefSchema = z.object({ sessionId: id, mediaId: id });
+export type MediaRef = z.infer<typeof mediaRefSchema>;
+
+/** Media of a session, or by its URI a file of the workspace that no session holds. */
+const pictureRefSchema = z.union([mediaRefSchema, z.object({ file: z.string().max(4000) })]);
+export type PictureRef = z.infer<typeof pictureRefSchema>;
+
+/** What a viewer shows. Its page keeps this, so that it comes back after a reload. */
+export const subjectSchema = z.object({
+  picture: pictureRefSchema,
+  other: pictureRefSchema.optional(),
+  /** Stays put while the user looks through the tree. */
+  lineageOf: mediaRefSchema.optional(),
+});
+export type Subject = z.infer<typeof subjectSchema>;
+
+const boxSchema = z.object({ x: index, y: index, width: z.int().min(1), height: z.int().min(1) });
+/** In pixels of the upright picture. */
+export type Box = z.infer<typeof boxSchema>;
+
+function message<Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) {
+  return z.strictObject({ type: z.literal(type), ...shape });
+}
+
+export const fromAnyPageSchema = z.discriminatedUnion('type', [
+  message('ready', {}),
+  /** Takes the place of the request before it. */
+  message('thumbnails', { ids: z.array(id).max(2000) }),
+]);
+export type FromAnyPage = z.infer<typeof fromAnyPageSchema>;
+
+export const fromViewerSchema = z.discriminatedUnion('type', [
+  message('do', { action: z.enum(['compare', 'swap', 'endComparison', 'toggleLineage', 'goToTurn']) }),
+  message('relative', { ref: mediaRefSchema, action: z.enum(['show', 'compare']) }),
+  message('box', { box: boxSchema, intent: z.enum(['ask', 'edit']) }),
+]);
+export type FromViewer = z.infer<typeof fromViewerSchema>;
+
+export const fromGallerySchema = z.discriminatedUnion('type', [
+  message('range', { query: z.string().max(1000), start: index, count: index.max(2000) }),
+  message('act', { ref: mediaRefSchema, action: z.enum(['view', 'showLineage', 'goToTurn', 'insertLink']) }),
+  message('compare', { ref: mediaRefSchema, other: mediaRefSchema.optional() }),
+  message('newSession', {}),
+]);
+export type FromGallery = z.infer<typeof fromGallerySchema>;
+
+export interface Tile extends MediaRef {
+  kind: 'image' | 'audio' | 'video' | 'other';
+  name: string;
+  /** Size, weight, and the model or the origin. */
+  facts: string;
+  prompt?: string;
+}
+
+export interface Picture {
+  name: string;
+  facts: string;
+  prompt?: string;
+  /** Absent when the original is missing. */
+  uri?: string;
+  /** Absent for a file that no session holds. */
+  mediaId?: string;
+  /** Whether Easel can read its pixels, and so cut a part out. */
+  takesBox: boolean;
+}
+
+export interface LineageRow extends Tile {
+  depth: number;
+  /** The names of its sources, when it has several. */
+  sources?: string;
+}
+
+export interface Showing {
+  subject: Subject;
+  picture: Picture;
+  other?: Picture;
+  lineage?: { rows: LineageRow[]; leftOut: number };
+}
+
+export type ToAnyPage =
+  /** A null stands for a missing original. */
+  | { type: 'thumbnails'; uris: [mediaId: string, uri: string | null][] }
+  | { type: 'problem'; message: string };
+
+export type ToViewer = { type: 'show'; showing: Showing };
+
+export type ToGallery =
+  /** `version` changes whenever the results do, and the tiles of another version are then out of date. */
+  | { type: 'tiles'; query: string; version: number; total: number; start: number; tiles: Tile[] }
+  | { type: 'search'; query: string };

@@ -1,0 +1,4 @@
+import { start } from '../viewer/messages';
+import { GalleryPage } from './page';
+
+start(<GalleryPage />);

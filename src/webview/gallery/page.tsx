@@ -1,0 +1,96 @@
+import { t } from '@vscode/l10n';
+import { useState } from 'preact/hooks';
+import type { Tile } from '../../viewer-protocol';
+import { Button } from '../controls';
+import { type Background, Backgrounds } from '../viewer/backgrounds';
+import { tell, useKept, useMessages } from '../viewer/messages';
+import { Grid } from './grid';
+import { TILE_EDGES, type TileEdge } from './layout';
+import { useResults } from './results';
+import { Selection } from './selection';
+
+export function GalleryPage() {
+  const [query, setQuery] = useKept('query', '');
+  const [edge, setEdge] = useKept<TileEdge>('edge', TILE_EDGES[0]);
+  const [background, setBackground] = useKept<Background>('background', 'checkered');
+  // Only ids are kept, since the editor's copy of a prompt would outlive Erase.
+  const [selectedIds, setSelectedIds] = useKept<string[]>('selected', []);
+  const [picked, setPicked] = useState<Tile[]>([]);
+  const [problem, setProblem] = useState<string>();
+  const results = useResults();
+  useMessages((message) => {
+    if (message.type === 'search') setQuery(message.query);
+    if (message.type === 'problem') setProblem(message.message);
+    if (message.type === 'tiles') setProblem(undefined);
+  });
+
+  // A selected tile may have scrolled far away, or be no result of the present search.
+  const known = [...picked, ...(results?.tiles.values() ?? [])];
+  const selected = selectedIds.flatMap((id) => known.find(({ mediaId }) => mediaId === id) ?? []);
+  const select = (tiles: Tile[]) => {
+    setPicked(tiles);
+    setSelectedIds(tiles.map(({ mediaId }) => mediaId));
+  };
+  const onSelect = (tile: Tile, adds: boolean) => {
+    const others = selected.filter(({ mediaId }) => mediaId !== tile.mediaId);
+    // A third takes the second one's place, so that one picture can be held against many.
+    if (adds) select(others.length < selected.length ? others : [...others.slice(0, 1), tile]);
+    else select([tile]);
+  };
+
+  const isEmpty = results?.total === 0;
+  return (
+    <div class="gallery" data-background={background} data-small={edge !== TILE_EDGES[0]}>
+      <h1 class="for-screen-readers">{t('Gallery')}</h1>
+      <div class="bar">
+        <input
+          type="search"
+          aria-label={t('Search')}
+          placeholder={t('Search by prompt, name, model or origin')}
+          maxLength={1000}
+          value={query}
+          onInput={(event) => setQuery(event.currentTarget.value)}
+        />
+        <output class="count quiet">
+          {results && (results.total === 1 ? t('1 item') : t('{0} items', results.total.toLocaleString()))}
+        </output>
+        <select
+          aria-label={t('Tile Size')}
+          title={t('Tile Size')}
+          value={edge}
+          onChange={(event) => setEdge(TILE_EDGES[event.currentTarget.selectedIndex] ?? edge)}
+        >
+          {TILE_EDGES.map((each, index) => (
+            <option key={each} value={each}>
+              {index === 0 ? t('Large') : t('{0} px', each)}
+            </option>
+          ))}
+        </select>
+        <Backgrounds value={background} onChange={setBackground} />
+      </div>
+      <div class="room">
+        <Grid {...{ query, edge, results, selected, onSelect }} />
+        {(problem ?? isEmpty) && <Empty problem={problem} isSearch={results?.query.trim() !== ''} />}
+      </div>
+      {!isEmpty && <Selection selected={selected} onClear={() => select([])} />}
+    </div>
+  );
+}
+
+function Empty({ problem, isSearch }: { problem: string | undefined; isSearch: boolean }) {
+  if (problem !== undefined || isSearch) {
+    return (
+      <p class="note" role="status">
+        {problem ?? t('Nothing matches this search.')}
+      </p>
+    );
+  }
+  return (
+    <div class="note">
+      <p>{t('The pictures of all sessions in this workspace will be here.')}</p>
+      <Button kind="primary" onClick={() => tell({ type: 'newSession' })}>
+        {t('New Session')}
+      </Button>
+    </div>
+  );
+}

@@ -1,0 +1,92 @@
+import type { Box } from '../../viewer-protocol';
+
+export interface Size {
+  width: number;
+  height: number;
+}
+
+export interface Point {
+  x: number;
+  y: number;
+}
+
+/** The point of the picture that is in the middle of a pane, and the screen pixels for each of its own. */
+export interface View extends Point {
+  scale: number;
+}
+
+const MIN_SCALE = 0.01;
+const MAX_SCALE = 64;
+const MARGIN = 12;
+
+export const clamp = (value: number, low: number, high: number): number =>
+  Math.max(low, Math.min(high, value));
+
+/** The whole picture, never enlarged. */
+export function fitted(picture: Size, pane: Size): View {
+  const fits = Math.min(
+    (pane.width - 2 * MARGIN) / picture.width,
+    (pane.height - 2 * MARGIN) / picture.height,
+  );
+  return { x: picture.width / 2, y: picture.height / 2, scale: clamp(fits, MIN_SCALE, 1) };
+}
+
+/** Keeps `anchor`, a point of the picture, where it is on the screen. */
+export function zoomed(view: View, factor: number, anchor: Point = view): View {
+  const scale = clamp(view.scale * factor, MIN_SCALE, MAX_SCALE);
+  const shrink = view.scale / scale;
+  return { scale, x: anchor.x + (view.x - anchor.x) * shrink, y: anchor.y + (view.y - anchor.y) * shrink };
+}
+
+/** `by` is in screen pixels. */
+export function panned(view: View, by: Point): View {
+  return { ...view, x: view.x + by.x / view.scale, y: view.y + by.y / view.scale };
+}
+
+/** So that the picture can never be lost off the screen. */
+export function confined(view: View, { width, height }: Size): View {
+  return { ...view, x: clamp(view.x, 0, width), y: clamp(view.y, 0, height) };
+}
+
+/** Undefined when the part of it inside the picture has no area. */
+export function boxBetween(from: Point, to: Point, picture: Size): Box | undefined {
+  const span = (a: number, b: number, limit: number) => {
+    const start = Math.round(clamp(Math.min(a, b), 0, limit));
+    return [start, Math.round(clamp(Math.max(a, b), 0, limit)) - start] as const;
+  };
+  const [x, width] = span(from.x, to.x, picture.width);
+  const [y, height] = span(from.y, to.y, picture.height);
+  return width > 0 && height > 0 ? { x, y, width, height } : undefined;
+}
+
+/** The middle of what a pane shows. */
+export function firstBox(view: View, pane: Size, picture: Size): Box | undefined {
+  const x = Math.max(1, Math.min(picture.width, pane.width / view.scale) / 6);
+  const y = Math.max(1, Math.min(picture.height, pane.height / view.scale) / 6);
+  return boxBetween({ x: view.x - x, y: view.y - y }, { x: view.x + x, y: view.y + y }, picture);
+}
+
+export function moved(box: Box, by: Point, { width, height }: Size): Box {
+  return {
+    ...box,
+    x: clamp(box.x + by.x, 0, width - box.width),
+    y: clamp(box.y + by.y, 0, height - box.height),
+  };
+}
+
+export function resized(box: Box, by: Point, { width, height }: Size): Box {
+  return {
+    ...box,
+    width: clamp(box.width + by.x, 1, width - box.x),
+    height: clamp(box.height + by.y, 1, height - box.y),
+  };
+}
+
+/** The second picture of a comparison takes the first one's width, so a 2x mockup lies over its screenshot. */
+export function overlaid(first: Size, second: Size): { second: Size; both: Size } {
+  const height = Math.max(1, Math.round((second.height * first.width) / second.width));
+  return {
+    second: { width: first.width, height },
+    both: { width: first.width, height: Math.max(first.height, height) },
+  };
+}

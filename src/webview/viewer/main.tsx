@@ -1,0 +1,4 @@
+import { start } from './messages';
+import { ViewerPage } from './page';
+
+start(<ViewerPage />);

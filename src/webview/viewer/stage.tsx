@@ -1,0 +1,126 @@
+import { t } from '@vscode/l10n';
+import type { ComponentChildren } from 'preact';
+import { useRef } from 'preact/hooks';
+import type { Box } from '../../viewer-protocol';
+import { boxBetween, moved, panned, type Point, resized, type Size, type View, zoomed } from './geometry';
+
+export const ZOOM_STEP = 1.25;
+const PAN_STEP = 48;
+const BOX_STEP = 10;
+const ARROWS: Record<string, Point | undefined> = {
+  ArrowLeft: { x: -1, y: 0 },
+  ArrowRight: { x: 1, y: 0 },
+  ArrowUp: { x: 0, y: -1 },
+  ArrowDown: { x: 0, y: 1 },
+};
+
+export interface StageProps {
+  /** Of the picture, or of both where two are compared. */
+  size: Size;
+  view: View;
+  /** Undefined fits the picture again. */
+  onView: (view: View | undefined) => void;
+  /** Absent where no box can be drawn. */
+  boxing?: { box: Box | undefined; set: (box: Box | undefined) => void; toggle: () => void };
+  /** What each pane holds. They are zoomed and panned together. */
+  panes: ComponentChildren[];
+}
+
+/** Turns the pointer, the wheel and the keys into changes of the view and of the box. */
+export function Stage({ size, view, onView, boxing, panes }: StageProps) {
+  const drag = useRef<((event: PointerEvent) => void) | undefined>(undefined);
+  const box = boxing?.box;
+
+  const pointAt = ({ currentTarget, clientX, clientY }: MouseEvent): Point => {
+    const { left, top, width, height } = (currentTarget as HTMLElement).getBoundingClientRect();
+    return {
+      x: view.x + (clientX - left - width / 2) / view.scale,
+      y: view.y + (clientY - top - height / 2) / view.scale,
+    };
+  };
+
+  const startDrag = (start: PointerEvent) => {
+    if (start.button > 1) return;
+    (start.currentTarget as HTMLElement).setPointerCapture(start.pointerId);
+    const from = pointAt(start);
+    const draws = boxing && start.button === 0 && (box !== undefined || start.shiftKey);
+    drag.current = (event) => {
+      if (!draws)
+        return onView(panned(view, { x: start.clientX - event.clientX, y: start.clientY - event.clientY }));
+      const drawn = boxBetween(from, pointAt(event), size);
+      if (drawn) boxing.set(drawn);
+    };
+  };
+
+  const onWheel = (event: WheelEvent) => {
+    event.preventDefault();
+    // A pinch arrives as a wheel with Ctrl.
+    if (event.ctrlKey || event.metaKey) onView(zoomed(view, Math.exp(-event.deltaY / 300), pointAt(event)));
+    else onView(panned(view, { x: event.deltaX, y: event.deltaY }));
+  };
+
+  const onArrow = ({ x, y }: Point, resizes: boolean) => {
+    if (!box) return onView(panned(view, { x: x * PAN_STEP, y: y * PAN_STEP }));
+    const step = Math.max(1, Math.round(BOX_STEP / view.scale));
+    boxing.set((resizes ? resized : moved)(box, { x: x * step, y: y * step }, size));
+  };
+
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    const arrow = ARROWS[event.key];
+    const actions: Record<string, (() => void) | undefined> = {
+      '+': () => onView(zoomed(view, ZOOM_STEP)),
+      '=': () => onView(zoomed(view, ZOOM_STEP)),
+      '-': () => onView(zoomed(view, 1 / ZOOM_STEP)),
+      '0': () => onView(undefined),
+      '1': () => onView({ ...view, scale: 1 }),
+      b: boxing?.toggle,
+      escape: box && boxing.toggle,
+    };
+    const action = arrow ? () => onArrow(arrow, event.shiftKey) : actions[event.key.toLowerCase()];
+    if (!action) return;
+    event.preventDefault();
+    action();
+  };
+
+  const placed = ({ x, y, width, height }: Box) => ({
+    left: `calc(50% + ${(x - view.x) * view.scale}px)`,
+    top: `calc(50% + ${(y - view.y) * view.scale}px)`,
+    width: `${width * view.scale}px`,
+    height: `${height * view.scale}px`,
+  });
+
+  return (
+    <div
+      class="stage"
+      role="application"
+      tabIndex={0}
+      aria-label={
+        boxing
+          ? t('Picture. Plus and minus zoom, 0 fits, 1 is actual size, arrows pan, B draws a box.')
+          : t('Picture. Plus and minus zoom, 0 fits, 1 is actual size, arrows pan.')
+      }
+      data-boxing={box !== undefined}
+      onKeyDown={onKeyDown}
+    >
+      {panes.map((content, index) => (
+        <div
+          key={index}
+          class="pane"
+          onPointerDown={startDrag}
+          onPointerMove={(event) => drag.current?.(event)}
+          onLostPointerCapture={() => (drag.current = undefined)}
+          onWheel={onWheel}
+          onDblClick={(event) =>
+            onView(view.scale === 1 ? undefined : zoomed(view, 1 / view.scale, pointAt(event)))
+          }
+        >
+          <div class="frame" data-pixelated={view.scale >= 3} style={placed({ x: 0, y: 0, ...size })}>
+            {content}
+          </div>
+          {box && <div class="box" style={placed(box)} />}
+        </div>
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,88 @@
+import { t } from '@vscode/l10n';
+import type { Box, FromViewer, Showing } from '../../viewer-protocol';
+import { Button, IconButton } from '../controls';
+import { type View, zoomed } from './geometry';
+import { tell } from './messages';
+import type { Mode } from './panes';
+import { type StageProps, ZOOM_STEP } from './stage';
+
+const doing = (action: Extract<FromViewer, { type: 'do' }>['action']) => () => tell({ type: 'do', action });
+
+export function ZoomTools({ view, onView }: { view: View; onView: StageProps['onView'] }) {
+  return (
+    <div class="toolbar" role="group" aria-label={t('Zoom')}>
+      <IconButton icon="zoom-out" label={t('Zoom Out')} onClick={() => onView(zoomed(view, 1 / ZOOM_STEP))} />
+      <output class="zoom">{Math.round(view.scale * 100)}%</output>
+      <IconButton icon="zoom-in" label={t('Zoom In')} onClick={() => onView(zoomed(view, ZOOM_STEP))} />
+      <IconButton icon="screen-full" label={t('Fit')} onClick={() => onView(undefined)} />
+      <button
+        type="button"
+        class="icon-button actual-size"
+        title={t('Actual Size')}
+        aria-label={t('Actual Size')}
+        onClick={() => onView({ ...view, scale: 1 })}
+      />
+    </div>
+  );
+}
+
+export function ComparisonTools({ mode, onMode }: { mode: Mode; onMode: (mode: Mode) => void }) {
+  const modes: [Mode, string][] = [
+    ['side', t('Side by Side')],
+    ['slider', t('Slider')],
+    ['difference', t('Difference')],
+  ];
+  return (
+    <div class="toolbar" role="group" aria-label={t('Comparison')}>
+      {modes.map(([each, label]) => (
+        <button
+          key={each}
+          type="button"
+          class="choice"
+          aria-pressed={each === mode}
+          onClick={() => onMode(each)}
+        >
+          {label}
+        </button>
+      ))}
+      <IconButton icon="arrow-swap" label={t('Swap')} onClick={doing('swap')} />
+      <IconButton icon="close" label={t('End Comparison')} onClick={doing('endComparison')} />
+    </div>
+  );
+}
+
+export function PictureTools({ showing, boxing }: { showing: Showing; boxing: StageProps['boxing'] }) {
+  const { picture, lineage } = showing;
+  return (
+    <div class="toolbar last" role="group" aria-label={t('Picture')}>
+      {boxing && (
+        <IconButton icon="inspect" label={t('Draw a Box')} pressed={!!boxing.box} onClick={boxing.toggle} />
+      )}
+      <IconButton icon="diff-single" label={t('Compare With…')} onClick={doing('compare')} />
+      {(picture.mediaId ?? lineage) && (
+        <IconButton
+          icon="type-hierarchy-sub"
+          label={t('Lineage')}
+          pressed={!!lineage}
+          onClick={doing('toggleLineage')}
+        />
+      )}
+      {picture.mediaId && (
+        <IconButton icon="comment-discussion" label={t('Go to Turn')} onClick={doing('goToTurn')} />
+      )}
+    </div>
+  );
+}
+
+export function BoxTools({ box }: { box: Box }) {
+  return (
+    <div class="bar">
+      <Button kind="primary" onClick={() => tell({ type: 'box', box, intent: 'ask' })}>
+        {t('Ask About This Part')}
+      </Button>
+      <Button onClick={() => tell({ type: 'box', box, intent: 'edit' })}>{t('Edit This Part')}</Button>
+      <output class="box-place">{t('{0}×{1} at {2}, {3}', box.width, box.height, box.x, box.y)}</output>
+      <span class="quiet">{t('Drag to draw it. Arrows move it, and with Shift resize it.')}</span>
+    </div>
+  );
+}

@@ -1,0 +1,111 @@
+import type { FrameLocator } from 'playwright-core';
+import type { Editor } from './editor/launch';
+
+type Background = 'Checkered' | 'Light' | 'Dark';
+
+/** A page in an editor tab, which must be the only Easel tab that is visible. */
+class PicturePage {
+  readonly frame: FrameLocator;
+
+  constructor(readonly editor: Editor) {
+    this.frame = editor.webview('tab');
+  }
+
+  button(name: string | RegExp) {
+    return this.frame.getByRole('button', { name, exact: true });
+  }
+
+  async setBackground(background: Background) {
+    await this.button(`${background} Background`).click();
+  }
+}
+
+/** The viewer as a user works it: one picture, a comparison, the lineage. */
+export class Viewer extends PicturePage {
+  get stage() {
+    return this.frame.getByRole('application');
+  }
+
+  /** The rows of the lineage tree, each with its name and prompt. */
+  get relatives() {
+    return this.frame.getByRole('treeitem');
+  }
+
+  picture(name: string | RegExp) {
+    return this.stage.getByRole('img', { name, exact: true });
+  }
+
+  /** Waits for the picture, or for both of a comparison that is side by side or by slider. */
+  async shows(...names: (string | RegExp)[]) {
+    for (const name of names) await this.picture(name).first().waitFor();
+  }
+
+  async compareBy(mode: 'Side by Side' | 'Slider' | 'Difference') {
+    await this.button(mode).click();
+  }
+
+  /** Switches to the pixel difference, and gives its verdict: "12.5% of the pixels differ (…)." or "No pixels differ." */
+  async difference() {
+    await this.compareBy('Difference');
+    return this.frame.locator('.verdict', { hasText: /differ|could not/ }).innerText();
+  }
+
+  /** Drags a box between two points, given as fractions of the picture's width and height. */
+  async drawBox(from: [number, number], to: [number, number]) {
+    await this.button('Draw a Box').click();
+    await this.button('Ask About This Part').waitFor();
+    // The bar of buttons takes room, and the picture is fitted again in the next frame.
+    await this.stage.evaluate(
+      () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
+    );
+    const { x, y, width, height } = await this.frame.locator('.frame').boundingBox();
+    const { mouse } = this.editor.page;
+    await mouse.move(x + from[0] * width, y + from[1] * height);
+    await mouse.down();
+    await mouse.move(x + to[0] * width, y + to[1] * height, { steps: 2 });
+    await mouse.up();
+  }
+}
+
+export class Gallery extends PicturePage {
+  get list() {
+    return this.frame.getByRole('listbox');
+  }
+
+  /** Only those near the screen exist. */
+  get tiles() {
+    return this.list.getByRole('option');
+  }
+
+  /** By a part of its name or prompt. */
+  tile(text: string | RegExp) {
+    return this.list.getByRole('option', { name: text });
+  }
+
+  async open() {
+    await this.editor.executeCommand('easel.openGallery');
+    await this.frame.locator('.count', { hasText: /\d/ }).waitFor();
+  }
+
+  async search(query: string) {
+    await this.frame.getByRole('searchbox').fill(query);
+  }
+
+  /** Waits until it has found exactly this many. */
+  async counts(total: number) {
+    await this.frame
+      .locator('.count', { hasText: new RegExp(`^${total.toLocaleString('en-US')} item`) })
+      .waitFor();
+  }
+
+  async setTileSize(label: 'Large' | '64 px' | '32 px' | '16 px') {
+    await this.frame.getByRole('combobox', { name: 'Tile Size' }).selectOption({ label });
+  }
+
+  /** Selects two tiles and opens their comparison. */
+  async compare(first: string | RegExp, second: string | RegExp) {
+    await this.tile(first).click();
+    await this.tile(second).click({ modifiers: ['Shift'] });
+    await this.button('Compare').click();
+  }
+}
