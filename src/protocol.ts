@@ -4,6 +4,31 @@ import * as z from 'zod';
 
 const id = z.string().max(64);
 const text = z.string().max(1_000_000);
+const path = z.string().max(2000);
+
+/** What `@` adds to a message as text. A file and the Problems list are read when it is sent. */
+const mentionSchema = z.discriminatedUnion('kind', [
+  z.strictObject({ kind: z.enum(['file', 'problems']), label: path }),
+  z.strictObject({ kind: z.literal('selection'), label: path, text: z.string().max(100_000) }),
+]);
+export type Mention = z.infer<typeof mentionSchema>;
+
+const side = z.int().min(1).max(16_383);
+const outgoingSchema = z.strictObject({
+  text,
+  source: id.optional(),
+  path: path.optional(),
+  mentions: z.array(mentionSchema).max(16),
+  wishes: z
+    .strictObject({
+      size: z.strictObject({ width: side, height: side }).optional(),
+      count: z.int().min(1).max(8).optional(),
+      transparent: z.boolean().optional(),
+    })
+    .optional(),
+});
+/** What the composer holds, but for its attachments, which the host has. */
+export type Outgoing = z.infer<typeof outgoingSchema>;
 
 function message<Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) {
   return z.strictObject({ type: z.literal(type), ...shape });
@@ -12,12 +37,15 @@ function message<Type extends string, Shape extends z.ZodRawShape>(type: Type, s
 /** Media and turns are named by id, never by path, so a page can reach only what its session holds. */
 export const toHostSchema = z.discriminatedUnion('type', [
   message('ready', {}),
-  message('send', { text, source: id.optional(), path: z.string().max(2000).optional() }),
+  message('send', outgoingSchema.shape),
+  message('continue', {}),
   message('stop', { jobId: id.optional() }),
   message('answer', { id, verdict: z.enum(['once', 'session', 'decline']) }),
 
   message('attach', { name: z.string().max(1000), bytes: z.instanceof(Uint8Array) }),
   message('attachUris', { uris: z.array(z.string().max(4000)).max(64) }),
+  message('attachEarlier', { id }),
+  message('attachFile', { path }),
   message('tooLarge', { name: z.string().max(1000), size: z.number() }),
   message('pickAttachments', {}),
   message('detach', { id }),
@@ -25,7 +53,22 @@ export const toHostSchema = z.discriminatedUnion('type', [
 
   message('media', {
     id,
-    action: z.enum(['open', 'reveal', 'save', 'saveAs', 'pin', 'exclude', 'unmark']),
+    action: z.enum([
+      'view',
+      'open',
+      'reveal',
+      'compare',
+      'lineage',
+      'insertLink',
+      'save',
+      'saveAs',
+      'restore',
+      'editCurrent',
+      'erase',
+      'pin',
+      'exclude',
+      'unmark',
+    ]),
   }),
   message('turn', {
     id,
@@ -38,6 +81,13 @@ export const toHostSchema = z.discriminatedUnion('type', [
     name: z.enum(['chooseModel', 'setApiKey', 'compact', 'takeOver', 'repair', 'showLog', 'openSettings']),
   }),
   message('useModel', { ref: z.string().max(300) }),
+  message('copy', { text }),
+
+  // Questions. Each is answered by a message of the same type.
+  /** All that the page is waiting for. What it no longer names has scrolled away. */
+  message('thumbnails', { ids: z.array(id) }),
+  message('suggestions', { query: z.string().max(200) }),
+  message('paths', { candidates: z.array(z.string().max(200)).max(100) }),
 ]);
 export type ToHost = z.infer<typeof toHostSchema>;
 export type MediaAction = Extract<ToHost, { type: 'media' }>['action'];
@@ -52,10 +102,30 @@ export type ToPage =
   | { type: 'live'; live: Live | undefined }
   /** More of the text that is streaming. */
   | { type: 'append'; text: string }
-  /** A message that was retracted or could not be sent goes back into the composer. */
-  | { type: 'giveBack'; text: string; path?: string }
-  | { type: 'edit'; mediaId: string }
-  | { type: 'reveal'; target: Target };
+  /**
+   * Adds to a session's draft: what a command prepared, or a message that was retracted or could not be sent.
+   * Long text comes in several, and all but the first `continues`.
+   */
+  | { type: 'compose'; sessionId: string | undefined; continues?: boolean; addition: Addition }
+  | { type: 'reveal'; target: Target }
+  /** `uri` is absent when the original is gone. */
+  | { type: 'thumbnails'; id: string; uri?: string }
+  | { type: 'suggestions'; query: string; suggestions: Suggestion[] }
+  /** Those of the candidates that exist in the folder. */
+  | { type: 'paths'; found: string[] };
+
+export interface Addition extends Partial<Omit<Outgoing, 'source'>> {
+  source?: Source;
+}
+
+/** A picture to edit. It holds until there is a newer result than `over`. */
+export interface Source extends Pick<Chip, 'id' | 'name'> {
+  over: string | undefined;
+}
+
+export type Suggestion = { label: string; detail: string } & (
+  { kind: 'text'; mention: Mention } | { kind: 'picture'; chip: Chip } | { kind: 'media-file'; path: string }
+);
 
 export type Target = { entryId: string } | { mediaId: string };
 
@@ -67,7 +137,16 @@ export interface Splice {
 
 /** `clipped` text has more, which `showWhole` opens in an editor. */
 export type Row = { key: string } & (
-  | { type: 'prompt'; text: string; clipped: boolean; cards: Card[]; sources: Card[]; revisions?: Revisions }
+  | {
+      type: 'prompt';
+      text: string;
+      clipped: boolean;
+      cards: Card[];
+      sources: Chip[];
+      /** What else came with it: files, the selection, a size. */
+      extras: string[];
+      revisions?: Revisions;
+    }
   | { type: 'text' | 'reasoning' | 'compaction'; text: string; clipped: boolean }
   | { type: 'cards'; cards: Card[]; deletable: boolean }
   | { type: 'frames'; name: string; cards: Card[] }
@@ -104,19 +183,27 @@ export interface TurnEnd {
   canUndoEdits: boolean;
 }
 
-export interface Card {
+/** Enough of a media record to show it small. */
+export interface Chip {
   id: string;
   kind: 'image' | 'audio' | 'video' | 'other';
   name: string;
-  /** Absent when the original is missing. */
+  /** Of the original. Absent when that is missing or was cleaned up. */
   uri?: string;
+  /** Too heavy to show as it is: the page asks for a thumbnail. */
+  isLarge: boolean;
+}
+
+export interface Card extends Chip {
   width?: number;
   height?: number;
   /** Dimensions or duration, and size. */
   facts: string;
   prompt?: string;
   isDemo: boolean;
-  file: { state: 'present'; path: string } | { state: 'none' | 'unavailable' };
+  /** `unknown` lasts only until the host has looked. */
+  file: { state: 'present' | 'edited' | 'deleted' | 'unavailable' | 'none' | 'unknown'; path?: string };
+  isReleased: boolean;
   failure?: { message: string; canRetry: boolean };
   mark: 'pinned' | 'excluded' | 'none';
   /** Whether the next request carries its pixels. */
@@ -134,9 +221,10 @@ export interface Status {
   readOnly: boolean;
   busy: boolean;
   queue: { id: string; text: string }[];
-  attachments: Card[];
+  attachments: Chip[];
   latestPicture?: Card;
   totals?: string;
+  context?: { percent: number; detail: string };
   approval?: {
     id: string;
     tool: string;

@@ -101,6 +101,11 @@ export class Thumbnails {
   }
 }
 
+/** False for an original that is light enough to show, or that cannot be scaled. */
+export function needsThumbnail(media: Pictured, kind: ThumbnailKind): boolean {
+  return sizeOf(media, kind) !== undefined;
+}
+
 function sizeOf({ mimeType, size, width, height }: Pictured, kind: ThumbnailKind): Size | undefined {
   if (!isDecodable(mimeType) || !width || !height) return undefined;
   const scale = EDGES[kind] / Math.max(width, height);

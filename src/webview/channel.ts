@@ -21,3 +21,12 @@ export function listen(listener: (message: ToPage) => void): () => void {
   window.addEventListener('message', receive);
   return () => window.removeEventListener('message', receive);
 }
+
+/** What the editor keeps for this page while it is hidden, and across reloads. */
+export function recall(key: string): unknown {
+  return (editor.getState() as Record<string, unknown> | undefined)?.[key];
+}
+
+export function remember(values: object): void {
+  editor.setState({ ...(editor.getState() as object | undefined), ...values });
+}

@@ -1,13 +1,14 @@
 import * as vscode from 'vscode';
 import type { Session } from '../../agent/session';
-import type { Live, ToPage } from '../../protocol';
-import { takeBytes } from '../../text/clip';
+import type { Live, Splice, ToPage } from '../../protocol';
 import type { App } from '../app';
-import { folderUri } from '../folders';
+import { WindowThumbnails } from '../media/thumbnails';
+import { bounded } from './bounds';
 import { Cards } from './cards';
-import { MAX_TEXT_BYTES, rowsOf } from './rows';
+import { rowsOf } from './rows';
 import { type SentRow, splicesBetween } from './splices';
-import { type Setup, setupOf, statusOf } from './status';
+import { type Setup, setupOf, statusOf, type Summary, summaryOf } from './status';
+import { ThumbnailRequests } from './thumbnail-requests';
 import type { Transcript } from './transcript';
 
 /** Streaming is gathered into about 30 messages a second. */
@@ -15,9 +16,10 @@ const FRAME_MS = 30;
 
 /** Keeps one loaded page in step with one session, by sending only what has changed. */
 export class Feed implements vscode.Disposable {
+  readonly cards: Cards | undefined;
+  readonly thumbnails: ThumbnailRequests | undefined;
   private readonly session: Session | undefined;
-  private readonly cards: Cards | undefined;
-  private readonly watcher: vscode.Disposable | undefined;
+  private summary: Summary = {};
   private setup: Setup | undefined;
   private rows: SentRow[] = [];
   private rowsStamp: unknown[] = [];
@@ -34,8 +36,17 @@ export class Feed implements vscode.Disposable {
     isNew: boolean,
   ) {
     this.session = transcript.session;
-    this.cards = this.session && new Cards(this.session.scope, (path) => this.uriOf(path));
-    this.watcher = this.watchFiles();
+    if (this.session) {
+      const { scope } = this.session;
+      this.cards = new Cards(
+        scope,
+        (path) => this.uriOf(path),
+        () => this.update(),
+      );
+      this.thumbnails = new ThumbnailRequests(scope, app.feature(WindowThumbnails), (id, path) =>
+        this.post({ type: 'thumbnails', id, uri: path && this.uriOf(path) }),
+      );
+    }
     this.post({ type: 'show', sessionId: this.session?.id, isNew });
     this.update(0);
   }
@@ -68,40 +79,40 @@ export class Feed implements vscode.Disposable {
   dispose(): void {
     this.isDisposed = true;
     clearTimeout(this.timer);
-    this.watcher?.dispose();
+    this.cards?.files.dispose();
+    this.thumbnails?.want([]);
   }
 
   private async send(): Promise<void> {
     const { session, cards } = this;
     const setup = await setupOf(this.app, this.transcript, this.setup);
     this.setup = setup;
-    const looked = await cards?.look();
+    await cards?.look();
     // No await from here on: rows, streamed text and status then describe the same instant.
-    if (session && cards) {
-      const { log, writer } = session.scope;
-      const stamp = [
-        log.history,
-        log.history.entries.length,
-        writer.problem && writer.backlog.length,
-        looked,
-        setup,
-      ];
-      if (stamp.some((value, index) => value !== this.rowsStamp[index])) {
-        cards.see(setup.profile);
-        this.sendRows(rowsOf(session.scope, cards).map((row) => ({ row, json: JSON.stringify(row) })));
-        this.rowsStamp = stamp;
-      }
-      this.sendLive(this.liveOf(session));
-    }
-    const status = statusOf(setup, session, cards);
+    const [newest, ...older] = session && cards ? this.changedRows(session, cards, setup) : [];
+    // A page shows nothing before its status, and need not wait for more than its newest rows.
+    const isFirst = this.status === '';
+    for (const splices of [newest, ...(isFirst ? [] : older)])
+      if (splices) this.post({ type: 'rows', splices });
+    if (session) this.sendLive(this.liveOf(session));
+    const status = { ...statusOf(setup, session, cards), ...this.summary };
     const json = JSON.stringify(status);
     if (json !== this.status) this.post({ type: 'status', status });
     this.status = json;
+    for (const splices of isFirst ? older : []) this.post({ type: 'rows', splices });
   }
 
-  private sendRows(rows: SentRow[]): void {
-    for (const splices of splicesBetween(this.rows, rows)) this.post({ type: 'rows', splices });
-    this.rows = rows;
+  private changedRows(session: Session, cards: Cards, setup: Setup): Splice[][] {
+    const { log, writer } = session.scope;
+    const unlogged = writer.problem && writer.backlog.length;
+    const stamp = [log.history, log.history.entries.length, unlogged, cards.files.version, setup];
+    if (stamp.every((value, index) => value === this.rowsStamp[index])) return [];
+    this.rowsStamp = stamp;
+    cards.see(setup.profile);
+    this.summary = summaryOf(session, cards, setup.profile);
+    const before = this.rows;
+    this.rows = rowsOf(session.scope, cards).map((row) => ({ row, json: JSON.stringify(row) }));
+    return splicesBetween(before, this.rows);
   }
 
   private liveOf({ scope }: Session): Live | undefined {
@@ -109,7 +120,7 @@ export class Feed implements vscode.Disposable {
     if (!doing) return undefined;
     return {
       doing: doing.type,
-      text: 'text' in doing ? takeBytes(doing.text, MAX_TEXT_BYTES) : '',
+      text: 'text' in doing ? bounded(doing.text).text : '',
       drawing: drawing && { draft: drawing.draft && this.uriOf(drawing.draft) },
     };
   }
@@ -127,21 +138,5 @@ export class Feed implements vscode.Disposable {
 
   private uriOf(path: string): string {
     return this.webview.asWebviewUri(vscode.Uri.file(path)).toString();
-  }
-
-  private watchFiles(): vscode.Disposable | undefined {
-    const folder = this.session?.scope.project.store.folder;
-    if (folder === undefined) return undefined;
-    const root = folderUri(folder);
-    const watcher = vscode.workspace.createFileSystemWatcher(new vscode.RelativePattern(root, '**'));
-    const changed = (uri: vscode.Uri) => {
-      if (this.cards?.forgetFilesAt(uri.path.slice(root.path.length + 1))) this.update();
-    };
-    return vscode.Disposable.from(
-      watcher,
-      watcher.onDidCreate(changed),
-      watcher.onDidChange(changed),
-      watcher.onDidDelete(changed),
-    );
   }
 }

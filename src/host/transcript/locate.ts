@@ -23,6 +23,13 @@ export async function bringOntoBranch(session: Session, target: Target): Promise
   return isShown();
 }
 
+/** The pictures of one reply share a row, so the page knows them by their own ids. */
+export function asShown({ scope }: Session, target: Target): Target {
+  const entry = 'entryId' in target ? scope.log.history.get(target.entryId) : undefined;
+  const [part] = entry && entry.type !== 'prompt' ? mediaPartsIn(entry) : [];
+  return part ? { mediaId: part.media.id } : target;
+}
+
 function holds(entry: Entry, target: Target): boolean {
   return 'entryId' in target
     ? entry.id === target.entryId

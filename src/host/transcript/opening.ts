@@ -35,6 +35,20 @@ export async function openLink({ store }: Project, href: string): Promise<void> 
   );
 }
 
+/** Those of a reply's words that name something inside the folder. */
+export async function existingPaths({ store: { folder } }: Project, candidates: string[]): Promise<string[]> {
+  if (folder === undefined) return [];
+  const looks = candidates.map((path) =>
+    resolveInFolder(folder, path)
+      .then(({ absolute }) => stat(absolute))
+      .then(
+        () => [path],
+        () => [],
+      ),
+  );
+  return (await Promise.all(looks)).flat();
+}
+
 function decoded(path: string): string {
   try {
     return decodeURIComponent(path);

@@ -1,16 +1,18 @@
 import * as vscode from 'vscode';
 import { deleteEntry, selectRevision, undoEdits } from '../../agent/changes';
-import type { Message } from '../../agent/message';
 import type { Session } from '../../agent/session';
 import { fileOfBytes, type IncomingFile } from '../../agent/session-media';
 import { assertItemSize } from '../../library/intake';
 import type { ToHost, TurnAction } from '../../protocol';
 import { findTurn } from '../../session/turns';
+import { locate } from '../../tools/workspace/files/reading';
 import type { App } from '../app';
 import { actOnMedia } from '../media/actions';
 import { fileAt, pickMediaFiles } from '../media/attach';
 import { useModel } from '../models/commands';
-import { openLink, showWhole } from './opening';
+import { send } from './composing';
+import { existingPaths, openLink, showWhole } from './opening';
+import { Suggestions } from './suggestions';
 import type { Transcript } from './transcript';
 
 /** Does what a page asks. */
@@ -19,16 +21,14 @@ export async function handle(
   transcript: Transcript,
   message: Exclude<ToHost, { type: 'ready' }>,
 ): Promise<unknown> {
-  const { session } = transcript;
+  const { session, feed } = transcript;
   switch (message.type) {
     case 'send':
-      return send(transcript, {
-        text: message.text,
-        path: message.path,
-        sources: message.source ? [message.source] : [],
-      });
+      return send(transcript, message);
     case 'revise':
-      return send(transcript, { text: message.text, revises: message.id });
+      return send(transcript, { text: message.text, revises: message.id, mentions: [] });
+    case 'continue':
+      return session?.send({ text: vscode.l10n.t('Continue.') });
     case 'stop':
       return session?.stop(message.jobId);
     case 'answer':
@@ -41,6 +41,12 @@ export async function handle(
         transcript,
         message.uris.map((uri) => fileAt(onThisHost(uri))),
       );
+    case 'attachFile':
+      return attachFile(app, transcript, message.path);
+    case 'attachEarlier': {
+      const media = session?.scope.log.history.record(message.id);
+      return media && session?.scope.media.giveBack([{ type: 'media', media }]);
+    }
     case 'tooLarge':
       assertItemSize(message.name, message.size);
       return undefined;
@@ -51,7 +57,7 @@ export async function handle(
     case 'addAttachments':
       return session && addAttachments(session);
     case 'media':
-      return session && actOnMedia(session, message.id, message.action);
+      return session && actOnMedia(app, session, message.id, message.action);
     case 'turn':
       return session && actOnTurn(app, transcript, session, message.id, message.action);
     case 'showWhole':
@@ -62,25 +68,31 @@ export async function handle(
       return useModel(session, message.ref);
     case 'command':
       return app.run(`easel.${message.name}`);
+    case 'copy':
+      return vscode.env.clipboard.writeText(message.text);
+    case 'thumbnails':
+      return feed?.thumbnails?.want(message.ids);
+    case 'paths':
+      return feed?.post({
+        type: 'paths',
+        found: await existingPaths(await transcript.project(), message.candidates),
+      });
+    case 'suggestions': {
+      const { folder } = (await transcript.project()).store;
+      const asker = { folder, session, chipOf: feed?.cards?.chipOf.bind(feed.cards) };
+      return feed?.post({
+        ...message,
+        suggestions: await app.feature(Suggestions).matching(message.query, asker),
+      });
+    }
   }
 }
 
-/** A message that does not end up in the history goes back into the composer, with its attachments. */
-async function send(transcript: Transcript, message: Message): Promise<void> {
-  let giveBackAttachments: (() => Promise<void>) | undefined;
-  let isInHistory = false;
-  try {
-    const session = await transcript.ensureSession();
-    const { media } = session.scope;
-    const attachments = message.revises === undefined ? await media.takeAttachments() : [];
-    giveBackAttachments = () => media.giveBack(attachments);
-    isInHistory = !(await session.send({ ...message, attachments })).retracted;
-  } finally {
-    if (!isInHistory) {
-      transcript.post({ type: 'giveBack', text: message.text, path: message.path });
-      await giveBackAttachments?.();
-    }
-  }
+async function attachFile(app: App, transcript: Transcript, path: string): Promise<void> {
+  const { folder } = (await transcript.ensureSession()).scope.project.store;
+  if (folder === undefined) return;
+  const { absolute } = await locate(folder, path);
+  await attach(app, transcript, [fileAt(vscode.Uri.file(absolute))]);
 }
 
 async function attach(app: App, transcript: Transcript, files: IncomingFile[]): Promise<void> {

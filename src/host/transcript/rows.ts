@@ -1,20 +1,20 @@
 import { posix } from 'node:path';
+import * as vscode from 'vscode';
 import type { SessionScope } from '../../agent/turn-scope';
 import type { Card, Revisions, Row } from '../../protocol';
 import type { Entry, EntryOf } from '../../session/entries';
 import type { History } from '../../session/history';
 import type { MediaPart, UnsavedPart } from '../../session/media';
 import { liveEntries, turnsOf } from '../../session/turns';
-import { clip, oneLine, takeBytes } from '../../text/clip';
+import { oneLine } from '../../text/clip';
 import { parseJson } from '../../text/json';
+import { bounded, excerpt, MAX_CARDS } from './bounds';
 import type { Cards } from './cards';
 import { wholeText } from './opening';
 import { turnEnd } from './turn-end';
 
-/** JSON can make text six times as long, and no message to a page may pass 256 KB. */
-export const MAX_TEXT_BYTES = 32_000;
-const MAX_TOOL_BYTES = 4000;
-const MAX_CARDS = 24;
+const MAX_PARSED_LENGTH = 200_000;
+const MAX_CHIPS = 16;
 
 type ToolRow = Extract<Row, { type: 'tool' }>;
 
@@ -56,7 +56,8 @@ export function rowsOf(scope: SessionScope, cards: Cards): Row[] {
           type: 'prompt',
           ...bounded(entry.text),
           cards: entry.attachments.slice(0, MAX_CARDS).map((part) => cards.of(part)),
-          sources: entry.sources.slice(0, MAX_CARDS).map((media) => cards.of({ media })),
+          sources: entry.sources.slice(0, MAX_CHIPS).map((media) => cards.chipOf(media)),
+          extras: extrasOf(entry),
           revisions: revisionsOf(history, entry),
         });
         entry.attachments.slice(MAX_CARDS).forEach((part, index) => addMedia(`${key}.${index}`, part));
@@ -81,8 +82,7 @@ export function rowsOf(scope: SessionScope, cards: Cards): Row[] {
       }
       case 'tool-result': {
         const call = calls.find(({ callId, row }) => callId === entry.callId && !row.result);
-        if (call)
-          call.row.result = { id: key, text: clip(wholeText(entry), MAX_TOOL_BYTES), isError: entry.isError };
+        if (call) call.row.result = { id: key, text: excerpt(wholeText(entry)), isError: entry.isError };
         entry.parts.forEach((part, index) => part.type !== 'text' && addMedia(`${key}.${index}`, part));
         break;
       }
@@ -90,7 +90,7 @@ export function rowsOf(scope: SessionScope, cards: Cards): Row[] {
         addArrival(rows, entry, cards.of(entry.part));
         break;
       case 'notice':
-        rows.push({ key, type: 'notice', text: clip(entry.text, MAX_TOOL_BYTES) });
+        rows.push({ key, type: 'notice', text: excerpt(entry.text) });
         break;
       case 'compaction':
         rows.push({ key, type: 'compaction', ...bounded(entry.summary) });
@@ -109,14 +109,22 @@ export function rowsOf(scope: SessionScope, cards: Cards): Row[] {
 /** Frames that follow one another fold into a strip. */
 function addArrival(rows: Row[], { id: key, watched }: EntryOf<'arrival'>, card: Card): void {
   const last = rows.at(-1);
+  const name = oneLine(posix.basename(watched ?? ''), 255);
   if (watched === undefined) rows.push({ key, type: 'cards', cards: [card], deletable: true });
-  else if (last?.type === 'frames' && last.cards.length < MAX_CARDS) last.cards.push(card);
-  else rows.push({ key, type: 'frames', name: oneLine(posix.basename(watched), 255), cards: [card] });
+  else if (last?.type === 'frames' && last.name === name && last.cards.length < MAX_CARDS)
+    last.cards.push(card);
+  else rows.push({ key, type: 'frames', name, cards: [card] });
 }
 
-function bounded(whole: string): { text: string; clipped: boolean } {
-  const text = takeBytes(whole, MAX_TEXT_BYTES);
-  return { text, clipped: text.length < whole.length };
+function extrasOf({ wishes = {}, context = [] }: EntryOf<'prompt'>): string[] {
+  const { size, count, transparent } = wishes;
+  const extras = [
+    size && `${size.width}×${size.height}`,
+    count && count > 1 && vscode.l10n.t('{0} variants', count),
+    transparent && vscode.l10n.t('transparent'),
+    ...context.slice(0, MAX_CHIPS).map(({ label }) => `@${oneLine(label, 120)}`),
+  ];
+  return extras.filter((extra) => typeof extra === 'string');
 }
 
 function revisionsOf(history: History, prompt: EntryOf<'prompt'>): Revisions | undefined {
@@ -129,11 +137,12 @@ function revisionsOf(history: History, prompt: EntryOf<'prompt'>): Revisions | u
 
 /** The first text argument says most about a call: the path, the command, the prompt. */
 function describeInput(input: string): { summary: string; input: string } {
-  const value = parseJson(input);
-  if (typeof value !== 'object' || value === null) return { summary: '', input: clip(input, MAX_TOOL_BYTES) };
+  // A whole file can be an argument, and is not worth parsing for every change to the transcript.
+  const value = input.length > MAX_PARSED_LENGTH ? undefined : parseJson(input);
+  if (typeof value !== 'object' || value === null) return { summary: '', input: excerpt(input) };
   const first = Object.values(value).find((argument) => typeof argument === 'string') ?? '';
   return {
     summary: oneLine(first.slice(0, 400), 200),
-    input: clip(JSON.stringify(value, undefined, 2), MAX_TOOL_BYTES),
+    input: excerpt(JSON.stringify(value, undefined, 2)),
   };
 }

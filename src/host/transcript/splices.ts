@@ -1,6 +1,6 @@
 import type { Row, Splice } from '../../protocol';
 
-/** Leaves room under 256 KB for the largest row that can follow. */
+/** A row that is larger goes alone. */
 const BATCH_BYTES = 100_000;
 
 export interface SentRow {

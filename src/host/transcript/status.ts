@@ -1,19 +1,20 @@
 import * as vscode from 'vscode';
 import type { Session } from '../../agent/session';
+import { contextUse } from '../../context/sight';
 import { unlessAborted } from '../../disk/waiting';
-import { kindOf } from '../../imaging/media-types';
 import type { Status } from '../../protocol';
 import { DEMO_MODEL } from '../../providers/demo/demo-provider';
 import type { ModelProfile } from '../../providers/model';
 import { DEFAULT_CHAT_MODELS } from '../../providers/model-table';
-import { mediaOf } from '../../session/turns';
-import { oneLine, takeBytes } from '../../text/clip';
-import { type App, explain } from '../app';
+import { clip, oneLine } from '../../text/clip';
+import type { App } from '../app';
+import { explain } from '../explain';
 import { workspaceFolders } from '../folders';
+import { latestPicture } from '../media/records';
+import { bounded } from './bounds';
 import type { Cards } from './cards';
-import { MAX_TEXT_BYTES } from './rows';
 import type { Transcript } from './transcript';
-import { modelLabel, sessionTotals } from './turn-end';
+import { count, modelLabel, sessionTotals } from './turn-end';
 
 /** The part of the status that takes asking around, and changes only with the model, settings or keys. */
 export interface Setup extends Pick<Status, 'model' | 'offers'> {
@@ -22,7 +23,7 @@ export interface Setup extends Pick<Status, 'model' | 'offers'> {
 }
 
 const MAX_EDITOR_OFFERS = 2;
-const MAX_LISTED = 32;
+const MAX_LISTED = 64;
 /** An extension that offers models may be slow to start. It says so when it has. */
 const EDITOR_MODELS_WAIT_MS = 300;
 
@@ -38,10 +39,10 @@ export async function setupOf(app: App, transcript: Transcript, known: Setup | u
     ref = await transcript.model();
     ({ profile } = await app.services.catalog.model(ref));
   } catch (error) {
-    problem = explain(error);
+    problem = clip(explain(error), 1000);
   }
   const model = {
-    ref,
+    ref: oneLine(ref, 300),
     label: modelLabel(ref),
     isDemo: ref === DEMO_MODEL,
     makesImages: profile?.imageOutput ?? false,
@@ -67,6 +68,25 @@ async function usableModels({ services }: App): Promise<Status['offers']> {
   return [...keyed, ...ofEditor];
 }
 
+/** The part of the status that takes a pass over the history, and so is not worked out again for streaming. */
+export type Summary = Pick<Status, 'latestPicture' | 'totals' | 'context'>;
+
+export function summaryOf({ scope }: Session, cards: Cards, profile: ModelProfile | undefined): Summary {
+  const { history } = scope.log;
+  const latest = latestPicture(history);
+  const use = profile && contextUse(history, profile);
+  return {
+    latestPicture: latest && cards.of({ media: latest }),
+    totals: sessionTotals(history),
+    context: use?.tokens
+      ? {
+          percent: Math.min(100, Math.ceil((100 * use.tokens) / use.window)),
+          detail: vscode.l10n.t('About {0} of {1} tokens', count(use.tokens), count(use.window)),
+        }
+      : undefined,
+  };
+}
+
 export function statusOf(
   { model, offers }: Setup,
   session: Session | undefined,
@@ -76,11 +96,9 @@ export function statusOf(
   if (!session || !cards) return { ...idle, hasFolder: workspaceFolders().length > 0 };
 
   const { project, log, media, approvals } = session.scope;
-  const pictures = mediaOf(log.history).filter(({ mimeType }) => kindOf(mimeType) === 'image');
-  const latest = pictures.findLast(({ origin }) => origin === 'generated') ?? pictures.at(-1);
   const [running, ...waiting] = session.jobs;
   const { pending } = approvals;
-  const detail = takeBytes(pending?.detail ?? '', MAX_TEXT_BYTES);
+  const { text: detail, clipped } = bounded(pending?.detail ?? '');
   return {
     ...idle,
     hasFolder: project.store.folder !== undefined,
@@ -90,14 +108,13 @@ export function statusOf(
     queue: waiting
       .slice(0, MAX_LISTED)
       .map(({ id, text }) => ({ id, text: oneLine(text.slice(0, 400), 200) })),
-    attachments: media.attachments.slice(0, MAX_LISTED).map((part) => cards.of(part)),
-    latestPicture: latest && cards.of({ media: latest }),
-    totals: sessionTotals(log.history),
+    attachments: media.attachments.slice(0, MAX_LISTED).map((part) => cards.chipOf(part.media)),
     approval: pending && {
       ...pending,
+      tool: oneLine(pending.tool, 200),
       title: oneLine(pending.title, 400),
       detail,
-      clipped: detail.length < pending.detail.length,
+      clipped,
     },
   };
 }
@@ -105,7 +122,10 @@ export function statusOf(
 function bannerOf({ scope: { log, writer } }: Session): Status['banner'] {
   const { readOnly } = log;
   if (readOnly)
-    return { text: readOnly.message, remedy: readOnly.reason === 'damaged' ? 'repair' : 'takeOver' };
+    return {
+      text: clip(readOnly.message, 2000),
+      remedy: readOnly.reason === 'damaged' ? 'repair' : 'takeOver',
+    };
   if (writer.problem === undefined) return undefined;
   const consequence = vscode.l10n.t(
     'The end of this transcript is not saved yet. Easel tries again with your next action.',

@@ -8,6 +8,7 @@ import { workspaceFolders } from '../folders';
 import { loadPage } from '../page';
 import { Feed } from './feed';
 import { handle } from './requests';
+import { Suggestions } from './suggestions';
 
 /** What a sidebar view and an editor tab have in common. */
 export interface Surface {
@@ -28,7 +29,7 @@ export class Transcript implements vscode.Disposable {
   readonly uses = new Emitter();
   private surface: Surface | undefined;
   /** Lives as long as the page does, which is destroyed whenever it is hidden. */
-  private feed: Feed | undefined;
+  feed: Feed | undefined;
   private readonly undelivered: ToPage[] = [];
   private creating: Promise<Session> | undefined;
   private announcedApproval: string | undefined;
@@ -41,6 +42,8 @@ export class Transcript implements vscode.Disposable {
     const load = () => loadPage(this.app, surface.webview, 'main');
     const refresh = () => this.feed?.refresh();
     this.surface = surface;
+    // It has to be listening before there is a selection to note.
+    this.app.feature(Suggestions);
     this.ofSurface = [
       surface.webview.onDidReceiveMessage((raw) => this.receive(raw)),
       surface.onDidDispose(() => this.detach()),
@@ -117,7 +120,7 @@ export class Transcript implements vscode.Disposable {
     } else if (message.type === 'ready') {
       this.startFeed(false);
     } else {
-      this.uses.fire();
+      if (message.type !== 'thumbnails' && message.type !== 'paths') this.uses.fire();
       void this.app.guarded(() => handle(this.app, this, message));
     }
   }

@@ -4,7 +4,8 @@ import type { Session } from '../../agent/session';
 import type { Target } from '../../protocol';
 import type { App } from '../app';
 import { titleOrDefault } from '../public-api';
-import { bringOntoBranch } from './locate';
+import { additions } from './composing';
+import { asShown, bringOntoBranch } from './locate';
 import { TAB_TYPE, VIEW_ID } from './register';
 import { Transcript } from './transcript';
 
@@ -68,18 +69,20 @@ export class Transcripts implements vscode.Disposable {
   async show(session: Session, target?: Target): Promise<void> {
     const transcript = await this.bringUp(session);
     if (!target) return;
-    if (await bringOntoBranch(session, target)) transcript.post({ type: 'reveal', target });
+    if (await bringOntoBranch(session, target))
+      transcript.post({ type: 'reveal', target: asShown(session, target) });
     else
       void vscode.window.showInformationMessage(
-        vscode.l10n.t('That is in a deleted turn, or in a revision that a read-only session cannot switch to.'),
+        vscode.l10n.t(
+          'That is in a deleted turn, or in a revision that a read-only session cannot switch to.',
+        ),
       );
   }
 
   /** Readies the message box. `sourceId` is a picture of the session, or of its draft, to be edited. */
   async compose(session: Session, { sourceId, text }: { sourceId?: string; text?: string }): Promise<void> {
     const transcript = await this.bringUp(session);
-    if (text) transcript.post({ type: 'giveBack', text });
-    if (sourceId !== undefined) transcript.post({ type: 'edit', mediaId: sourceId });
+    for (const message of additions(session, { source: sourceId, text })) transcript.post(message);
   }
 
   async showNew(): Promise<void> {

@@ -90,7 +90,7 @@ function spending(entries: readonly Entry[]) {
 
 let compactNumbers: Intl.NumberFormat | undefined;
 
-function count(value: number): string {
+export function count(value: number): string {
   return (compactNumbers ??= new Intl.NumberFormat(vscode.env.language, { notation: 'compact' })).format(
     value,
   );

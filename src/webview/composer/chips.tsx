@@ -1,10 +1,11 @@
 import { t } from '@vscode/l10n';
-import type { Card, Status } from '../../protocol';
+import type { Chip, Mention, Status } from '../../protocol';
 import { Icon, IconButton } from '../controls';
 import { post } from '../channel';
-import { Thumbnail } from '../transcript/card';
+import { Thumbnail } from '../transcript/preview';
+import type { Offered } from './draft';
 
-export function EditChip({ card, isOn, onToggle }: { card: Card; isOn: boolean; onToggle: () => void }) {
+export function EditChip({ card, isOn, onToggle }: { card: Offered; isOn: boolean; onToggle: () => void }) {
   const whenOff = card.inSight
     ? t('Not editing it. The model sees it anyway.')
     : t('The model will not see it.');
@@ -18,7 +19,7 @@ export function EditChip({ card, isOn, onToggle }: { card: Card; isOn: boolean; 
       title={card.name}
       onClick={onToggle}
     >
-      <Thumbnail card={card} />
+      <Thumbnail chip={card} />
       <span>
         <span class="chip-name">{card.name}</span>
         <span class="chip-note">
@@ -30,16 +31,30 @@ export function EditChip({ card, isOn, onToggle }: { card: Card; isOn: boolean; 
   );
 }
 
-export function AttachmentChip({ card }: { card: Card }) {
+export function AttachmentChip({ chip, onRemove }: { chip: Chip; onRemove: () => void }) {
   return (
-    <span class="chip attachment" title={card.facts}>
-      <Thumbnail card={card} />
-      <span class="chip-name">{card.name}</span>
-      <IconButton
-        icon="close"
-        label={t('Remove {0}', card.name)}
-        onClick={() => post({ type: 'detach', id: card.id })}
-      />
+    <span class="chip attachment" title={chip.name}>
+      <Thumbnail chip={chip} />
+      <span class="chip-name">{chip.name}</span>
+      <IconButton icon="close" label={t('Remove {0}', chip.name)} onClick={onRemove} />
+    </span>
+  );
+}
+
+export const MENTION_ICONS = { file: 'file', selection: 'selection', problems: 'warning' };
+
+export function MentionChip({
+  mention: { kind, label },
+  onRemove,
+}: {
+  mention: Mention;
+  onRemove: () => void;
+}) {
+  return (
+    <span class="chip mention" title={label}>
+      <Icon name={MENTION_ICONS[kind]} />
+      <span class="chip-name">{label}</span>
+      <IconButton icon="close" label={t('Remove {0}', label)} onClick={onRemove} />
     </span>
   );
 }

@@ -3,16 +3,21 @@ import { useEffect, useRef } from 'preact/hooks';
 import type { Status } from '../../protocol';
 import { Button, Icon, IconButton } from '../controls';
 import { post } from '../channel';
-import { AttachmentChip, EditChip, Queue } from './chips';
+import { AttachmentChip, EditChip, MentionChip, Queue } from './chips';
 import type { Draft } from './draft';
-import { attachFrom } from './incoming-files';
-import { isEditToggle, isSubmit } from './keys';
+import { hasBadSize, NO_WISHES, wishesOf } from './draft-fields';
+import { attachFrom, isPictureOnly, useDrop } from './incoming-files';
+import { focusComposer, isEditToggle, isSubmit } from './keys';
+import { useMentions } from './mentions';
+import { PictureOptions, SaveAsField, Usage } from './options';
 
 const MAX_MESSAGE_LENGTH = 1_000_000;
 
 export function Composer({ status, draft }: { status: Status; draft: Draft }) {
   const { model, attachments, readOnly, busy } = status;
+  const { text, path, wishes } = draft;
   const input = useRef<HTMLTextAreaElement>(null);
+  const mentions = useMentions(input, draft);
   useEffect(() => {
     if (draft.focusRequests > 0 || document.hasFocus()) input.current?.focus();
   }, [draft.focusRequests]);
@@ -20,23 +25,29 @@ export function Composer({ status, draft }: { status: Status; draft: Draft }) {
 
   const offered = model.makesImages || draft.editing ? draft.source : undefined;
   const toggleEdit = () => draft.change({ editing: !draft.editing, chosen: undefined });
-  const canSend = !readOnly && (draft.text.trim() !== '' || attachments.length > 0);
+  const canSend = !readOnly && !hasBadSize(wishes) && (text.trim() !== '' || attachments.length > 0);
   const send = () => {
     if (!canSend) return;
+    const source = draft.editing ? offered?.id : undefined;
     post({
       type: 'send',
-      text: draft.text,
-      path: draft.path || undefined,
-      source: draft.editing ? offered?.id : undefined,
+      text,
+      source,
+      path: path || undefined,
+      mentions: draft.mentions ?? [],
+      wishes: wishesOf(wishes),
     });
-    draft.change({ text: '', path: undefined });
-    input.current?.focus();
+    draft.didSend();
+    mentions.close();
+    focusComposer();
   };
   const onKeyDown = (event: KeyboardEvent) => {
-    if (isSubmit(event)) send();
-    else if (isEditToggle(event) && offered) toggleEdit();
-    else if (event.key === 'Escape' && busy) post({ type: 'stop' });
-    else return;
+    if (!mentions.takeKey(event)) {
+      if (isSubmit(event)) send();
+      else if (isEditToggle(event) && offered) toggleEdit();
+      else if (event.key === 'Escape' && busy && !event.isComposing) post({ type: 'stop' });
+      else return;
+    }
     // The editor would otherwise act on the key too: Alt+E opens its Edit menu.
     event.preventDefault();
     event.stopPropagation();
@@ -47,24 +58,24 @@ export function Composer({ status, draft }: { status: Status; draft: Draft }) {
       {status.queue.length > 0 && <Queue queue={status.queue} />}
       {offered && <EditChip card={offered} isOn={draft.editing ?? false} onToggle={toggleEdit} />}
       <div class="message-box">
-        {attachments.length > 0 && (
-          <div class="chips">
-            {attachments.map((card) => (
-              <AttachmentChip key={card.id} card={card} />
-            ))}
-            <Button kind="link" disabled={readOnly} onClick={() => post({ type: 'addAttachments' })}>
-              {t('Add to Session')}
-            </Button>
-          </div>
-        )}
+        {mentions.list}
+        <Chips status={status} draft={draft} />
         <textarea
           ref={input}
           aria-label={t('Message')}
-          placeholder={model.makesImages ? t('Describe a picture, or ask anything') : t('Ask anything')}
-          value={draft.text}
+          placeholder={
+            model.makesImages ? t('Describe a picture. @ adds context') : t('Ask anything. @ adds context')
+          }
+          value={text}
           maxLength={MAX_MESSAGE_LENGTH}
           readOnly={readOnly}
-          onInput={({ currentTarget }) => draft.change({ text: currentTarget.value })}
+          {...mentions.attributes}
+          onInput={({ currentTarget }) => {
+            draft.change({ text: currentTarget.value });
+            mentions.update();
+          }}
+          onBlur={mentions.close}
+          onClick={mentions.close}
           onKeyDown={onKeyDown}
           onPaste={(event) =>
             !readOnly &&
@@ -73,18 +84,15 @@ export function Composer({ status, draft }: { status: Status; draft: Draft }) {
             event.preventDefault()
           }
         />
-        {draft.path !== undefined && (
-          <label class="save-as">
-            {t('Save as')}
-            <input
-              type="text"
-              placeholder="public/hero.png"
-              maxLength={900}
-              value={draft.path}
-              onInput={({ currentTarget }) => draft.change({ path: currentTarget.value })}
-              onKeyDown={onKeyDown}
-            />
-          </label>
+        {wishes && (
+          <PictureOptions
+            value={wishes}
+            onChange={(wishes) => draft.change({ wishes })}
+            onKeyDown={onKeyDown}
+          />
+        )}
+        {path !== undefined && (
+          <SaveAsField value={path} onChange={(path) => draft.change({ path })} onKeyDown={onKeyDown} />
         )}
         <div class="toolbar">
           <IconButton
@@ -94,10 +102,16 @@ export function Composer({ status, draft }: { status: Status; draft: Draft }) {
             onClick={() => post({ type: 'pickAttachments' })}
           />
           <IconButton
+            icon="settings"
+            label={t('Size, Count and Transparency')}
+            pressed={wishes !== undefined}
+            onClick={() => draft.change({ wishes: wishes ? undefined : NO_WISHES })}
+          />
+          <IconButton
             icon="save-as"
             label={t('Name the Result')}
-            pressed={draft.path !== undefined}
-            onClick={() => draft.change({ path: draft.path === undefined ? '' : undefined })}
+            pressed={path !== undefined}
+            onClick={() => draft.change({ path: path === undefined ? '' : undefined })}
           />
           <button
             type="button"
@@ -109,39 +123,55 @@ export function Composer({ status, draft }: { status: Status; draft: Draft }) {
             <span>{model.label}</span>
             <Icon name="chevron-down" />
           </button>
-          {busy && <IconButton icon="debug-stop" label={t('Stop')} onClick={() => post({ type: 'stop' })} />}
+          {busy && (
+            <IconButton
+              icon="debug-stop"
+              label={t('Stop')}
+              onClick={() => {
+                post({ type: 'stop' });
+                focusComposer();
+              }}
+            />
+          )}
           <IconButton icon="send" label={t('Send')} disabled={!canSend} onClick={send} />
         </div>
       </div>
-      {status.totals && <p class="totals">{t('This session: {0}', status.totals)}</p>}
+      <Usage status={status} />
     </section>
   );
 }
 
-/** Office programs put a picture of the selection beside its text, and the text is what was meant. */
-function isPictureOnly(data: DataTransfer | null): boolean {
-  return data !== null && !(data.types.includes('text/plain') && data.types.includes('text/html'));
-}
-
-/** The whole page takes a drop. */
-function useDrop(readOnly: boolean): void {
-  useEffect(() => {
-    if (readOnly) return undefined;
-    const listeners = new AbortController();
-    const options = { signal: listeners.signal };
-    // Unless these are claimed, the editor lays itself over the page to open the dragged file.
-    for (const type of ['dragenter', 'dragover']) {
-      const claim = (event: Event) => {
-        event.preventDefault();
-        event.stopPropagation();
-      };
-      document.addEventListener(type, claim, options);
-    }
-    document.addEventListener(
-      'drop',
-      (event) => attachFrom(event.dataTransfer) && event.preventDefault(),
-      options,
-    );
-    return () => listeners.abort();
-  }, [readOnly]);
+function Chips({ status: { attachments, readOnly }, draft }: { status: Status; draft: Draft }) {
+  const { mentions = [] } = draft;
+  if (attachments.length + mentions.length === 0) return null;
+  return (
+    <div class="chips">
+      {attachments.map((chip) => (
+        <AttachmentChip
+          key={chip.id}
+          chip={chip}
+          onRemove={() => {
+            post({ type: 'detach', id: chip.id });
+            if (draft.chosen?.id === chip.id) draft.change({ editing: false, chosen: undefined });
+            focusComposer();
+          }}
+        />
+      ))}
+      {mentions.map((mention) => (
+        <MentionChip
+          key={mention.label}
+          mention={mention}
+          onRemove={() => {
+            draft.change({ mentions: mentions.filter((other) => other !== mention) });
+            focusComposer();
+          }}
+        />
+      ))}
+      {attachments.length > 0 && (
+        <Button kind="link" disabled={readOnly} onClick={() => post({ type: 'addAttachments' })}>
+          {t('Add to Session')}
+        </Button>
+      )}
+    </div>
+  );
 }

@@ -1,93 +1,96 @@
-import { useCallback, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { Card, Row } from '../../protocol';
-import { editor, listen } from '../channel';
+import { useCallback, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import type { Addition, Chip, Row, Source, Status } from '../../protocol';
+import { listen, recall, remember } from '../channel';
+import { afterSending, type Fields, isEmpty, withAddition } from './draft-fields';
 
-interface Fields {
-  text: string;
-  /** The Save As field, while it shows. */
-  path?: string;
-  /** Whether a picture goes with the next message, to be edited. */
-  editing?: boolean;
-  /** A picture that was chosen over the latest, until there is a newer result than `over`. */
-  chosen?: { id: string; over: string | undefined };
-}
-
-/** What the editor keeps for this page while it is hidden, and across reloads. */
 interface Saved {
+  /** A tab that is restored finds its session by this. */
   sessionId?: string;
   drafts: Partial<Record<string, Fields>>;
 }
 
+export type Offered = Chip & { inSight?: boolean };
+
 export interface Draft extends Fields {
   /** The picture that the chip offers. */
-  source: Card | undefined;
+  source: Offered | undefined;
   /** Changes whenever the message box should take the focus. */
   focusRequests: number;
+  sentCount: number;
   change: (fields: Partial<Fields>) => void;
-  edit: (card: Pick<Card, 'id'>) => void;
+  add: (addition: Addition) => void;
+  edit: (chip: Chip, text?: string) => void;
+  didSend: () => void;
 }
 
 const NEW_SESSION = '';
 const EMPTY: Fields = { text: '' };
 
-function changed(saved: Saved, update: (fields: Fields) => Partial<Fields>): Saved {
-  const key = saved.sessionId ?? NEW_SESSION;
-  const before = saved.drafts[key] ?? EMPTY;
-  const fields = { ...before, ...update(before) };
-  const isEmpty = fields.text === '' && fields.path === undefined && !fields.editing;
-  return { ...saved, drafts: { ...saved.drafts, [key]: isEmpty ? undefined : fields } };
+function changed(saved: Saved, update: (fields: Fields) => Fields, sessionId = saved.sessionId): Saved {
+  const key = sessionId ?? NEW_SESSION;
+  const fields = update(saved.drafts[key] ?? EMPTY);
+  return { ...saved, drafts: { ...saved.drafts, [key]: isEmpty(fields) ? undefined : fields } };
 }
 
 /** The composer's contents, one for each session that this page has shown. */
-export function useDraft(latest: Card | undefined, rows: Row[]): Draft {
+export function useDraft(status: Status | undefined, rows: Row[]): Draft {
   const [saved, setSaved] = useState<Saved>(() => ({
-    drafts: {},
-    ...(editor.getState() as Saved | undefined),
+    sessionId: recall('sessionId') as string | undefined,
+    drafts: (recall('drafts') as Saved['drafts'] | undefined) ?? {},
   }));
   const [focusRequests, setFocusRequests] = useState(0);
+  const [sentCount, setSentCount] = useState(0);
+  const latest = status?.latestPicture;
   const latestId = useRef(latest?.id);
   latestId.current = latest?.id;
-  useLayoutEffect(() => editor.setState(saved), [saved]);
+  useLayoutEffect(() => remember(saved), [saved]);
 
-  const change = useCallback((fields: Partial<Fields>) => setSaved((old) => changed(old, () => fields)), []);
+  const add = useCallback((addition: Addition, sessionId?: string, continues?: boolean) => {
+    setSaved((old) => changed(old, (fields) => withAddition(fields, addition, continues), sessionId));
+    setFocusRequests((count) => count + 1);
+  }, []);
   const edit = useCallback(
-    ({ id }: Pick<Card, 'id'>) => {
-      change({ editing: true, chosen: { id, over: latestId.current } });
-      setFocusRequests((count) => count + 1);
-    },
-    [change],
+    ({ id, name }: Chip, text?: string) => add({ source: { id, name, over: latestId.current }, text }),
+    [add],
   );
 
   useLayoutEffect(
     () =>
       listen((message) => {
-        if (message.type === 'show') {
-          const { sessionId, isNew } = message;
-          setSaved(({ drafts }) => ({
-            sessionId,
-            drafts: isNew
-              ? { ...drafts, [NEW_SESSION]: undefined, [sessionId ?? NEW_SESSION]: drafts[NEW_SESSION] }
-              : drafts,
-          }));
-        } else if (message.type === 'giveBack') {
-          const join = ({ text, path }: Fields) => ({
-            text: [text, message.text].filter(Boolean).join('\n\n'),
-            path: path ?? message.path,
-          });
-          setSaved((old) => changed(old, join));
-        } else if (message.type === 'edit') {
-          edit({ id: message.mediaId });
-        }
+        if (message.type === 'compose') add(message.addition, message.sessionId, message.continues);
+        if (message.type !== 'show') return;
+        const { sessionId, isNew } = message;
+        setSaved(({ drafts }) => ({
+          sessionId,
+          drafts: isNew
+            ? { ...drafts, [NEW_SESSION]: undefined, [sessionId ?? NEW_SESSION]: drafts[NEW_SESSION] }
+            : drafts,
+        }));
       }),
-    [edit],
+    [add],
   );
 
   const fields = saved.drafts[saved.sessionId ?? NEW_SESSION] ?? EMPTY;
-  const { chosen, editing } = fields;
-  const stillChosen = editing && chosen && chosen.over === latest?.id ? findCard(rows, chosen.id) : undefined;
-  return { ...fields, source: stillChosen ?? latest, focusRequests, change, edit };
+  const chosen = fields.editing && fields.chosen?.over === latest?.id ? fields.chosen : undefined;
+  const attachments = status?.attachments;
+  const source = useMemo(() => chosen && chipOf(chosen, rows, attachments), [chosen, rows, attachments]);
+  return {
+    ...fields,
+    source: source ?? latest,
+    focusRequests,
+    sentCount,
+    add,
+    edit,
+    change: (update) => setSaved((old) => changed(old, (before) => ({ ...before, ...update }))),
+    didSend: () => {
+      setSaved((old) => changed(old, afterSending));
+      setSentCount((count) => count + 1);
+    },
+  };
 }
 
-function findCard(rows: Row[], id: string): Card | undefined {
-  return rows.flatMap((row) => ('cards' in row ? row.cards : [])).find((card) => card.id === id);
+/** A picture of another revision has no card here, and the host is asked for its thumbnail. */
+function chipOf({ id, name }: Source, rows: Row[], attachments: Chip[] = []): Offered {
+  const known = [...attachments, ...rows.flatMap((row) => ('cards' in row ? row.cards : []))];
+  return known.find((chip) => chip.id === id) ?? { id, name, kind: 'image', isLarge: true };
 }

@@ -1,3 +1,4 @@
+import { useEffect } from 'preact/hooks';
 import { post } from '../channel';
 
 /** The host's limit for one item. A larger file is named to it without being read. */
@@ -26,4 +27,32 @@ async function sendBytes(files: File[]): Promise<void> {
     // A folder cannot be read, and is then refused as empty.
     else post({ type: 'attach', name, bytes: new Uint8Array(await file.arrayBuffer().catch(() => [])) });
   }
+}
+
+/** Office programs put a picture of the selection beside its text, and the text is what was meant. */
+export function isPictureOnly(data: DataTransfer | null): boolean {
+  return data !== null && !(data.types.includes('text/plain') && data.types.includes('text/html'));
+}
+
+/** The whole page takes a drop. */
+export function useDrop(readOnly: boolean): void {
+  useEffect(() => {
+    if (readOnly) return undefined;
+    const listeners = new AbortController();
+    const options = { signal: listeners.signal };
+    // Unless these are claimed, the editor lays itself over the page to open the dragged file.
+    for (const type of ['dragenter', 'dragover']) {
+      const claim = (event: Event) => {
+        event.preventDefault();
+        event.stopPropagation();
+      };
+      document.addEventListener(type, claim, options);
+    }
+    document.addEventListener(
+      'drop',
+      (event) => attachFrom(event.dataTransfer) && event.preventDefault(),
+      options,
+    );
+    return () => listeners.abort();
+  }, [readOnly]);
 }

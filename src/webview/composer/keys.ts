@@ -7,3 +7,8 @@ export function isSubmit(event: KeyboardEvent): boolean {
 export function isEditToggle(event: KeyboardEvent): boolean {
   return event.code === 'KeyE' && event.altKey && !event.ctrlKey && !event.metaKey && !event.shiftKey;
 }
+
+/** For a control that is about to go away, and would take the focus with it. */
+export function focusComposer(): void {
+  document.querySelector<HTMLElement>('.message-box textarea')?.focus();
+}

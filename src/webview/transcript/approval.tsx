@@ -1,20 +1,42 @@
 import { t } from '@vscode/l10n';
+import { useEffect, useRef } from 'preact/hooks';
 import type { Status } from '../../protocol';
+import { announce } from './announce';
 import { Button, Icon } from '../controls';
+import { focusComposer } from '../composer/keys';
 import { post } from '../channel';
 
 const LINE_KINDS: Partial<Record<string, string>> = { '+': 'added', '-': 'removed', '@': 'hunk' };
 
 export function Approval({ approval }: { approval: NonNullable<Status['approval']> }) {
   const { id, tool, title, detail, format, clipped } = approval;
-  const answer = (verdict: 'once' | 'session' | 'decline') => () => post({ type: 'answer', id, verdict });
+  const section = useRef<HTMLElement>(null);
+  useEffect(() => {
+    const { activeElement: focused } = document;
+    const isTyping = focused instanceof HTMLTextAreaElement && focused.value !== '';
+    // The question takes the focus and not its first button, so that a stray Enter allows nothing.
+    if (document.hasFocus() && !isTyping) section.current?.focus();
+    else announce(t('Easel is waiting for your approval: {0}', title), 'high');
+  }, [id, title]);
+  const answer = (verdict: 'once' | 'session' | 'decline') => () => {
+    post({ type: 'answer', id, verdict });
+    focusComposer();
+  };
   return (
-    <section class="approval" role="alertdialog" aria-label={title}>
+    <section
+      ref={section}
+      class="approval"
+      role="alertdialog"
+      aria-label={title}
+      aria-describedby="approval-detail"
+      tabIndex={-1}
+      onKeyDown={({ key }) => key === 'Escape' && answer('decline')()}
+    >
       <p class="approval-title">
         <Icon name="shield" />
         <span>{title}</span>
       </p>
-      <pre class={format} tabIndex={0}>
+      <pre id="approval-detail" class={format} tabIndex={0}>
         {format === 'diff'
           ? detail.split('\n').map((line, index) => (
               <div key={index} class={LINE_KINDS[line.charAt(0)]}>

@@ -13,7 +13,7 @@ export function LiveReply({ live: { doing, text, drawing } }: { live: Live }) {
   const label = drawing ? t('Making the picture…') : labels[doing];
   return (
     <div class="live" aria-busy="true">
-      {doing === 'text' && <Markdown text={text} />}
+      {doing === 'text' && <Markdown text={text} isGrowing />}
       {drawing?.draft && <img class="draft" src={drawing.draft} alt={t('Draft, which is not kept')} />}
       {label && (
         <p class="progress">

@@ -1,4 +1,5 @@
 import MarkdownIt from 'markdown-it';
+import { highlight } from './highlight';
 
 const markdown = new MarkdownIt({ html: false, linkify: true });
 markdown.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
@@ -9,8 +10,6 @@ function linkTo(address: unknown): string {
   const text = escapeHtml(String(address));
   return `<a href="#" data-link="${text}" title="${text}">`;
 }
-
-markdown.renderer.rules.link_open = (tokens, index) => linkTo(tokens[index]?.attrGet('href') ?? '');
 
 // Pictures come from media records only. One that a model names is a link, and loads nothing.
 markdown.renderer.rules.image = (tokens, index) => {
@@ -26,7 +25,69 @@ for (const cell of ['th_open', 'td_open']) {
   };
 }
 
+/** A word that could be a path in the folder, with a line number if it has one. */
+const PATH = /(?<![\p{L}\p{N}_.@/:-])[\p{L}\p{N}_.@-]+[./][\p{L}\p{N}_.@/-]*[\p{L}\p{N}](?::\d+){0,2}/gu;
+const MAX_PATH_LENGTH = 200;
+
+export interface Rendering {
+  /** Asked about all that looks like a workspace path. Those that are become links. */
+  isPath: (path: string) => boolean;
+  copyLabel: string;
+  highlights: boolean;
+}
+
+let rendering: Rendering;
+let isInLink = false;
+
+function linkIfPath(written: string, html: string): string {
+  const path = written.replace(/(:\d+){1,2}$/, '');
+  const isCandidate = !isInLink && path.length <= MAX_PATH_LENGTH && /[./]./.test(path);
+  return isCandidate && rendering.isPath(path) ? `${linkTo(written)}${html}</a>` : html;
+}
+
+markdown.renderer.rules.link_open = (tokens, index) => {
+  isInLink = true;
+  return linkTo(tokens[index]?.attrGet('href') ?? '');
+};
+
+markdown.renderer.rules.link_close = () => {
+  isInLink = false;
+  return '</a>';
+};
+
+markdown.renderer.rules.code_inline = (tokens, index) => {
+  const code = tokens[index]?.content ?? '';
+  return linkIfPath(code, `<code>${escapeHtml(code)}</code>`);
+};
+
+markdown.renderer.rules.text = (tokens, index) =>
+  (tokens[index]?.content ?? '')
+    .split(/(\s+)/)
+    .map((word) => {
+      const [match] = word.length > MAX_PATH_LENGTH ? [] : word.matchAll(PATH);
+      if (!match) return escapeHtml(word);
+      const [before, after] = [word.slice(0, match.index), word.slice(match.index + match[0].length)];
+      return escapeHtml(before) + linkIfPath(match[0], escapeHtml(match[0])) + escapeHtml(after);
+    })
+    .join('');
+
+markdown.renderer.rules.fence = markdown.renderer.rules.code_block = (tokens, index) => {
+  const { content = '', info = '' } = tokens[index] ?? {};
+  const [language = ''] = info.trim().split(/\s/, 1);
+  const code = (rendering.highlights ? highlight(content, language) : undefined) ?? escapeHtml(content);
+  const label = escapeHtml(rendering.copyLabel);
+  return (
+    `<div class="code-block"><pre tabindex="0"><code>${code}</code></pre>` +
+    `<button type="button" class="icon-button" data-copy title="${label}" aria-label="${label}">` +
+    '<span class="codicon codicon-copy" aria-hidden="true"></span></button></div>'
+  );
+};
+
+// A wide table scrolls, so the keyboard must reach it.
+markdown.renderer.rules.table_open = () => '<table tabindex="0">';
+
 /** Safe to put into the page: raw HTML in `text` stays text. */
-export function markdownToHtml(text: string): string {
+export function markdownToHtml(text: string, options: Rendering): string {
+  rendering = options;
   return markdown.render(text);
 }

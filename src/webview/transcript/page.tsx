@@ -5,16 +5,20 @@ import { useDraft } from '../composer/draft';
 import { Button, Icon } from '../controls';
 import { listen, post } from '../channel';
 import { ActionsContext } from './actions';
+import { useTurnAnnouncements } from './announce';
 import { Approval } from './approval';
 import { LiveReply } from './live-reply';
 import { remedyLabel } from './remedies';
 import { RowList } from './row-list';
 import { INITIAL_STATE, reduce } from './state';
+import { useTarget } from './target';
 import { Welcome } from './welcome';
 
 export function TranscriptPage() {
   const [{ sessionId, rows, status, live }, dispatch] = useReducer(reduce, INITIAL_STATE);
-  const draft = useDraft(status?.latestPicture, rows);
+  const draft = useDraft(status, rows);
+  const target = useTarget();
+  useTurnAnnouncements(rows, status?.busy ?? false);
   useLayoutEffect(() => {
     const stop = listen(dispatch);
     post({ type: 'ready' });
@@ -30,10 +34,16 @@ export function TranscriptPage() {
   return (
     <ActionsContext.Provider value={actions}>
       {rows.length === 0 && !status.busy ? (
-        <Welcome status={status} onSuggestion={(text) => draft.change({ text })} />
+        <Welcome status={status} onSuggestion={(text) => draft.add({ text })} />
       ) : (
-        <RowList key={sessionId} rows={rows}>
-          {approval ? <Approval approval={approval} /> : live && <LiveReply live={live} />}
+        <RowList
+          key={sessionId}
+          sessionId={sessionId ?? ''}
+          rows={rows}
+          target={target}
+          cue={approval?.id ?? draft.sentCount}
+        >
+          {approval ? <Approval key={approval.id} approval={approval} /> : live && <LiveReply live={live} />}
         </RowList>
       )}
       {banner && (

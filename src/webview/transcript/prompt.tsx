@@ -1,11 +1,12 @@
 import { t } from '@vscode/l10n';
 import { useContext, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Revisions, Row, TurnAction } from '../../protocol';
-import { isSubmit } from '../composer/keys';
+import { focusComposer, isSubmit } from '../composer/keys';
 import { Button, IconButton } from '../controls';
 import { post } from '../channel';
 import { ActionsContext } from './actions';
-import { CardGrid, Thumbnail } from './card';
+import { CardGrid } from './card-grid';
+import { Thumbnail } from './preview';
 
 type PromptRow = Extract<Row, { type: 'prompt' }>;
 
@@ -16,13 +17,13 @@ export const turnAction = (id: string | undefined, action: TurnAction) => () => 
 export function Prompt({ row }: { row: PromptRow }) {
   const { readOnly } = useContext(ActionsContext);
   const [isEditing, setEditing] = useState(false);
+  const close = () => {
+    setEditing(false);
+    focusComposer();
+  };
   return (
-    <section class="prompt" aria-label={t('Your message')}>
-      {isEditing && !readOnly ? (
-        <Reviser row={row} onClose={() => setEditing(false)} />
-      ) : (
-        <p class="prompt-text">{row.text}</p>
-      )}
+    <section class="prompt" role="group" aria-label={t('Your message')}>
+      {isEditing && !readOnly ? <Reviser row={row} onClose={close} /> : <p class="prompt-text">{row.text}</p>}
       {row.clipped && (
         <Button kind="link" onClick={() => post({ type: 'showWhole', id: row.key, what: 'text' })}>
           {t('Show all')}
@@ -30,10 +31,11 @@ export function Prompt({ row }: { row: PromptRow }) {
       )}
       {row.sources.map((card) => (
         <span class="chip" key={card.id}>
-          <Thumbnail card={card} />
-          <span>{t('Editing {0}', card.name)}</span>
+          <Thumbnail chip={card} />
+          <span class="chip-name">{t('Editing {0}', card.name)}</span>
         </span>
       ))}
+      {row.extras.length > 0 && <p class="extras">{row.extras.join(' · ')}</p>}
       {row.cards.length > 0 && <CardGrid cards={row.cards} />}
       <div class="toolbar prompt-actions" hidden={isEditing}>
         <IconButton

@@ -1,40 +1,103 @@
 import { t } from '@vscode/l10n';
 import type { ComponentChildren } from 'preact';
-import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
-import type { Row } from '../../protocol';
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import type { Row, Target } from '../../protocol';
+import { focusComposer } from '../composer/keys';
+import { IconButton } from '../controls';
 import { RowView } from './row';
+import { useScrolling } from './scrolling';
+import { useVirtualRows } from './virtual-rows';
 
-const NEAR_END_PX = 40;
+interface Props {
+  sessionId: string;
+  rows: Row[];
+  target: Target | undefined;
+  /** When this changes, there is something at the end that must be seen. */
+  cue: unknown;
+  /** These follow the rows. */
+  children: ComponentChildren;
+}
 
-/** Stays at its end while it grows, unless the user has scrolled away. `children` follow the rows. */
-export function RowList({ rows, children }: { rows: Row[]; children: ComponentChildren }) {
+export function RowList({ sessionId, rows, target, cue, children }: Props) {
   const scroller = useRef<HTMLDivElement>(null);
-  const follows = useRef(true);
+  const [focusedKey, setFocusedKey] = useState<string>();
+  const list = useVirtualRows(scroller, rows, focusedKey);
+  const { follows, follow, onScroll, goTo } = useScrolling(list, sessionId, rows);
+  const lastCue = useRef(cue);
   useLayoutEffect(() => {
-    const element = scroller.current;
-    const observer = new ResizeObserver(
-      () => follows.current && element?.scrollTo({ top: element.scrollHeight }),
-    );
-    for (const observed of [element, element?.firstElementChild]) if (observed) observer.observe(observed);
-    return () => observer.disconnect();
-  }, []);
-  const lastTop = useRef(0);
-  const onScroll = ({
-    currentTarget: { scrollTop, scrollHeight, clientHeight },
-  }: {
-    currentTarget: HTMLElement;
-  }) => {
-    if (scrollHeight - scrollTop - clientHeight < NEAR_END_PX) follows.current = true;
-    else if (scrollTop < lastTop.current) follows.current = false;
-    lastTop.current = scrollTop;
+    if (cue !== lastCue.current) follow();
+    lastCue.current = cue;
+  }, [cue]);
+  const reached = useRef<Target>(undefined);
+  useLayoutEffect(() => {
+    if (target && target !== reached.current && goTo(target)) reached.current = target;
+  }, [target, rows]);
+
+  const onKeyDown = (event: KeyboardEvent) => {
+    const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+    if (!step || !event.altKey || event.target instanceof HTMLTextAreaElement) return;
+    const focused = rows.findIndex(({ key }) => key === focusedKey);
+    const from = event.target === scroller.current || focused < 0 ? (list.range?.endIndex ?? 0) + 1 : focused;
+    const beyond = rows.filter(({ type }, index) => type === 'prompt' && (index - from) * step > 0);
+    const next = beyond.at(step < 0 ? -1 : 0);
+    if (next) goTo({ entryId: next.key });
+    event.preventDefault();
+    event.stopPropagation();
   };
-  const views = useMemo(() => rows.map((row) => <RowView key={row.key} row={row} />), [rows]);
+
+  const items = list.getVirtualItems();
   return (
-    <div class="scroller" ref={scroller} onScroll={onScroll}>
-      <div class="rows" role="log" aria-label={t('Transcript')}>
-        {views}
-        {children}
+    <div class="list">
+      <div
+        ref={scroller}
+        class="scroller"
+        role="log"
+        aria-live="off"
+        aria-label={t('Transcript')}
+        aria-keyshortcuts="Alt+ArrowUp Alt+ArrowDown"
+        tabIndex={0}
+        onScroll={onScroll}
+        onKeyDown={onKeyDown}
+      >
+        <div class="rows">
+          {items.map(({ key, index, start }, position) => (
+            <div
+              key={key}
+              ref={list.measureElement}
+              class="row"
+              data-index={index}
+              tabIndex={-1}
+              style={{ marginTop: `${start - (items[position - 1]?.end ?? 0)}px` }}
+              onFocusIn={() => setFocusedKey(String(key))}
+            >
+              <StillRow row={rows[index]} />
+            </div>
+          ))}
+          <div
+            class="after-rows"
+            style={{ marginTop: `${list.getTotalSize() - (items.at(-1)?.end ?? 0)}px` }}
+          >
+            {children}
+          </div>
+        </div>
       </div>
+      {!follows && (
+        <div class="to-end">
+          <IconButton
+            icon="arrow-down"
+            label={t('Scroll to End')}
+            onClick={() => {
+              follow();
+              focusComposer();
+            }}
+          />
+        </div>
+      )}
     </div>
   );
+}
+
+/** Drawn again only when the row changes, and not for scrolling or streaming. */
+function StillRow({ row }: { row: Row | undefined }) {
+  return useMemo(() => row && <RowView row={row} />, [row]);
 }

@@ -1,9 +1,9 @@
 import { t } from '@vscode/l10n';
-import type { ComponentChildren } from 'preact';
 import type { Row } from '../../protocol';
 import { Button, Icon } from '../controls';
 import { post } from '../channel';
-import { CardGrid, FrameStrip } from './card';
+import { CardGrid, FrameStrip } from './card-grid';
+import { Folded } from './folded';
 import { Markdown } from './markdown';
 import { Prompt } from './prompt';
 import { ToolCall } from './tool-call';
@@ -17,13 +17,17 @@ export function RowView({ row }: { row: Row }) {
       return <Text row={row} />;
     case 'reasoning':
       return (
-        <Folded icon="lightbulb" label={t('Reasoning')}>
+        <Folded id={row.key} icon={<Icon name="lightbulb" />} label={t('Reasoning')}>
           <Text row={row} />
         </Folded>
       );
     case 'compaction':
       return (
-        <Folded icon="fold" label={t('Compacted: from here on the model reads a summary')}>
+        <Folded
+          id={row.key}
+          icon={<Icon name="fold" />}
+          label={t('Compacted: from here on the model reads a summary')}
+        >
           <Text row={row} />
         </Folded>
       );
@@ -42,7 +46,7 @@ export function RowView({ row }: { row: Row }) {
       );
     case 'unsaved':
       return (
-        <div class="problem" role="alert">
+        <div class="problem" role="note">
           <p>{row.message}</p>
           {row.canSave && (
             <Button onClick={() => post({ type: 'media', id: row.id, action: 'saveAs' })}>
@@ -66,17 +70,5 @@ function Text({ row }: { row: { key: string; text: string; clipped: boolean } })
         </Button>
       )}
     </div>
-  );
-}
-
-function Folded({ icon, label, children }: { icon: string; label: string; children: ComponentChildren }) {
-  return (
-    <details class="folded">
-      <summary>
-        <Icon name={icon} />
-        <span>{label}</span>
-      </summary>
-      {children}
-    </details>
   );
 }

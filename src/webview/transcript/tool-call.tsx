@@ -2,15 +2,31 @@ import { t } from '@vscode/l10n';
 import type { Row } from '../../protocol';
 import { Button, Icon } from '../controls';
 import { post } from '../channel';
+import { Folded } from './folded';
 
-export function ToolCall({ row: { name, summary, input, result } }: { row: Extract<Row, { type: 'tool' }> }) {
+export function ToolCall({ row }: { row: Extract<Row, { type: 'tool' }> }) {
+  const { key, name, summary, input, result } = row;
+  const [icon, state] = !result
+    ? ['loading', t('Running')]
+    : result.isError
+      ? ['error', t('Failed')]
+      : ['check', t('Done')];
   return (
-    <details class={result?.isError ? 'folded tool failed' : 'folded tool'}>
-      <summary>
-        <Icon name={result ? (result.isError ? 'error' : 'check') : 'loading'} spin={!result} />
-        <code>{name}</code>
-        <span class="tool-summary">{result?.isError ? result.text : summary}</span>
-      </summary>
+    <Folded
+      id={key}
+      kind={result?.isError ? 'tool failed' : 'tool'}
+      icon={
+        <span class="tool-state" role="img" aria-label={state}>
+          <Icon name={icon} spin={!result} />
+        </span>
+      }
+      label={
+        <>
+          <code>{name}</code>
+          <span class="tool-summary">{result?.isError ? result.text.slice(0, 200) : summary}</span>
+        </>
+      }
+    >
       <pre tabIndex={0}>{input}</pre>
       {result && (
         <>
@@ -20,6 +36,6 @@ export function ToolCall({ row: { name, summary, input, result } }: { row: Extra
           </Button>
         </>
       )}
-    </details>
+    </Folded>
   );
 }

@@ -11,7 +11,7 @@ export function TurnFoot({ end }: { end: TurnEnd }) {
   const { readOnly } = useContext(ActionsContext);
   const { promptId, sent } = end;
   return (
-    <footer class="turn-foot" data-outcome={end.outcome}>
+    <div class="turn-foot" data-outcome={end.outcome}>
       {end.outcome !== 'done' && <Unfinished end={end} canGoOn={end.isLast && !readOnly} />}
       <div class="turn-facts">
         <span title={sent?.detail}>{[end.model, sent?.summary].filter(Boolean).join(' · ')}</span>
@@ -38,21 +38,16 @@ export function TurnFoot({ end }: { end: TurnEnd }) {
           />
         </div>
       </div>
-    </footer>
+    </div>
   );
 }
 
 function Unfinished({ end, canGoOn }: { end: TurnEnd; canGoOn: boolean }) {
-  const { outcome, failure } = end;
+  const { failure } = end;
   const remedy = failure?.remedy;
-  const reasons: Partial<Record<TurnEnd['outcome'], string>> = {
-    stopped: t('Stopped.'),
-    interrupted: t('Interrupted: the window closed during this turn.'),
-    'step-limit': t('Paused at the step limit.'),
-  };
   return (
-    <div class={failure ? 'problem' : 'paused'} role={failure ? 'alert' : 'note'}>
-      <p>{failure?.message ?? reasons[outcome]}</p>
+    <div class={failure ? 'problem' : 'paused'} role="note">
+      <p>{whyUnfinished(end)}</p>
       {canGoOn && (
         <div class="buttons">
           {remedy && (
@@ -61,10 +56,19 @@ function Unfinished({ end, canGoOn }: { end: TurnEnd; canGoOn: boolean }) {
           {failure && !end.hasToolResults ? (
             <Button onClick={turnAction(end.promptId, 'regenerate')}>{t('Try Again')}</Button>
           ) : (
-            <Button onClick={() => post({ type: 'send', text: t('Continue.') })}>{t('Continue')}</Button>
+            <Button onClick={() => post({ type: 'continue' })}>{t('Continue')}</Button>
           )}
         </div>
       )}
     </div>
   );
+}
+
+export function whyUnfinished({ outcome, failure }: TurnEnd): string | undefined {
+  const reasons: Partial<Record<TurnEnd['outcome'], string>> = {
+    stopped: t('Stopped.'),
+    interrupted: t('Interrupted: the window closed during this turn.'),
+    'step-limit': t('Paused at the step limit.'),
+  };
+  return failure?.message ?? reasons[outcome];
 }

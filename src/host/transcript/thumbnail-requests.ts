@@ -1,0 +1,35 @@
+import type { SessionScope } from '../../agent/turn-scope';
+import type { Thumbnails } from '../../library/thumbnails';
+import { recordOf } from '../media/records';
+
+/** The thumbnails that one page is waiting for. */
+export class ThumbnailRequests {
+  private readonly waiting = new Map<string, AbortController>();
+
+  constructor(
+    private readonly scope: SessionScope,
+    private readonly thumbnails: Thumbnails,
+    private readonly answer: (id: string, path: string | undefined) => void,
+  ) {}
+
+  /** Drops what has scrolled away since the page last asked. */
+  want(ids: string[]): void {
+    for (const [id, request] of this.waiting) {
+      if (ids.includes(id)) continue;
+      request.abort();
+      this.waiting.delete(id);
+    }
+    for (const id of ids) if (!this.waiting.has(id)) void this.make(id);
+  }
+
+  private async make(id: string): Promise<void> {
+    const request = new AbortController();
+    this.waiting.set(id, request);
+    const media = recordOf(this.scope, id);
+    const path =
+      media && (await this.thumbnails.get(this.scope.project.store, media, 'card', request.signal));
+    if (request.signal.aborted) return;
+    this.waiting.delete(id);
+    this.answer(id, path);
+  }
+}

@@ -1,0 +1,80 @@
+import type { Addition, Mention, Outgoing, Source } from '../../protocol';
+
+const MAX_MENTIONS = 16;
+const MAX_SIDE = 16_383;
+const MAX_PIXELS = 100_000_000;
+
+/** The picture options, as typed. */
+export interface WishFields {
+  size: string;
+  count: number;
+  transparent: boolean;
+}
+
+/** What the composer holds for one session. */
+export interface Fields {
+  text: string;
+  mentions?: Mention[];
+  /** The Save As field, while it shows. */
+  path?: string;
+  /** The picture options, while they show. */
+  wishes?: WishFields;
+  /** Whether a picture goes with the next message, to be edited. */
+  editing?: boolean;
+  /** A picture that was chosen over the latest. */
+  chosen?: Source;
+}
+
+export const NO_WISHES: WishFields = { size: '', count: 1, transparent: false };
+
+export function isEmpty({ text, mentions, path, wishes, editing }: Fields): boolean {
+  return text === '' && !mentions?.length && path === undefined && !wishes && !editing;
+}
+
+/** Nothing that the user has typed is replaced. */
+export function withAddition(fields: Fields, addition: Addition, continues = false): Fields {
+  const { text = '', mentions = [], path, wishes, source } = addition;
+  const distinct = new Map([...(fields.mentions ?? []), ...mentions].map((each) => [each.label, each]));
+  return {
+    ...fields,
+    ...(source && { editing: true, chosen: source }),
+    text: [fields.text, text].filter(Boolean).join(continues ? '' : '\n\n'),
+    mentions: [...distinct.values()].slice(-MAX_MENTIONS),
+    path: fields.path ?? path,
+    wishes: wishes
+      ? {
+          size: fields.wishes?.size || (wishes.size ? `${wishes.size.width}x${wishes.size.height}` : ''),
+          count: wishes.count ?? fields.wishes?.count ?? 1,
+          transparent: fields.wishes?.transparent ?? wishes.transparent ?? false,
+        }
+      : fields.wishes,
+  };
+}
+
+/** Size and transparency stay for the next message. The count does not, since each picture may cost money. */
+export function afterSending(fields: Fields): Fields {
+  const wishes = fields.wishes && { ...fields.wishes, count: 1 };
+  return { ...fields, text: '', mentions: [], path: undefined, wishes };
+}
+
+export function parseSize(text: string): { width: number; height: number } | undefined {
+  const [, across = '0', down = across] = /^\s*(\d+)\s*(?:[x×*]\s*(\d+)\s*)?$/i.exec(text) ?? [];
+  const [width, height] = [Number(across), Number(down)];
+  const area = width * height;
+  return area > 0 && area <= MAX_PIXELS && Math.max(width, height) <= MAX_SIDE
+    ? { width, height }
+    : undefined;
+}
+
+export function hasBadSize(wishes: WishFields | undefined): boolean {
+  return wishes !== undefined && wishes.size.trim() !== '' && !parseSize(wishes.size);
+}
+
+export function wishesOf({ size, count, transparent }: WishFields = NO_WISHES): Outgoing['wishes'] {
+  const wishes = {
+    size: parseSize(size),
+    count: count > 1 ? count : undefined,
+    transparent: transparent || undefined,
+  };
+  return Object.values(wishes).some(Boolean) ? wishes : undefined;
+}

@@ -1,0 +1,63 @@
+import { useLayoutEffect, useReducer } from 'preact/hooks';
+import type { Chip } from '../../protocol';
+import { listen, post } from '../channel';
+
+/** By media id. Undefined is the answer for an original that is gone. */
+const answers = new Map<string, string | undefined>();
+const askedAgain = new Set<string>();
+/** What is on the page now, by the function that draws it again. */
+const shown = new Map<() => void, string>();
+let lastAsked = '';
+let timer: ReturnType<typeof setTimeout> | undefined;
+
+listen((message) => {
+  if (message.type === 'show') {
+    answers.clear();
+    askedAgain.clear();
+    lastAsked = '';
+    askSoon();
+  }
+  if (message.type !== 'thumbnails') return;
+  answers.set(message.id, message.uri);
+  for (const [redraw, id] of shown) if (id === message.id) redraw();
+});
+
+function askSoon(): void {
+  timer ??= setTimeout(() => {
+    timer = undefined;
+    const ids = [...new Set(shown.values())].filter((id) => !answers.has(id));
+    if (ids.join() !== lastAsked) post({ type: 'thumbnails', ids });
+    lastAsked = ids.join();
+  });
+}
+
+/** What to load for a picture. `retry` is for when that fails, and is false once there is nothing more to try. */
+export function useThumbnail({ id, uri, isLarge }: Chip) {
+  const [, dispatch] = useReducer<number, undefined>((count) => count + 1, 0);
+  useLayoutEffect(() => {
+    if (!isLarge) return undefined;
+    const redraw = () => dispatch(undefined);
+    shown.set(redraw, id);
+    askSoon();
+    return () => {
+      shown.delete(redraw);
+      askSoon();
+    };
+  }, [id, isLarge]);
+
+  return {
+    src: isLarge ? answers.get(id) : uri,
+    isGone: isLarge ? answers.has(id) && answers.get(id) === undefined : uri === undefined,
+    onLoad: () => askedAgain.delete(id),
+    /** The cache may have been cleared since the answer came. */
+    retry: () => {
+      if (!isLarge || askedAgain.has(id)) return false;
+      askedAgain.add(id);
+      answers.delete(id);
+      lastAsked = '';
+      askSoon();
+      dispatch(undefined);
+      return true;
+    },
+  };
+}
