@@ -53,7 +53,14 @@ export default defineConfig(
     },
   },
   ...layerRules,
-  { files: ['src/host/**', 'src/extension.ts'], rules: restrictImports(noWebview) },
+  {
+    files: ['src/host/**', 'src/extension.ts'],
+    rules: restrictImports(noWebview, {
+      regex: '/app$',
+      allowTypeImports: true,
+      message: 'app.ts imports every feature, so this would be a cycle.',
+    }),
+  },
   {
     files: ['src/api.ts'],
     rules: restrictImports({ regex: '.', allowTypeImports: true, message: 'api.ts holds types only.' }),

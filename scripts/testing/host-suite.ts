@@ -7,6 +7,7 @@ import { stageExtension } from '../build/vsix.mjs';
 import { checkout } from '../checkout.mjs';
 import { findDesktop } from '../editor/desktop';
 import { editorKind } from '../editor/editor-kind';
+import { findChromium } from '../editor/find-chromium';
 import { extensionsFolder } from '../editor/profile';
 import { bundleHostTests } from './host-bundle';
 import { suiteRequest } from './mocha-run';
@@ -25,7 +26,11 @@ export async function runSuite(): Promise<void> {
   const easel = (await stageExtension()).path;
   const { runner, tests } = await bundleHostTests(request.files, easel);
   const sandbox = createSandbox({
-    env: { EASEL_TEST_REQUEST: JSON.stringify({ ...request, files: [tests] }) },
+    env: {
+      EASEL_TEST_REQUEST: JSON.stringify({ ...request, files: [tests] }),
+      // For the browser of an MCP server, which cannot look for one from inside the temporary home.
+      EASEL_CHROMIUM: findChromium(),
+    },
   });
   // In a browser only one extension can be under development, so the companion is an installed one.
   cpSync(companion, join(extensionsFolder(sandbox.profile), 'easel-test.companion-0.0.0'), {

@@ -6,7 +6,7 @@ import { checkout } from '../checkout.mjs';
 import { onTeardown, temporaryFolder } from '../teardown.mjs';
 import type { SuiteRequest, Tally } from './mocha-run';
 
-export const suites = ['unit', 'host', 'ui'] as const;
+export const suites = ['unit', 'host', 'ui', 'soak'] as const;
 export type Suite = (typeof suites)[number];
 
 export interface Outcome {
@@ -61,7 +61,7 @@ function testFiles(suite: Suite, filters: string[]): string[] {
     filters.length === 0 ||
     filters.some((filter) => filter === file || slashed(relative(checkout, file)).includes(slashed(filter)));
   return (existsSync(folder) ? readdirSync(folder, { recursive: true, encoding: 'utf8' }) : [])
-    .filter((name) => /\.test\.tsx?$/.test(name))
+    .filter((name) => /\.(test|soak)\.tsx?$/.test(name))
     .map((name) => join(folder, name))
     .filter(isWanted)
     .sort();

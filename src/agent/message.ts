@@ -1,3 +1,4 @@
+import { fileNews } from '../library/file-news';
 import type { EntryOf, NewEntry, PromptContext, Wishes } from '../session/entries';
 import type { MediaPart, MediaRecord } from '../session/media';
 import { findTurn, hasOutput } from '../session/turns';
@@ -88,6 +89,7 @@ export async function deliver(
     revised?.parentId,
   )) as [EntryOf<'prompt'>];
 
+  await tellOfFiles(session);
   await runTurn(session, prompt, signal);
 
   const turn = findTurn(log.history, prompt.id);
@@ -102,6 +104,15 @@ export async function deliver(
     ),
     entries,
   };
+}
+
+/** A placeholder never changes, so what has become of its file is told with a later message. */
+async function tellOfFiles({ project, log, writer }: SessionScope): Promise<void> {
+  const lines = await fileNews(project.library, log.history).catch((error: unknown) => {
+    project.services.diagnostics('Could not look for moved files', error);
+    return [];
+  });
+  if (lines.length > 0) await writer.record({ type: 'news', text: lines.join('\n') });
 }
 
 function sourceOf({ log }: SessionScope, attachments: MediaPart[], id: string): MediaRecord {

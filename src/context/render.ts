@@ -143,14 +143,15 @@ function leadsSomewhere(entries: Entry[], index: number): boolean {
   return false;
 }
 
-/** A pin that rides on a prompt goes before its words, as attachments do. */
+/** A pin or news that rides on a prompt goes before its words, as attachments do. */
 function withRidersFirst(entries: Entry[]): Entry[] {
   const ordered: Entry[] = [];
   let openPrompt = -1;
   for (const entry of entries) {
     if (entry.type === 'prompt') openPrompt = ordered.length;
     else if (entry.type === 'request' || entry.type === 'end') openPrompt = -1;
-    if (entry.type === 'show-again' && openPrompt >= 0) ordered.splice(openPrompt++, 0, entry);
+    const rides = entry.type === 'show-again' || entry.type === 'news';
+    if (rides && openPrompt >= 0) ordered.splice(openPrompt++, 0, entry);
     else ordered.push(entry);
   }
   return ordered;

@@ -1,21 +1,20 @@
 import * as vscode from 'vscode';
 import { Sessions } from '../agent/sessions';
 import type { Easel } from '../api';
-import { ProviderError } from '../providers/model';
-import { EaselError } from '../text/errors';
-import type { Commands } from './commands';
-import { createServices, type HostServices } from './services';
-import { attachCommands } from './media/attach';
 import { cleanupCommands } from './cleanup/commands';
+import type { Commands } from './commands';
+import { explain } from './explain';
 import { explorerCommands } from './explorer/commands';
 import { historyCommands } from './history/commands';
-import { viewerCommands } from './viewer/commands';
+import { attachCommands } from './media/attach';
 import { modelCommands } from './models/commands';
+import { plainText } from './plain-text';
 import { createApi } from './public-api';
+import { createServices, type HostServices } from './services';
 import { sessionCommands } from './sessions/commands';
 import { warnOfDevContainer } from './storage/dev-container';
-import { plainText } from './plain-text';
 import { Transcripts } from './transcript/transcripts';
+import { viewerCommands } from './viewer/commands';
 
 export type LazyApp = () => Promise<App>;
 
@@ -87,7 +86,4 @@ export class App {
   }
 }
 
-export function explain(error: unknown): string {
-  if (error instanceof EaselError || error instanceof ProviderError) return error.message;
-  return vscode.l10n.t('Easel hit an unexpected error. Its output channel has the details.');
-}
+export { explain };

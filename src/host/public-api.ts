@@ -42,8 +42,9 @@ export function createApi(app: App): Easel {
     async cleanUp(options) {
       const { dryRun } = checked('cleanUp', z.object({ dryRun: z.boolean() }), options);
       const total = { files: 0, bytes: 0 };
-      for (const { store } of await sessions.projects.all()) {
+      for (const { store, library } of await sessions.projects.all()) {
         const { files, bytes } = await cleanUpUnused(store, { dryRun });
+        if (!dryRun) library.changes.fire();
         total.files += files;
         total.bytes += bytes;
       }

@@ -3,7 +3,8 @@ import type { ProviderStatus } from '../../providers/catalog';
 import type { ModelListing } from '../../providers/model';
 import { WELL_KNOWN } from '../../providers/well-known';
 import { oneLine } from '../../text/clip';
-import { type App, explain } from '../app';
+import type { App } from '../app';
+import { explain } from '../explain';
 import { plainText } from '../plain-text';
 import { setApiKey } from './keys';
 

@@ -3,7 +3,7 @@ import { createServer, type Socket } from 'node:net';
 import { basename, join } from 'node:path';
 import { createInterface } from 'node:readline';
 
-type Action = 'executeCommand' | 'getSetting' | 'updateSetting';
+type Action = 'executeCommand' | 'callInHost' | 'getSetting' | 'updateSetting';
 
 interface Reply {
   id: number;

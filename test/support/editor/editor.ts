@@ -58,6 +58,11 @@ export class Editor {
     return this.companion.call('executeCommand', id, ...args);
   }
 
+  /** Calls `name(vscode, ...args)`, an export of a CommonJS file, inside the extension host. */
+  callInHost(file: string, name: string, ...args: unknown[]): Promise<unknown> {
+    return this.companion.call('callInHost', file, name, ...args);
+  }
+
   /** The content of the visible Easel webview. Say `where` when a view and a tab are both visible. */
   webview(where?: 'view' | 'tab'): FrameLocator {
     const isView = '[src*="purpose=webviewView"]';
@@ -72,6 +77,18 @@ export class Editor {
   explorerItem(name: string | RegExp): Locator {
     const label = this.page.locator('.label-name', { hasText: wholeLabel(name) });
     return this.page.locator('.explorer-folders-view .monaco-list-row').filter({ has: label });
+  }
+
+  /** Goes down a context menu that is open, by keyboard: a menu ignores a click that comes too soon. */
+  async chooseFromMenu(...path: (string | RegExp)[]): Promise<void> {
+    for (const [depth, name] of path.entries()) {
+      const menu = this.page.locator('.monaco-menu').nth(depth);
+      const label = this.page.locator('.action-label', { hasText: wholeLabel(name) });
+      const item = menu.locator('.action-item').filter({ has: label }).first();
+      await item.hover();
+      await item.and(this.page.locator('.focused')).waitFor();
+      await this.page.keyboard.press(depth < path.length - 1 ? 'ArrowRight' : 'Enter');
+    }
   }
 
   notification(text: string | RegExp): Locator {

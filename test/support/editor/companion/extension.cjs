@@ -4,6 +4,8 @@ const vscode = require('vscode');
 
 const actions = {
   executeCommand: (id, ...args) => vscode.commands.executeCommand(id, ...args),
+  // Runs an export of a CommonJS file inside the extension host.
+  callInHost: (file, name, ...args) => require(file)[name](vscode, ...args),
   getSetting: (key) => vscode.workspace.getConfiguration().get(key),
   // JSON has no `undefined`, which is what resets a setting.
   updateSetting: (key, value) =>
