@@ -16,7 +16,7 @@ export class Project {
   ) {
     this.library = new Library(store, services.workspaceState, () => this.settings, services.diagnostics);
     this.listing = new SessionListing(store.sessionsDirectory, join(store.cacheDirectory, 'titles.jsonl'));
-    this.toolSource = services.toolSource(store.folder);
+    this.toolSource = services.toolSource(store);
   }
 
   get settings(): Settings {

@@ -11,6 +11,7 @@ import { pictureWishes } from './wishes';
 /** One reply, logged part by part as each is complete, so that a crash costs at most the text in flight. */
 export class Reply {
   readonly calls: ToolCall[] = [];
+  /** From then on the request may have been billed. */
   hasOutput = false;
   private open: { type: 'text' | 'reasoning'; text: string } | undefined;
   private pictures = 0;
@@ -82,6 +83,7 @@ export class Reply {
         this.calls.push(event);
         return this.log(event);
       case 'progress':
+        this.hasOutput = true;
         this.turn.activity.showDraft(event.bytes);
         return;
       case 'media':

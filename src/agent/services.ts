@@ -3,6 +3,7 @@ import type { FittedCopies } from '../context/fitted-copies';
 import type { Imaging } from '../imaging/types';
 import type { SaveSettings } from '../library/intake';
 import type { WorkspaceState } from '../library/manifest';
+import type { Store } from '../library/store';
 import type { ProviderCatalog } from '../providers/catalog';
 import type { Diagnostics } from '../text/errors';
 import type { Tool } from '../tools/tool';
@@ -35,7 +36,7 @@ export interface Services {
   folders(): string[];
   /** `folder` is a real path. */
   settings(folder: string | undefined): Settings;
-  toolSource(folder: string | undefined): ToolSource;
+  toolSource(store: Store): ToolSource;
   isTrusted(): boolean;
   hasUnsavedChanges(path: string): boolean;
   /** Resolves when the window answers. After a reload, the old extension host waits for ever. */

@@ -1,4 +1,5 @@
 import { homedir } from 'node:os';
+import { join } from 'node:path';
 import * as vscode from 'vscode';
 import type { Services } from '../agent/services';
 import { FittedCopies } from '../context/fitted-copies';
@@ -48,9 +49,10 @@ export function createServices(
     storageRoot: () => storageRoot(storageLocation(), process.env, homedir()),
     folders: () => workspaceFolders().map(({ uri }) => uri.fsPath),
     settings: (folder) => readSettings(folder === undefined ? undefined : folderUri(folder)),
-    toolSource(folder) {
+    toolSource({ folder, cacheDirectory }) {
       const servers = new McpServers({
         folder,
+        scratch: join(cacheDirectory, 'mcp'),
         settings: () => rawSetting('mcpServers'),
         trusted: () => vscode.workspace.isTrusted,
         env: process.env,

@@ -10,13 +10,13 @@ import { setUserSettings, useEasel } from '../support/in-host';
 import { MODELS, text, toolCall } from '../support/provider';
 
 describe('the real Playwright MCP server', () => {
-  const { EASEL_TEST_REPO, EASEL_CHROMIUM, HOME } = process.env;
+  const { EASEL_TEST_REPO, EASEL_CHROMIUM } = process.env;
   const playwright = {
     command: 'node',
     args: [
       join(EASEL_TEST_REPO, 'node_modules', '@playwright', 'mcp', 'cli.js'),
       ...['--headless', '--isolated', '--no-sandbox', '--viewport-size', '800x600'],
-      ...['--executable-path', EASEL_CHROMIUM, '--output-dir', join(HOME, 'playwright-output')],
+      ...['--executable-path', EASEL_CHROMIUM],
     ],
   };
   const world = useEasel({

@@ -19,6 +19,7 @@ export interface McpServersOptions extends AdmissionOptions {
   settings: () => unknown;
   trusted: () => boolean;
   env: NodeJS.ProcessEnv;
+  scratch?: Surroundings['scratch'];
   diagnostics: Diagnostics;
 }
 
@@ -41,7 +42,12 @@ export class McpServers {
 
   constructor(private readonly options: McpServersOptions) {
     this.admission = new Admission(options);
-    this.surroundings = { folder: options.folder, home: homedir(), env: options.env };
+    this.surroundings = {
+      folder: options.folder,
+      home: homedir(),
+      env: options.env,
+      scratch: options.scratch,
+    };
   }
 
   /**

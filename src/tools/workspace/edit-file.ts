@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { EaselError } from '../../text/errors';
 import { defineTool } from '../tool';
 import { base64Spans, markersIn } from '../../context/base64';
-import { withLineEnding, withLineFeeds } from './files/encoding';
+import { withLineEnding, withLineFeeds } from '../../text/encoding';
 import { FileProblem, MAX_TEXT_FILE_BYTES, textIn } from './files/reading';
 import { openTarget } from './files/target';
 import { changeText } from './files/text-change';

@@ -2,7 +2,7 @@ import { takeBytes } from '../../text/clip';
 import { EaselError } from '../../text/errors';
 import { formatBytes } from '../../text/units';
 import { elideBase64 } from '../../context/base64';
-import { decodeText, GUESSED_ENCODING, withLineFeeds } from './files/encoding';
+import { decodeText, GUESSED_ENCODING, withLineFeeds } from '../../text/encoding';
 import { FileProblem, locate, MAX_TEXT_FILE_BYTES, readIfExists } from './files/reading';
 
 const NAME = 'AGENTS.md';

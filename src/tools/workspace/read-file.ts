@@ -5,7 +5,7 @@ import { plural } from '../../text/units';
 import { defineTool, textOutput } from '../tool';
 import { folderOf } from './access';
 import { elidedLines } from '../../context/base64';
-import { GUESSED_ENCODING, withLineFeeds } from './files/encoding';
+import { GUESSED_ENCODING, withLineFeeds } from '../../text/encoding';
 import { FileProblem, locate, MAX_TEXT_FILE_BYTES, readIfExists, textIn } from './files/reading';
 import { ResultLines, sliceWhole, withNotes } from './result-text';
 

@@ -6,7 +6,7 @@ import { EaselError, messageOf } from '../../text/errors';
 import { plural } from '../../text/units';
 import { defineTool, textOutput, type ToolContext } from '../tool';
 import { elidedLines } from '../../context/base64';
-import { decodeText, withLineFeeds } from './files/encoding';
+import { decodeText, withLineFeeds } from '../../text/encoding';
 import { FileProblem, MAX_TEXT_FILE_BYTES, readIfExists } from './files/reading';
 import { PatternTooSlow, withinTimeLimit } from './files/time-limit';
 import { FileWalk, scopeSchema } from './files/walk';

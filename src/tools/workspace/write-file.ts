@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { defineTool } from '../tool';
-import { withLineEnding } from './files/encoding';
+import { withLineEnding } from '../../text/encoding';
 import { MAX_TEXT_FILE_BYTES, textIn } from './files/reading';
 import { openTarget } from './files/target';
 import { changeText } from './files/text-change';

@@ -33,12 +33,14 @@ export function launchOf(
     return { type: fields.type === 'sse' ? 'sse' : 'http', url: urlOf(fill(fields.url)), headers, timeoutMs };
   }
   const own = Object.entries(fields.env).map(([name, value]) => [name, value && fill(value)] as const);
+  // Playwright's server would otherwise copy each screenshot into the workspace, where git sees it.
+  const defaults = [['PLAYWRIGHT_MCP_OUTPUT_DIR', surroundings.scratch] as const];
   return {
     type: 'stdio',
     command: fill(fields.command),
     args: fields.args.map(fill),
     cwd: resolve(surroundings.folder ?? surroundings.home, fill(fields.cwd ?? '')),
-    env: environmentFor(surroundings.env, [...Object.entries(envFile), ...own]),
+    env: environmentFor(surroundings.env, [...defaults, ...Object.entries(envFile), ...own]),
     timeoutMs,
   };
 }

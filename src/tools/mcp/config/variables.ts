@@ -7,6 +7,8 @@ export interface Surroundings {
   folder: string | undefined;
   home: string;
   env: NodeJS.ProcessEnv;
+  /** A place outside the workspace for what a server writes on the side. */
+  scratch?: string;
 }
 
 const VARIABLE = /\$\{([^{}]{1,200})\}/g;

@@ -1,6 +1,6 @@
 import { join, posix } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
-import { decodeText, withLineFeeds } from './encoding';
+import { decodeText, withLineFeeds } from '../../../text/encoding';
 import { readIfExists } from './reading';
 
 const MAX_GITIGNORE_BYTES = 1_000_000;

@@ -7,7 +7,7 @@ import { resolveInFolder, type WorkspacePath } from '../../../library/workspace-
 import { oneLine } from '../../../text/clip';
 import { EaselError } from '../../../text/errors';
 import { formatBytes } from '../../../text/units';
-import { type DecodedText, decodeText } from './encoding';
+import { type DecodedText, decodeText } from '../../../text/encoding';
 
 export const MAX_TEXT_FILE_BYTES = 10_000_000;
 

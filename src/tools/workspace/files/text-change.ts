@@ -5,7 +5,13 @@ import { formatBytes } from '../../../text/units';
 import { textOutput, type ToolContext, type ToolOutput } from '../../tool';
 import { elideBase64, markersIn } from '../../../context/base64';
 import { withNotes } from '../result-text';
-import { type DecodedText, encodeText, GUESSED_ENCODING, NEW_FILE_FORM, withLineFeeds } from './encoding';
+import {
+  type DecodedText,
+  encodeText,
+  GUESSED_ENCODING,
+  NEW_FILE_FORM,
+  withLineFeeds,
+} from '../../../text/encoding';
 import { FileProblem } from './reading';
 import { type Target, writeTarget } from './target';
 

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { EaselError } from '../../../text/errors';
+import { EaselError } from './errors';
 
 /** How a file holds its text, so that an edit can write it back the same way. */
 export interface TextForm {
