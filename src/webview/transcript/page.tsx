@@ -21,6 +21,7 @@ export function TranscriptPage() {
   useTurnAnnouncements(rows, status?.busy ?? false);
   useLayoutEffect(() => {
     const stop = listen(dispatch);
+    performance.mark('ready');
     post({ type: 'ready' });
     return stop;
   }, []);

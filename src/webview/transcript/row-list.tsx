@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import type { ComponentChildren } from 'preact';
-import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { Row, Target } from '../../protocol';
 import { focusComposer } from '../composer/keys';
 import { IconButton } from '../controls';
@@ -23,6 +23,8 @@ export function RowList({ sessionId, rows, target, cue, children }: Props) {
   const [focusedKey, setFocusedKey] = useState<string>();
   const list = useVirtualRows(scroller, rows, focusedKey);
   const { follows, follow, onScroll, goTo } = useScrolling(list, sessionId, rows);
+  // For the benchmark, which measures from the page's own `ready`. Effects run after the paint.
+  useEffect(() => void performance.mark('painted'), []);
   const lastCue = useRef(cue);
   useLayoutEffect(() => {
     if (cue !== lastCue.current) follow();

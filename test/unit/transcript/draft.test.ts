@@ -1,0 +1,29 @@
+import assert from 'node:assert/strict';
+import { afterSending, parseSize, wishesOf, withAddition } from '../../../src/webview/composer/draft-fields';
+
+describe('a draft', () => {
+  it('reads sizes as people write them, within the limits', () => {
+    assert.deepEqual(parseSize(' 1200 × 630 '), { width: 1200, height: 630 });
+    assert.deepEqual(parseSize('64'), { width: 64, height: 64 });
+    for (const bad of ['', 'wide', '0x10', '20000x1', '16000x16000', '1.5x2'])
+      assert.equal(parseSize(bad), undefined, bad);
+  });
+
+  it('keeps size and transparency after sending, but not the count', () => {
+    const { wishes } = afterSending({ text: 'x', wishes: { size: '64', count: 3, transparent: true } });
+    assert.deepEqual(wishesOf(wishes), {
+      size: { width: 64, height: 64 },
+      count: undefined,
+      transparent: true,
+    });
+    assert.equal(wishesOf({ size: '', count: 1, transparent: false }), undefined);
+  });
+
+  it('takes a message back without replacing what has been typed since', () => {
+    const file = { kind: 'file', label: 'a.md' } as const;
+    const typed = { text: 'Later', path: 'new.png', mentions: [file] };
+    const first = withAddition(typed, { text: 'Ear', path: 'old.png', mentions: [file] });
+    const { text, path, mentions } = withAddition(first, { text: 'lier' }, true);
+    assert.deepEqual({ text, path, mentions }, { ...typed, text: 'Later\n\nEarlier' });
+  });
+});
