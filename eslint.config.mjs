@@ -26,7 +26,7 @@ const layerRules = layers.slice(1).map((layer, index) => ({
     noWebview,
     { regex: '^vscode$', message: 'Only src/host may import vscode.' },
     {
-      regex: `^(\\.\\./)+(${[...layers.slice(0, index + 1), 'extension', 'api', 'protocol'].join('|')})(/|$)`,
+      regex: `^(\\.\\./)+(${[...layers.slice(0, index + 1), 'extension', 'api', '(\\w+-)?protocol'].join('|')})(/|$)`,
       message: `Imports run one way: ${layers.join(' → ')}.`,
     },
   ),
@@ -72,7 +72,7 @@ export default defineConfig(
         regex: `^(vscode$|node:|(\\.\\./)+(${[...layers, 'extension', 'api'].join('|')})(/|$))`,
         message: 'The webview imports only the protocol.',
       },
-      { regex: '/protocol$', allowTypeImports: true, message: 'Import only types from the protocol.' },
+      { regex: '[/-]protocol$', allowTypeImports: true, message: 'Import only types from the protocol.' },
     ),
   },
 );

@@ -77,8 +77,8 @@ function picturesIn(entry: Entry): (readonly [MediaRecord, Appearance['role']])[
         ...entry.attachments.map(({ media }) => [media, 'attached'] as const),
       ];
     case 'arrival':
-      // A generated picture arrives only when it is recovered after a crash.
-      if (entry.part.media.origin === 'generated') return [];
+      // These arrive only when they are recovered after a crash, or saved in another form.
+      if (['generated', 'tool'].includes(entry.part.media.origin)) return [];
       return [[entry.part.media, entry.watched === undefined ? 'attached' : 'frame']];
     case 'tool-result':
       return entry.parts.flatMap((part) =>

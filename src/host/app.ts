@@ -5,6 +5,7 @@ import { cleanupCommands } from './cleanup/commands';
 import type { Commands } from './commands';
 import { explain } from './explain';
 import { explorerCommands } from './explorer/commands';
+import { startExplorer } from './explorer/start';
 import { historyCommands } from './history/commands';
 import { attachCommands } from './media/attach';
 import { modelCommands } from './models/commands';
@@ -48,6 +49,7 @@ export class App {
     this.api = createApi(this);
     context.subscriptions.push(this.transcripts);
     void this.guarded(() => warnOfDevContainer(context));
+    startExplorer(this);
   }
 
   /** The one instance of a feature, made on first use and disposed with the extension. */

@@ -96,7 +96,10 @@ function handleFor(app: App, id: string): Session {
     },
     fork: async () => handleFor(app, (await sessions.fork(await open())).id),
     show: async () => app.transcripts.show(await open()),
-    delete: async () => sessions.delete(await open()),
+    async delete() {
+      const session = await sessions.find(id);
+      if (session) await sessions.delete(session);
+    },
   };
 }
 

@@ -5,6 +5,7 @@ import { mayHoldLocation } from '../../../src/imaging/metadata';
 import { pngChunk } from '../../../src/imaging/png';
 import { sniff } from '../../../src/imaging/sniff';
 import { wavFromPcm } from '../../../src/imaging/wav';
+import { runs } from '../../support/fuzzing';
 import { bmp, gif, heic, jpeg, mp4, png, svg, tiff, wav, webp, withExif } from '../../support/images';
 
 const typeOf = async (content) => (await sniff(Buffer.from(content))).mimeType;
@@ -83,7 +84,7 @@ describe('sniff', () => {
         assert.equal(typeof mayHoldLocation(bytes, info.mimeType), 'boolean');
       },
     );
-    await fc.assert(property, { seed: 1, numRuns: 2000 });
+    await fc.assert(property, runs(2000));
   });
 });
 

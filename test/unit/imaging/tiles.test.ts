@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { layOutTiles, tilesWanted } from '../../../src/imaging/tiles';
+import { runs } from '../../support/fuzzing';
 
 describe('tiles', () => {
   it('never cuts an ordinary picture, or a strip that nearly fits', () => {
@@ -35,6 +36,6 @@ describe('tiles', () => {
         assert.ok(next.x < region.x + region.width && next.y < region.y + region.height);
       });
     });
-    fc.assert(property, { seed: 1, numRuns: 1000 });
+    fc.assert(property, runs(1000));
   });
 });

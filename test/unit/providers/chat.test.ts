@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { DataUrlSplitter } from '../../../src/providers/wire/data-urls';
+import { runs } from '../../support/fuzzing';
 import { png, screenshot } from '../../support/images';
 import { cutOff, image, MODELS, text, thinking, toolCall } from '../../support/provider';
 import { answer, asEvents, gather, resultsFor, tool, user } from '../../support/provider/client';
@@ -134,7 +135,7 @@ describe('data URLs in streamed text', () => {
         const expected = chosen.map((word) => (pictures.includes(word) ? '🖼' : word)).join('\n');
         assert.equal(split(chosen.join('\n'), sizes), expected);
       }),
-      { numRuns: 500 },
+      runs(500),
     );
   });
 

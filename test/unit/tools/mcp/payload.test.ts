@@ -3,6 +3,7 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { originalsOfPayload, restoreResult } from '../../../../src/tools/mcp/payload';
+import { runs } from '../../../support/fuzzing';
 import { jpeg, png, screenshot, wav } from '../../../support/images';
 import { TestToolContext } from '../../../support/tool-context';
 import { image, take, text, wrap } from './results';
@@ -55,8 +56,6 @@ describe('the payload of an MCP result', () => {
       });
     }
     const settings = {
-      seed: 20261203,
-      numRuns: Number(process.env.EASEL_PROPERTY_RUNS ?? 60),
       endOnFailure: true,
     };
 
@@ -69,7 +68,7 @@ describe('the payload of an MCP result', () => {
         assert.equal(new Set(media.map(({ hash }) => hash)).size, media.length);
         assert.ok(originals.every((bytes) => files.some((known) => bytes?.equals(known))));
       });
-      return fc.assert(property, settings);
+      return fc.assert(property, { ...settings, ...runs(60) });
     });
 
     it('restores it exactly when its base64 is damaged or irregular', () => {
@@ -78,7 +77,7 @@ describe('the payload of an MCP result', () => {
         const { output } = await take(result, { context });
         assert.ok((await restoreResult(context.store, output.payload!)) === JSON.stringify(result));
       });
-      return fc.assert(property, settings);
+      return fc.assert(property, { ...settings, ...runs(60) });
     });
   });
 
