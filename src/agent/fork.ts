@@ -1,7 +1,7 @@
 import type { Entry, NewEntry } from '../session/entries';
-import type { History } from '../session/history';
+import { type History, recordsIn } from '../session/history';
 import { newEntryId } from '../session/ids';
-import { findTurn, liveEntries, mediaOf } from '../session/turns';
+import { findTurn, liveEntries } from '../session/turns';
 
 /** These hold on every branch, so a fork takes their present state and not their places. */
 const SESSION_WIDE = new Set<Entry['type']>([
@@ -41,8 +41,16 @@ export function forkEntries(history: History, throughId?: string): Entry[] | und
   return copies.map((entry, index) => ({ ...entry, parentId: copies[index - 1]?.id ?? null }));
 }
 
+/** Every entry that could be read, under a title that tells the copy from the damaged session. */
+export function repairedEntries({ entries, leafId, title }: History): Entry[] {
+  const named = { type: 'title', title: `${title} (repaired)`.trim() } as const;
+  return [...entries, { id: newEntryId(), parentId: leafId, at: Date.now(), ...named }];
+}
+
 function presentState(history: History, kept: Entry[]): NewEntry[] {
-  const media = new Map(mediaOf(history, kept).map((record) => [record.id, record]));
+  const media = new Map(
+    kept.flatMap(recordsIn).map((record) => [record.id, history.record(record.id) ?? record]),
+  );
   const state: NewEntry[] = [];
   for (const [mediaId, mark] of history.marks)
     if (media.has(mediaId)) state.push({ type: 'mark', mediaId, mark });

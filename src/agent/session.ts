@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { Serial } from '../disk/serial';
 import type { Entry } from '../session/entries';
 import { newEntryId } from '../session/ids';
-import type { SessionLog } from '../session/log';
+import { LogError, type SessionLog } from '../session/log';
 import type { MediaRecord } from '../session/media';
 import { Activity } from './activity';
 import { Approvals } from './approvals';
@@ -10,7 +10,7 @@ import { compact } from './compact';
 import { Emitter } from './emitter';
 import { deliver, keepFiles, type Message, type TurnResult } from './message';
 import type { Project } from './project';
-import { needsRecovery, recover, recoverDraft } from './recovery';
+import { recover, recoverDraft, releaseLeftovers, strandedResults, wasCutOff } from './recovery';
 import { type IncomingFile, SessionMedia } from './session-media';
 import type { SessionScope } from './turn-scope';
 import { Writer } from './writer';
@@ -32,8 +32,11 @@ export class Session {
   readonly scope: SessionScope;
   /** What can be stopped: the turn that runs, then the messages that wait behind it. */
   readonly jobs: Job[] = [];
+  /** Watches on files. They keep the session open, and end with it. */
+  readonly watches = new Set<{ stop(): void }>();
   private readonly lock = new Serial();
   private rememberedTitle: string | undefined;
+  private sawStrandedResults = false;
 
   constructor(project: Project, log: SessionLog, allowedTools: Set<string>) {
     const { id } = log.header;
@@ -57,10 +60,16 @@ export class Session {
     return this.lock.idle;
   }
 
+  /** Deleted, or moved with its store. */
+  get isGone(): boolean {
+    return this.scope.log.isGone;
+  }
+
   /** Whether closing it would lose something that lives only in memory. */
   get isInUse(): boolean {
     const { approvals, writer, media } = this.scope;
-    return !this.isIdle || approvals.hasPanel || writer.backlog.length > 0 || media.unsaved.size > 0;
+    const inMemory = writer.backlog.length + media.unsaved.size + this.watches.size;
+    return !this.isIdle || approvals.hasPanel || inMemory > 0;
   }
 
   async model(): Promise<string> {
@@ -77,9 +86,16 @@ export class Session {
         await recover(this.scope);
         return await work(this.scope);
       } finally {
+        if (!this.scope.log.isWriter) this.scope.writer.abandon();
         this.changes.fire();
       }
     });
+  }
+
+  /** Refuses at once what `change` would refuse later, before anything is stored for it. */
+  assertWritable(): void {
+    const { readOnly } = this.scope.log;
+    if (readOnly) throw new LogError(readOnly.message);
   }
 
   /** Runs `work` between changes, writing nothing to this session. */
@@ -88,12 +104,17 @@ export class Session {
   }
 
   /** Resolves when the turn is over, also after a provider's error. Rejects if the prompt was not logged. */
-  send(message: Message): Promise<TurnResult> {
+  async send(message: Message): Promise<TurnResult> {
     const files = keepFiles(this.scope, message.files ?? []);
-    return this.runJob(message.text, { retracted: true, entries: [] }, async (signal) => {
-      const model = message.model ?? (await this.model());
-      return deliver(this.scope, { ...message, model }, await files, signal);
-    });
+    try {
+      return await this.runJob(message.text, { retracted: true, entries: [] }, async (signal) => {
+        const model = message.model ?? (await this.model());
+        return deliver(this.scope, { ...message, model }, await files, signal);
+      });
+    } finally {
+      // The caller has the files still. A hold would bring them up in some later draft.
+      await Promise.allSettled((await files).parts.map(({ media }) => this.scope.media.release(media.id)));
+    }
   }
 
   /** False when there was nothing to summarise. */
@@ -116,26 +137,62 @@ export class Session {
     const kept = this.scope.media.keepFile(file);
     const landed = this.change(async ({ writer }) => writer.append([{ type: 'arrival', part: await kept }]));
     // A file that is refused says so at once, not after the turn.
-    const [{ media }] = await Promise.all([kept, landed]);
+    landed.catch(() => undefined);
+    const { media } = await kept;
+    await landed.catch(async (error: unknown) => {
+      await this.scope.media.release(media.id).catch(() => undefined);
+      throw error;
+    });
     return media;
   }
 
   /** Picks up where a crashed or replaced window left off, unless the session is read-only here. */
   async resume(options: { takeOver?: boolean } = {}): Promise<void> {
+    const { log, project } = this.scope;
+    await log.refresh();
+    if (log.isWriter || (log.readOnly && !options.takeOver)) return;
     await this.rememberTitle();
-    if (!options.takeOver && (this.scope.log.readOnly || !(await needsRecovery(this.scope)))) return;
-    await this.change(recoverDraft, options);
+    const hasLeftovers = wasCutOff(this.scope) || (await project.store.held.heldBy(this.id)).length > 0;
+    // Work that began meanwhile recovers the log itself, and its holds are no leftovers.
+    if (options.takeOver || (hasLeftovers && this.isIdle)) await this.change(recoverDraft, options);
   }
 
-  /** Follows another window's writing, and resumes when that window has let go. */
+  /** Follows another window's writing, and picks up what that window leaves behind. */
   async refresh(): Promise<void> {
-    const { log } = this.scope;
+    const { log, writer } = this.scope;
     const stateOf = () => [log.readOnly?.reason, log.history.leafId, log.history.entries.length].join();
     const before = stateOf();
-    const wasHeld = log.readOnly?.reason === 'another-window';
     await log.refresh();
+    if (this.isIdle && !log.isWriter) writer.abandon();
     if (stateOf() !== before) this.changes.fire();
-    if (wasHeld && !log.readOnly && this.isIdle) await this.resume();
+    if (log.readOnly || !this.isIdle || writer.backlog.length > 0) return;
+    if (!log.isWriter && (stateOf() !== before || wasCutOff(this.scope))) return this.resume();
+    // A displaced window's turn may still deliver. One look later it has written the workspace file too.
+    const sawBefore = this.sawStrandedResults;
+    this.sawStrandedResults = (await strandedResults(this.scope)).length > 0;
+    // Every change begins with recovery. This one is not awaited, since it may come to wait behind a turn.
+    if (sawBefore && this.sawStrandedResults) this.change(() => Promise.resolve()).catch(() => undefined);
+  }
+
+  /** Ends its turns and watches, keeping what has arrived, and lets go of the log. */
+  async close(): Promise<void> {
+    this.stopEverything();
+    await this.read(async ({ log, writer }) => {
+      await writer.flush().catch(() => undefined);
+      await log.release();
+    });
+  }
+
+  /** Closes it for good, because its store has moved. */
+  async retire(): Promise<void> {
+    await this.close();
+    await this.read(({ log }) => log.retire());
+    this.changes.fire();
+  }
+
+  stopEverything(): void {
+    for (const watch of [...this.watches]) watch.stop();
+    this.stop();
   }
 
   private runJob<T>(text: string, ifNeverStarted: T, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
@@ -149,7 +206,9 @@ export class Session {
     const done = this.change(async () => {
       if (signal.aborted) return ifNeverStarted;
       job.started = true;
-      return work(signal);
+      const result = await work(signal);
+      await releaseLeftovers(this.scope).catch(() => undefined);
+      return result;
     });
     return Promise.race([done, withdrawn]).finally(() => {
       this.jobs.splice(this.jobs.indexOf(job), 1);

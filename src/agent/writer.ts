@@ -1,6 +1,7 @@
 import type { Store } from '../library/store';
 import type { Entry, NewEntry } from '../session/entries';
 import { recordsIn } from '../session/history';
+import { newEntryId } from '../session/ids';
 import type { SessionLog } from '../session/log';
 import { messageOf } from '../text/errors';
 
@@ -8,8 +9,10 @@ import { messageOf } from '../text/errors';
 export class Writer {
   /** Has happened but is not in the log. It is shown as such, and goes in before anything else. */
   backlog: NewEntry[] = [];
-  private lastFailure: string | undefined;
+  /** Every try uses the same ids, so a write that failed and yet landed is not made twice. */
+  private backlogIds: string[] = [];
   private backlogFollows: string | null = null;
+  private lastFailure: string | undefined;
 
   constructor(
     private readonly log: SessionLog,
@@ -25,27 +28,35 @@ export class Writer {
   /** For what has not happened until it is logged. Rejects, and changes nothing, when the write fails. */
   async append(drafts: NewEntry[], parentId?: string | null): Promise<Entry[]> {
     await this.flush();
-    return this.write(drafts, parentId);
+    return this.announce(await this.log.append(drafts, parentId));
   }
 
   /** For what has happened already, such as a picture that was paid for. Never rejects. */
   async record(...drafts: NewEntry[]): Promise<void> {
     if (this.backlog.length === 0) this.backlogFollows = this.log.history.leafId;
     this.backlog.push(...drafts);
+    this.backlogIds.push(...drafts.map(newEntryId));
     await this.flush().catch((error: unknown) => (this.lastFailure = messageOf(error)));
   }
 
   async flush(): Promise<void> {
-    if (this.backlog.length === 0) return;
-    // The history has gone on without these, or has them after all. Their media is held, and is recovered.
-    if (this.log.isWriter && this.log.history.leafId !== this.backlogFollows) this.backlog = [];
-    else await this.write(this.backlog);
+    const { log, backlog, backlogIds } = this;
+    if (backlog.length === 0) return;
+    const { leafId } = log.history;
+    const hasMovedOn = leafId !== this.backlogFollows && !backlogIds.some((id) => id === leafId);
+    const entries = log.isWriter && hasMovedOn ? [] : await log.append(backlog, undefined, backlogIds);
+    this.abandon();
+    await this.announce(entries);
   }
 
-  private async write(drafts: NewEntry[], parentId?: string | null): Promise<Entry[]> {
-    const entries = await this.log.append(drafts, parentId);
+  /** For a history that goes on without the backlog. Its media stays held, and the next writer brings it in. */
+  abandon(): void {
     this.backlog = [];
+    this.backlogIds = [];
     this.lastFailure = undefined;
+  }
+
+  private async announce(entries: Entry[]): Promise<Entry[]> {
     const told = this.appended(entries);
     const releases = entries
       .flatMap(recordsIn)

@@ -1,5 +1,5 @@
 import { readdir, realpath, rename, stat } from 'node:fs/promises';
-import { basename, isAbsolute, join } from 'node:path';
+import { basename, dirname, isAbsolute, join } from 'node:path';
 import { writeAtomically } from '../disk/durable';
 import { unlessMissing } from '../disk/errors';
 import { sha256 } from '../disk/hash';
@@ -24,6 +24,10 @@ export function storesDirectory(root: string): string {
   return join(root, 'stores');
 }
 
+export function isUnderRoot(store: Store, root: string): boolean {
+  return dirname(store.directory) === storesDirectory(root);
+}
+
 function storeDirectory(root: string, realFolder: string): string {
   const readable = basename(realFolder)
     .replace(/[^\w-]+/g, '')
@@ -42,10 +46,12 @@ export async function locateStore(root: string, folder: string | undefined): Pro
   const identity = await identityOf(real);
   if (!recorded) {
     const earlier = (await orphanedStores(root)).find((orphan) => isSameFolder(identity, orphan.identity));
-    // Another window may win this race, with the same result.
-    const moved =
-      earlier && (await unlessMissing(rename(earlier.directory, store.directory).then(() => true)));
-    if (moved) await recordIdentity(store, identity);
+    // Another window may win this race, with the same result. Whatever else stops it, Reconnect Store mends.
+    if (earlier)
+      await rename(earlier.directory, store.directory).then(
+        () => recordIdentity(store, identity),
+        () => undefined,
+      );
   } else if (identity.inode && JSON.stringify(recorded) !== JSON.stringify(identity)) {
     // A fresh clone at the same path keeps the store, and must be recognised when it is renamed.
     await recordIdentity(store, identity).catch(() => undefined);
@@ -63,15 +69,17 @@ export interface OrphanedStore {
   identity: StoreIdentity;
 }
 
-/** Stores whose folder is no longer where it was. */
-export async function orphanedStores(root: string): Promise<OrphanedStore[]> {
+/** Stores whose folder is no longer where it was: its path is gone, or it is `moved` and another has the path. */
+export async function orphanedStores(root: string, moved?: StoreIdentity): Promise<OrphanedStore[]> {
   const names = (await unlessMissing(readdir(storesDirectory(root)))) ?? [];
   const orphans = await Promise.all(
     names.map(async (name) => {
       const directory = join(storesDirectory(root), name);
       try {
         const identity = await readIdentity(directory);
-        if (identity?.folder === undefined || (await unlessMissing(stat(identity.folder)))) return [];
+        if (identity?.folder === undefined || identity.folder === moved?.folder) return [];
+        const isReplaced = moved !== undefined && isSameFolder(moved, identity);
+        if (!isReplaced && (await unlessMissing(stat(identity.folder)))) return [];
         return [{ directory, folder: identity.folder, identity }];
       } catch {
         // What cannot be looked at is not known to be gone, and must not keep other stores from opening.

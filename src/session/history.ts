@@ -53,9 +53,12 @@ export class History {
       case 'release':
         for (const mediaId of entry.mediaIds) this.released.add(mediaId);
         break;
-      case 'undo':
+      case 'undo': {
+        const target = this.byId.get(entry.target);
+        if (target?.type === 'release') for (const id of target.mediaIds) this.released.delete(id);
         this.undone.add(entry.target);
         break;
+      }
       case 'title':
         this.chosenTitle = entry.title;
         break;
@@ -139,9 +142,19 @@ export class History {
     return this.marksByMedia;
   }
 
-  /** An exclusion covers the bytes, so viewing the same file under a new id does not get around it. */
+  /** An exclusion covers the bytes under any id, and the crops and converted copies made from them. */
   isExcluded({ hash }: Pick<MediaRecord, 'hash'>): boolean {
-    return [...this.marks].some(([id, mark]) => mark === 'excluded' && this.records.get(id)?.hash === hash);
+    const hashOf = (id: string) => this.records.get(id)?.hash;
+    const hashes = new Set(
+      [...this.marks].flatMap(([id, mark]) => (mark === 'excluded' && hashOf(id)) || []),
+    );
+    if (hashes.size === 0) return false;
+    // Records are in the order they came, so a parent is met before its copies.
+    for (const media of this.records.values()) {
+      if (media.origin !== 'generated' && media.parents?.some((id) => hashes.has(hashOf(id) ?? '')))
+        hashes.add(media.hash);
+    }
+    return hashes.has(hash);
   }
 
   /** A record from any branch, with the path that it was given later, if it was. */

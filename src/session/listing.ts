@@ -2,11 +2,13 @@ import { statSync } from 'node:fs';
 import { appendFile, readdir, readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
-import { makePrivateDirectory, PRIVATE_FILE } from '../disk/durable';
+import { makePrivateDirectory, PRIVATE_FILE, writeAtomically } from '../disk/durable';
 import { unlessMissing } from '../disk/errors';
+import { Serial } from '../disk/serial';
 import { parseJson } from '../text/json';
 import { isSessionId } from './ids';
 import { LogFile } from './log-file';
+import { toLines } from './parse-log';
 
 export interface SessionSummary {
   id: string;
@@ -14,6 +16,9 @@ export interface SessionSummary {
   title: string;
   updatedAt: number;
 }
+
+/** Past this many outdated lines the cache is written afresh. */
+const MAX_OUTDATED = 2000;
 
 const titleSchema = z.tuple([z.string(), z.string()]);
 
@@ -27,6 +32,8 @@ export async function sessionIdsIn(directory: string): Promise<string[]> {
 
 /** Lists sessions without reading their logs, from a cache of titles in which the last line for an id wins. */
 export class SessionListing {
+  private readonly writing = new Serial();
+
   constructor(
     private readonly directory: string,
     private readonly cachePath: string,
@@ -34,7 +41,9 @@ export class SessionListing {
 
   /** Newest first. */
   async list(): Promise<SessionSummary[]> {
-    const [ids, titles] = await Promise.all([sessionIdsIn(this.directory), this.readTitles()]);
+    const [ids, rows] = await Promise.all([sessionIdsIn(this.directory), this.readRows()]);
+    if (rows.length > ids.length + MAX_OUTDATED) await this.prune().catch(() => undefined);
+    const titles = new Map(rows);
     const sessions: SessionSummary[] = [];
     for (const id of ids) {
       const path = join(this.directory, `${id}.jsonl`);
@@ -52,15 +61,26 @@ export class SessionListing {
 
   /** Never rejects: without the cache, listing is only slower. */
   async remember(id: string, title: string): Promise<void> {
-    await makePrivateDirectory(dirname(this.cachePath))
-      .then(() => appendFile(this.cachePath, `${JSON.stringify([id, title])}\n`, { mode: PRIVATE_FILE }))
-      .catch(() => undefined);
+    const written = this.writing.run(async () => {
+      await makePrivateDirectory(dirname(this.cachePath));
+      await appendFile(this.cachePath, toLines([[id, title]]), { mode: PRIVATE_FILE });
+    });
+    await written.catch(() => undefined);
   }
 
-  private async readTitles(): Promise<Map<string, string>> {
+  /** Drops from the cache every earlier title, and those of sessions that are gone. */
+  prune(): Promise<void> {
+    return this.writing.run(async () => {
+      const ids = new Set(await sessionIdsIn(this.directory));
+      const titles = [...new Map(await this.readRows())].filter(([id]) => ids.has(id));
+      await writeAtomically(this.cachePath, toLines(titles));
+    });
+  }
+
+  private async readRows(): Promise<[id: string, title: string][]> {
     const text = await readFile(this.cachePath, 'utf8').catch(() => '');
     const rows = text.split('\n').map((line) => titleSchema.safeParse(parseJson(line || '0')).data);
-    return new Map(rows.filter((row) => row !== undefined));
+    return rows.filter((row) => row !== undefined);
   }
 
   private async learnTitle(id: string, path: string): Promise<string> {

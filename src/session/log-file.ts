@@ -1,3 +1,4 @@
+import type { BigIntStats } from 'node:fs';
 import { open, readFile, stat, truncate } from 'node:fs/promises';
 import { writeAtomically, writeSynced } from '../disk/durable';
 import { unlessMissing } from '../disk/errors';
@@ -5,14 +6,16 @@ import { parseJson } from '../text/json';
 import { type Entry, FORMAT_VERSION, type Header, headerSchema } from './entries';
 import { History } from './history';
 import { CURRENT_FORMAT, versionOf } from './migrations';
-import { type Damage, parseLines, toLines } from './parse-log';
+import { type Damage, type ParsedLines, parseLines, toLines } from './parse-log';
 
 /** A log on disk, and the history read from it so far. It knows nothing of who may write. */
 export class LogFile {
   history = new History();
   header: Header;
   damage: Damage[] = [];
-  private inode: bigint | undefined;
+  /** Undefined where the header cannot be read. */
+  version: number | undefined;
+  private seen: BigIntStats | undefined;
   private readBytes = 0;
   private lines = 0;
   private tail: Buffer = Buffer.alloc(0);
@@ -24,15 +27,23 @@ export class LogFile {
     this.header = { type: 'easel-session', version: FORMAT_VERSION, id, createdAt: 0 };
   }
 
+  get hasUnfinishedLine(): boolean {
+    return this.tail.length > 0;
+  }
+
   /** Reads whatever is on disk beyond what is known. False when the file is gone. */
   async catchUp(): Promise<boolean> {
     const stats = await unlessMissing(stat(this.path, { bigint: true }));
     if (!stats) return false;
     const size = Number(stats.size);
     // Erase and migration put a new file in place.
-    if (stats.ino !== this.inode || size < this.readBytes) this.readAll(await readFile(this.path));
-    else this.take(size > this.readBytes ? await this.readRange(this.readBytes, size) : Buffer.alloc(0));
-    this.inode = stats.ino;
+    const isNew = stats.ino !== this.seen?.ino || size < this.readBytes;
+    if (!isNew)
+      this.take(size > this.readBytes ? await this.readRange(this.readBytes, size) : Buffer.alloc(0));
+    // An editor rewrites a file in place, which may mend damage, or only look like damage from here.
+    if (isNew || (this.damage.length > 0 && stats.mtimeNs !== this.seen?.mtimeNs))
+      this.readAll(await readFile(this.path));
+    this.seen = stats;
     return true;
   }
 
@@ -51,6 +62,9 @@ export class LogFile {
   /** Durable when it resolves. When it rejects, a reload would not show the entries, as far as can be known. */
   async append(entries: Entry[]): Promise<void> {
     const bytes = Buffer.from(toLines(entries));
+    const parsed = this.parse(bytes);
+    // A line that cannot be read back would make the whole session read-only.
+    if (parsed.damage[0]) throw new Error(`Refused to append a line that ${parsed.damage[0].problem}.`);
     try {
       await writeSynced(this.path, bytes, 'a');
     } catch (error) {
@@ -58,41 +72,40 @@ export class LogFile {
         () => undefined,
       );
       if (!written?.equals(bytes)) {
-        if (written?.length) await truncate(this.path, this.readBytes).catch(() => undefined);
+        if (written?.length !== 0) await truncate(this.path, this.readBytes).catch(() => undefined);
         throw error;
       }
     }
-    this.take(bytes);
+    this.take(bytes, parsed);
   }
 
   /** Writes a whole log: a new one, or this one again after its store was deleted. */
   async writeWhole(header: Header, entries: readonly Entry[]): Promise<void> {
     await writeAtomically(this.path, toLines([header, ...entries]));
-    this.inode = undefined;
+    this.seen = undefined;
     await this.catchUp();
   }
 
   private readAll(log: Buffer): void {
-    const version = versionOf(log, CURRENT_FORMAT);
+    this.version = versionOf(log, CURRENT_FORMAT);
     const headerEnd = log.indexOf(10) + 1;
     const header = headerSchema.safeParse(parseJson(log.toString('utf8', 0, headerEnd).trimStart())).data;
     this.header = { ...(header ?? this.header), id: this.header.id };
     this.damage =
-      header && version === FORMAT_VERSION ? [] : [{ line: 1, problem: 'is not a session header' }];
+      header && this.version === FORMAT_VERSION ? [] : [{ line: 1, problem: 'is not a session header' }];
     this.history = new History();
     this.readBytes = headerEnd;
     this.lines = 1;
     this.take(log.subarray(headerEnd));
   }
 
-  private take(bytes: Buffer): void {
-    const { history } = this;
-    const parsed = parseLines(bytes, {
-      lines: this.lines,
-      lastId: history.leafId,
-      has: (id) => history.has(id),
-    });
-    for (const entry of parsed.entries) history.add(entry);
+  private parse(bytes: Buffer): ParsedLines {
+    const { history, lines } = this;
+    return parseLines(bytes, { lines, lastId: history.leafId, has: (id) => history.has(id) });
+  }
+
+  private take(bytes: Buffer, parsed = this.parse(bytes)): void {
+    for (const entry of parsed.entries) this.history.add(entry);
     this.damage = this.damage.concat(parsed.damage);
     this.readBytes += parsed.wholeBytes;
     this.lines = parsed.lines;

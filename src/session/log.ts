@@ -1,4 +1,3 @@
-import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { DISK_PROBLEMS, diskProblemOf, errorCode } from '../disk/errors';
 import { FileLock } from '../disk/lock';
@@ -8,11 +7,12 @@ import { type Entry, FORMAT_VERSION, type Header, type NewEntry } from './entrie
 import type { History } from './history';
 import { newEntryId } from './ids';
 import { LogFile } from './log-file';
-import { CURRENT_FORMAT, migrate, versionOf } from './migrations';
+import { CURRENT_FORMAT, migrate } from './migrations';
 import { Ownership } from './ownership';
 import type { Damage } from './parse-log';
 
 export interface ReadOnly {
+  /** `deleted` also stands for a log that is now in another store. */
   reason: 'another-window' | 'damaged' | 'deleted';
   message: string;
 }
@@ -28,11 +28,11 @@ export class SessionLog {
   private readonly ownership: Ownership;
   private readonly lock: FileLock;
   private readonly turnstile = new Serial();
-  private standing: 'writer' | 'free' | 'another-window' | 'deleted' = 'free';
+  private standing: 'writer' | 'free' | 'another-window' | 'deleted' | 'moved' = 'free';
 
   private constructor(readonly path: string) {
     this.file = new LogFile(path, basename(path, '.jsonl'));
-    this.ownership = new Ownership(`${path}.owner`);
+    this.ownership = new Ownership(path);
     this.lock = new FileLock(path);
   }
 
@@ -50,10 +50,11 @@ export class SessionLog {
 
   static async open(path: string): Promise<SessionLog> {
     const log = new SessionLog(path);
-    const version = versionOf(await readFile(path), CURRENT_FORMAT);
-    if (version !== undefined && version < FORMAT_VERSION)
-      await log.lock.run(() => migrate(path, CURRENT_FORMAT));
     await log.refresh();
+    if ((log.file.version ?? FORMAT_VERSION) < FORMAT_VERSION) {
+      await log.locked(() => migrate(path, CURRENT_FORMAT));
+      await log.refresh();
+    }
     return log;
   }
 
@@ -70,6 +71,14 @@ export class SessionLog {
     return this.file.damage;
   }
 
+  get hasUnfinishedLine(): boolean {
+    return this.file.hasUnfinishedLine;
+  }
+
+  get isGone(): boolean {
+    return this.standing === 'deleted' || this.standing === 'moved';
+  }
+
   get isWriter(): boolean {
     return this.standing === 'writer';
   }
@@ -77,6 +86,8 @@ export class SessionLog {
   get readOnly(): ReadOnly | undefined {
     const [damage] = this.damage;
     if (this.standing === 'deleted') return { reason: 'deleted', message: 'This session was deleted.' };
+    if (this.standing === 'moved')
+      return { reason: 'deleted', message: "Easel's stores have moved. Open this session again." };
     if (damage) {
       const where = `Line ${damage.line} of this session's log ${damage.problem}`;
       return { reason: 'damaged', message: `${where}, so the session is read-only. Repair it into a copy.` };
@@ -91,6 +102,7 @@ export class SessionLog {
   /** Looks at who holds the log, and follows what they wrote. */
   refresh(): Promise<void> {
     return this.turnstile.run(async () => {
+      if (this.isGone) return;
       const holder = await this.ownership.holder();
       // A writer whose store was deleted is still the writer, and makes the log again.
       if (this.isWriter && (holder === 'us' || holder === 'nobody')) return;
@@ -109,20 +121,25 @@ export class SessionLog {
     return this.locked(() => this.becomeWriter(options.takeOver ?? false));
   }
 
-  /** Appends after the newest entry, or after `parentId`. Durable, and in `history`, when it resolves. */
-  append(drafts: NewEntry[], parentId?: string | null): Promise<Entry[]> {
+  /**
+   * Appends after the newest entry, or after `parentId`. Durable, and in `history`, when it resolves.
+   * A draft whose id is in the log already is not written again.
+   */
+  append(drafts: NewEntry[], parentId?: string | null, ids: readonly string[] = []): Promise<Entry[]> {
     return this.locked(async () => {
       // An append continues what its caller has seen, so a writer that was replaced must not slip back in.
       if (!this.isWriter)
         throw new LogError(this.readOnly?.message ?? 'Another window took this session over.');
       await this.becomeWriter(false, true);
-      let parent = parentId === undefined ? this.history.leafId : parentId;
-      const entries = drafts.map((draft): Entry => {
-        const entry = { id: newEntryId(), parentId: parent, at: Date.now(), ...draft };
-        parent = entry.id;
+      const { history } = this;
+      let parent = parentId === undefined ? history.leafId : parentId;
+      const entries = drafts.map((draft, index): Entry => {
+        const id = ids[index] ?? newEntryId();
+        const entry = history.get(id) ?? { id, parentId: parent, at: Date.now(), ...draft };
+        parent = id;
         return entry;
       });
-      await this.file.append(entries);
+      await this.file.append(entries.filter(({ id }) => !history.has(id)));
       return entries;
     });
   }
@@ -138,13 +155,13 @@ export class SessionLog {
   /** Takes the log away with `remove`, unless another window is using it. A damaged one can go too. */
   discard(remove: () => Promise<void>): Promise<void> {
     return this.locked(async () => {
+      if (this.standing === 'moved') throw new LogError(this.readOnly?.message);
       if ((await this.ownership.holder()) === 'another') {
         throw new LogError('Another window is using this session. Take it over first.');
       }
-      await this.ownership.claim();
       await remove();
       this.standing = 'deleted';
-      await this.ownership.release();
+      await this.ownership.release().catch(() => undefined);
     });
   }
 
@@ -156,16 +173,24 @@ export class SessionLog {
     });
   }
 
+  /** For good: the stores have moved, and what is written here would be left behind. */
+  async retire(): Promise<void> {
+    await this.release();
+    this.standing = 'moved';
+  }
+
   private locked<T>(work: () => Promise<T>): Promise<T> {
     return this.turnstile.run(() => this.lock.run(work)).catch(throwAsLogError);
   }
 
   private async becomeWriter(takeOver: boolean, mustStillHold = false): Promise<void> {
+    if (this.isGone) throw new LogError(this.readOnly?.message);
     const holder = await this.ownership.holder();
     const lost = holder === 'another' || (holder === 'stale' && mustStillHold);
     const leafId = this.history.leafId;
     if (!(await this.file.catchUp())) {
-      if (this.isWriter && !lost) await this.file.writeWhole(this.header, this.history.entries);
+      if (this.isWriter && (holder === 'us' || holder === 'nobody'))
+        await this.file.writeWhole(this.header, this.history.entries);
       else this.standing = 'deleted';
     } else if (lost && !takeOver) {
       this.standing = 'another-window';
@@ -177,7 +202,7 @@ export class SessionLog {
     }
     if (!this.readOnly) await this.file.mendTail();
     if (this.readOnly) throw new LogError(this.readOnly.message);
-    if (holder !== 'us') await this.ownership.claim();
+    if (holder !== 'us') await this.ownership.claim(holder);
     this.standing = 'writer';
   }
 }

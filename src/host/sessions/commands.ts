@@ -35,6 +35,13 @@ export function onSession(run: (app: App, session: Session) => unknown): Command
   };
 }
 
+/** A change waits for the turns before it. The user is told why nothing happens yet. */
+async function inLine<T>(session: Session, change: () => Promise<T>): Promise<T> {
+  if (session.jobs.length === 0) return change();
+  const title = vscode.l10n.t('Easel will do this when the turn has ended.');
+  return vscode.window.withProgress({ location: vscode.ProgressLocation.Notification, title }, change);
+}
+
 export const sessionCommands: Commands = {
   'easel.newSession': (app) => app.transcripts.showNew(),
 
@@ -57,13 +64,14 @@ export const sessionCommands: Commands = {
   'easel.stop': (app) => app.transcripts.active.session?.stop(),
 
   'easel.renameSession': onSession(async (_app, session) => {
+    session.assertWritable();
     const value = session.scope.log.history.title;
     const title = await vscode.window.showInputBox({ title: vscode.l10n.t('Rename Session'), value });
-    if (title !== undefined) await session.change((scope) => rename(scope, title));
+    if (title !== undefined) await inLine(session, () => session.change((scope) => rename(scope, title)));
   }),
 
   'easel.forkSession': onSession(async (app, session) =>
-    app.transcripts.show(await app.sessions.fork(session)),
+    app.transcripts.show(await inLine(session, () => app.sessions.fork(session))),
   ),
 
   'easel.compact': onSession(async (_app, session) => {

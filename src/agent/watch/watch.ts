@@ -1,0 +1,123 @@
+import { relative, sep } from 'node:path';
+import { Serial } from '../../disk/serial';
+import { Emitter } from '../emitter';
+import type { Session } from '../session';
+import { Frames } from './frames';
+import { type Version, Versions } from './versions';
+import type { WatchedFiles } from './watched-files';
+
+const LOOK_EVERY_MS = 400;
+/** A glob is listed again only after this many times as long as its last listing took. */
+const LISTING_REST = 20;
+
+/**
+ * Adds each settled new version of some files to a session. It polls, because file events miss what builds do:
+ * output folders are excluded from the editor's watcher, are deleted and made again, or are on a mount.
+ */
+export class Watch {
+  /** Fires when a frame has landed, and when the watch has stopped. */
+  readonly changes = new Emitter();
+  readonly problems = new Emitter<unknown>();
+  landed = 0;
+  isStopped = false;
+  private readonly versions = new Map<string, Versions>();
+  private readonly frames: Frames;
+  private readonly looking = new Serial();
+  private nextListingAt = 0;
+  private timer: NodeJS.Timeout | undefined;
+
+  private constructor(
+    readonly session: Session,
+    private readonly files: WatchedFiles,
+  ) {
+    this.frames = new Frames(session);
+  }
+
+  /** What the files hold now is no frame. With `byHand`, it looks only when `look` is called. */
+  static async start(session: Session, files: WatchedFiles, { byHand = false } = {}): Promise<Watch> {
+    const watch = new Watch(session, files);
+    await watch.list();
+    for (const versions of watch.versions.values()) await versions.skipPresent();
+    session.assertWritable();
+    session.watches.add(watch);
+    if (!byHand) watch.keepLooking();
+    return watch;
+  }
+
+  get label(): string {
+    return this.files.label;
+  }
+
+  /** Frames that wait behind a turn still land. */
+  stop(): void {
+    if (this.isStopped) return;
+    this.isStopped = true;
+    clearTimeout(this.timer);
+    this.session.watches.delete(this);
+    this.changes.fire();
+  }
+
+  /** Resolves once the frames that it found are queued. Never rejects. */
+  look({ listAgain = true } = {}): Promise<void> {
+    const looked = this.looking.run(async () => {
+      if (this.isStopped) return;
+      this.session.assertWritable();
+      if (listAgain) await this.list();
+      for (const [path, versions] of this.versions) {
+        const version = await versions.next().catch((error: unknown) => this.problems.fire(error));
+        if (version) await this.offer(path, versions, version);
+      }
+    });
+    return looked.catch((error: unknown) => this.fail(error));
+  }
+
+  private async list(): Promise<void> {
+    const startedAt = Date.now();
+    const paths = await this.files.list();
+    this.nextListingAt = Date.now() + (Date.now() - startedAt) * LISTING_REST;
+    // A file that a build removes and writes again is still compared with what it held.
+    for (const path of paths) if (!this.versions.has(path)) this.versions.set(path, new Versions(path));
+  }
+
+  private async offer(path: string, versions: Versions, version: Version): Promise<void> {
+    const { folder } = this.session.scope.project.store;
+    const watched = (folder === undefined ? path : relative(folder, path)).replaceAll(sep, '/');
+    if (this.isStopped || this.isOwnFile(watched, version)) return;
+    const { landing } = await this.frames.offer(watched, version);
+    landing.then(
+      (outcome) => {
+        if (outcome === 'lost') versions.forget();
+        if (outcome !== 'landed') return;
+        this.landed++;
+        this.changes.fire();
+      },
+      (error: unknown) => this.fail(error),
+    );
+  }
+
+  /** Easel's copy of a picture that the session has. As a frame it could be copied again, without end. */
+  private isOwnFile(watched: string, { hash }: Version): boolean {
+    const { log, project } = this.session.scope;
+    const row = project.library.manifest.rows().find(({ path }) => path === watched);
+    if (row?.sessionId !== this.session.id) return false;
+    // A file with no record yet is on its way into the log.
+    return (log.history.record(row.mediaId)?.hash ?? hash) === hash;
+  }
+
+  private fail(error: unknown): void {
+    this.stop();
+    if (!this.session.isGone) this.problems.fire(error);
+  }
+
+  private keepLooking(): void {
+    if (this.isStopped) return;
+    this.timer = setTimeout(() => {
+      // An extension host that has outlived its window stops here.
+      void this.session.scope.project.services
+        .pingWindow()
+        .then(() => this.look({ listAgain: Date.now() >= this.nextListingAt }))
+        .catch((error: unknown) => this.fail(error))
+        .finally(() => this.keepLooking());
+    }, LOOK_EVERY_MS).unref();
+  }
+}

@@ -1,0 +1,15 @@
+import { checkKills } from '../unit/history/kills';
+import { checkMixedOperations } from '../unit/history/mixed-operations';
+
+const seed = Number(process.env.EASEL_SEED ?? Math.floor(Math.random() * 1e9));
+
+describe(`history, with EASEL_SEED=${seed}`, function () {
+  this.timeout(30 * 60_000);
+
+  it('matches its model through 5,000 operations', () =>
+    checkMixedOperations({ seed, numRuns: 100, length: 50 }));
+
+  it('loses nothing in 1,000 kills', async () => {
+    for (let store = 0; store < 40; store++) await checkKills(seed + store);
+  });
+});
