@@ -51,6 +51,9 @@ export const viewerCommands: Commands = {
     await app.feature(Viewer).show({ picture, lineageOf });
   },
 
+  'easel.getStarted': () =>
+    vscode.commands.executeCommand('workbench.action.openWalkthrough', 'easel.easel#easel.start'),
+
   'easel.openGallery': (app, query) =>
     app.feature(Gallery).open(typeof query === 'string' ? query.slice(0, 1000) : undefined),
 };

@@ -1,5 +1,5 @@
 import { t } from '@vscode/l10n';
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Tile } from '../../viewer-protocol';
 import { clamp } from '../viewer/geometry';
 import { tell, useKept } from '../viewer/messages';
@@ -42,6 +42,9 @@ export function Grid({ query, edge, results, selected, onSelect }: Props) {
     return tile ? [{ index, tile }] : [];
   });
   const uris = useThumbnails(shown.map(({ tile }) => tile));
+
+  // For the benchmark. An effect runs once the frame is on screen.
+  useEffect(() => void (shown.length > 0 && performance.mark('painted')), [shown.length > 0]);
 
   const onKeyDown = (event: KeyboardEvent) => {
     const steps: Record<string, number | undefined> = {

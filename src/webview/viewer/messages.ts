@@ -22,6 +22,7 @@ export function tell(message: FromAnyPage | FromViewer | FromGallery): void {
 export function start(page: ComponentChild): void {
   l10n.config({ contents: document.body.dataset.l10n ?? '{}' });
   render(page, document.body.appendChild(document.createElement('main')));
+  performance.mark('ready');
   tell({ type: 'ready' });
 }
 

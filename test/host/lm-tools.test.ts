@@ -1,0 +1,63 @@
+import assert from 'node:assert/strict';
+import * as vscode from 'vscode';
+import { decode } from '../support/images';
+import { setUserSettings, useEasel } from '../support/in-host';
+import { MODELS } from '../support/provider';
+
+describe('the language model tools', () => {
+  const world = useEasel({ 'easel.imageModel': 'demo/sketch' });
+  const invoke = async (name: string, input: object) =>
+    (await vscode.lm.invokeTool(name, { input, toolInvocationToken: undefined })).content;
+  const read = async (path: string) => vscode.workspace.fs.readFile(vscode.Uri.joinPath(world.folder, path));
+  let id: string;
+
+  after(() =>
+    vscode.workspace.fs.delete(vscode.Uri.joinPath(world.folder, 'for-copilot'), { recursive: true }),
+  );
+
+  it('generate a saved picture, and return its placeholder only', async () => {
+    const content = await invoke('easel_generate_image', {
+      prompt: 'a fox',
+      size: '96x64',
+      path: 'for-copilot/fox.png',
+    });
+    assert.ok(content.every((part) => part instanceof vscode.LanguageModelTextPart));
+    [, id] = /^\[image (\w+): .*saved as for-copilot\/fox\.png\]$/.exec(content[0].value);
+    assert.equal(decode(await read('for-copilot/fox.png')).width, 96);
+  });
+
+  it('view it as pixels, and save a converted copy', async () => {
+    const [, pixels] = await invoke('easel_view_media', { source: id });
+    assert.ok(pixels instanceof vscode.LanguageModelDataPart);
+    assert.equal(decode(pixels.data).width, 96);
+    await invoke('easel_save_media', { source: id, path: 'for-copilot/og.webp', size: '48x32' });
+    assert.equal(decode(await read('for-copilot/og.webp')).width, 48);
+  });
+
+  it('record both files in a session, whose originals outlive a cleanup', async () => {
+    await world.easel.cleanUp({ dryRun: false });
+    const listed = (await world.easel.listSessions()).find(
+      ({ title }) => title === 'Calls from other agents',
+    );
+    const media = await (await world.easel.openSession(listed.id)).media();
+    assert.deepEqual(
+      media.map(({ file }) => vscode.workspace.asRelativePath(file)),
+      ['for-copilot/fox.png', 'for-copilot/og.webp'],
+    );
+    for (const { original } of media) assert.ok((await vscode.workspace.fs.stat(original)).size > 0);
+  });
+
+  // An editor that runs tests refuses every dialog, and its refusal shows that it was asked for one.
+  it('leave replacing and paying to the editor’s confirmation', async () => {
+    const before = await read('for-copilot/og.webp');
+    await assert.rejects(
+      invoke('easel_save_media', { source: id, path: 'for-copilot/og.webp' }),
+      /refused to show dialog/,
+    );
+    assert.deepEqual(await read('for-copilot/og.webp'), before);
+
+    await setUserSettings({ 'easel.imageModel': MODELS.geminiImage });
+    await assert.rejects(invoke('easel_generate_image', { prompt: 'a hen' }), /refused to show dialog/);
+    assert.deepEqual(world.server.requests, []);
+  });
+});
