@@ -1,0 +1,71 @@
+import * as vscode from 'vscode';
+import { Cleanup } from '../../agent/cleanup';
+import type { Project } from '../../agent/project';
+import type { Item } from '../../library/cleanup/items';
+import { isScreenshot, planScreenshots, planUnused } from '../../library/cleanup/plan';
+import { surveyStore, UnreadableLogs } from '../../library/cleanup/references';
+import { amountOf } from '../../library/cleanup/stored-files';
+import type { App } from '../app';
+import { plainText } from '../plain-text';
+import { titleOrDefault } from '../public-api';
+import { review } from './review';
+import { orCancel, planOptions, tell, withProgress } from './steps';
+import { reportRemoval } from './trash';
+import { describeAmount } from './words';
+
+export async function cleanUpUnusedMedia(app: App, project: Project): Promise<void> {
+  const items = await withProgress(vscode.l10n.t('Looking for unused media'), (work) =>
+    planUnused(project.library, planOptions(project, work)),
+  );
+  if (items.length === 0) return tell(app, vscode.l10n.t('There is no unused media.'));
+  await remove(app, project, await review(vscode.l10n.t('Clean Up Unused Media'), items));
+}
+
+/** `sessionId` is given by a session's menu. The palette asks. */
+export async function cleanUpScreenshots(app: App, project: Project, sessionId?: string): Promise<void> {
+  const title = vscode.l10n.t('Clean Up Screenshots and Frames');
+  const ids = sessionId === undefined ? await pickSessions(title, project) : [sessionId];
+  const items = await withProgress(vscode.l10n.t('Looking for screenshots and frames'), (work) =>
+    planScreenshots(project.library, ids, planOptions(project, work)),
+  );
+  if (items.length === 0) return tell(app, vscode.l10n.t('There are no screenshots or frames to clean up.'));
+  await remove(app, project, await review(title, items));
+}
+
+async function pickSessions(title: string, { store }: Project): Promise<string[]> {
+  const survey = await withProgress(vscode.l10n.t('Reading sessions'), (work) => surveyStore(store, work));
+  if (survey.unreadable.length > 0) throw new UnreadableLogs(survey.unreadable);
+  const choices = survey.sessions
+    .map((session) => {
+      const sizes = new Map(
+        [...session.media.values()].filter(isScreenshot).map(({ hash, size }) => [hash, { bytes: size }]),
+      );
+      const amount = amountOf([...sizes.values()]);
+      return {
+        ...amount,
+        id: session.id,
+        label: plainText(titleOrDefault(session.title)),
+        description: describeAmount(amount),
+      };
+    })
+    .filter(({ files }) => files > 0)
+    .sort((a, b) => b.bytes - a.bytes);
+  if (choices.length === 0) return [];
+  const placeHolder = vscode.l10n.t('Tick the sessions to clean');
+  const picked = await vscode.window.showQuickPick(choices, { title, placeHolder, canPickMany: true });
+  return orCancel(picked?.length ? picked : undefined).map(({ id }) => id);
+}
+
+async function remove(app: App, project: Project, items: Item[]): Promise<void> {
+  if (items.length === 0) return;
+  const cleanup = new Cleanup(app.sessions, project);
+  const removal = await withProgress(vscode.l10n.t('Moving to the trash'), (work) =>
+    cleanup.remove(items, work),
+  );
+  const { batch, removed } = removal;
+  const headline = vscode.l10n.t(
+    'Moved {0} to Easel’s trash. The space is freed when you empty it.',
+    describeAmount(amountOf(removed)),
+  );
+  reportRemoval(app, project, headline, removal, batch ? [(work) => cleanup.restore(batch, work)] : []);
+}

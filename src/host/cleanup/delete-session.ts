@@ -1,0 +1,72 @@
+import * as vscode from 'vscode';
+import { Cleanup } from '../../agent/cleanup';
+import type { Session } from '../../agent/session';
+import { planSessionFiles } from '../../library/cleanup/plan';
+import { amountOf } from '../../library/cleanup/stored-files';
+import type { App } from '../app';
+import { titleOrDefault } from '../public-api';
+import { review } from './review';
+import { orCancel, planOptions, withProgress } from './steps';
+import { reportRemoval, type Restore } from './trash';
+import { describeAmount } from './words';
+
+export async function deleteSession(app: App, session: Session): Promise<void> {
+  const { project, log } = session.scope;
+  const title = titleOrDefault(log.history.title);
+  const files = await askAboutFiles(session, title);
+  const cleanup = new Cleanup(app.sessions, project);
+  const removal = await withProgress(vscode.l10n.t('Deleting the session'), (work) =>
+    cleanup.deleteSession(session, files, work),
+  );
+  const { batch, removed } = removal;
+  const headline =
+    removed.length > 0
+      ? vscode.l10n.t(
+          'Moved the session "{0}" and its files ({1}) to Easel’s trash.',
+          title,
+          describeAmount(amountOf(removed)),
+        )
+      : vscode.l10n.t('Moved the session "{0}" to Easel’s trash.', title);
+  const undo: Restore[] = [(work) => cleanup.restoreSession(session.id, work)];
+  if (batch) undo.push((work) => cleanup.restore(batch, work));
+  reportRemoval(app, project, headline, removal, undo);
+}
+
+async function askAboutFiles({ id, scope: { project, log } }: Session, title: string) {
+  const { library } = project;
+  await library.manifest.catchUp();
+  const rows = library.manifest
+    .rows()
+    .filter((row) => !row.kept && (row.sessionId === id || log.history.record(row.mediaId)));
+  const originals = vscode.l10n.t('Its originals stay in the store until you run Clean Up Unused Media.');
+  const choose = vscode.l10n.t('Choose Files to Remove…');
+  const amount = describeAmount(amountOf(rows.map(({ size }) => ({ bytes: size }))));
+  const kept = vscode.l10n.t(
+    'It has files in the workspace ({0}). Those that you keep are yours for good.',
+    amount,
+  );
+  const choice = await vscode.window.showWarningMessage(
+    vscode.l10n.t('Delete the session "{0}"?', title),
+    { modal: true, detail: rows.length > 0 ? `${kept} ${originals}` : originals },
+    ...(rows.length > 0 ? [vscode.l10n.t('Delete and Keep Files'), choose] : [vscode.l10n.t('Delete')]),
+  );
+  if (orCancel(choice) !== choose) return 'keep-all';
+
+  const items = await withProgress(vscode.l10n.t('Checking its files'), (work) =>
+    planSessionFiles(library, id, planOptions(project, work)),
+  );
+  if (items.length === 0) {
+    const detail = vscode.l10n.t(
+      'Its files are in use by another session, or gone already, so none can be removed.',
+    );
+    orCancel(
+      await vscode.window.showWarningMessage(
+        vscode.l10n.t('Delete the session "{0}"?', title),
+        { modal: true, detail },
+        vscode.l10n.t('Delete'),
+      ),
+    );
+  }
+  const remove = new Set(items.length > 0 ? await review(vscode.l10n.t('Delete Session'), items) : []);
+  return { remove: [...remove], keep: items.filter((item) => !remove.has(item)) };
+}

@@ -1,0 +1,55 @@
+import * as vscode from 'vscode';
+import { isTicked, type Item } from '../../library/cleanup/items';
+import { amountOf } from '../../library/cleanup/stored-files';
+import { oneLine } from '../../text/clip';
+import { formatBytes } from '../../text/units';
+import { plainText } from '../plain-text';
+import { orCancel } from './steps';
+import { describeAmount, describeCaution } from './words';
+
+type Row<T> = vscode.QuickPickItem & { item?: T };
+
+/** Shows what would go, with sizes and ticks, and resolves to what is ticked when the user accepts. */
+export async function review<T extends Item>(title: string, items: T[]): Promise<T[]> {
+  const groups: [Item['kind'], string][] = [
+    ['file', vscode.l10n.t('Workspace files')],
+    ['original', vscode.l10n.t('Originals in the store')],
+    ['payload', vscode.l10n.t('Tool results and earlier versions')],
+    ['shared', vscode.l10n.t('Nothing to remove yet')],
+  ];
+  const rows = groups.flatMap(([kind, label]): Row<T>[] => {
+    const members = items.filter((item) => item.kind === kind).sort((a, b) => b.bytes - a.bytes);
+    return members.length > 0
+      ? [{ label, kind: vscode.QuickPickItemKind.Separator }, ...members.map(rowOf)]
+      : [];
+  });
+  const picker = vscode.window.createQuickPick<Row<T>>();
+  const itemsIn = (chosen: readonly Row<T>[]) => chosen.flatMap(({ item }) => item ?? []);
+  const showTotal = (chosen: readonly Row<T>[]) =>
+    (picker.title = `${title}: ${describeAmount(amountOf(itemsIn(chosen)))}`);
+  picker.canSelectMany = picker.ignoreFocusOut = picker.matchOnDetail = true;
+  picker.placeholder = vscode.l10n.t('What is ticked moves to Easel’s trash');
+  picker.items = rows;
+  showTotal((picker.selectedItems = rows.filter(({ item }) => item && isTicked(item))));
+  picker.onDidChangeSelection(showTotal);
+  const answer = await new Promise<T[] | undefined>((resolve) => {
+    picker.onDidAccept(() => resolve(itemsIn(picker.selectedItems)));
+    picker.onDidHide(() => resolve(undefined));
+    picker.show();
+  });
+  picker.dispose();
+  return orCancel(answer);
+}
+
+function rowOf<T extends Item>(item: T): Row<T> {
+  const size =
+    item.kind === 'shared'
+      ? vscode.l10n.t('Its original is in use elsewhere, or gone')
+      : formatBytes(item.bytes);
+  return {
+    item,
+    label: plainText(oneLine(item.label, 300)),
+    description: size,
+    detail: plainText(item.cautions.map(describeCaution).join(' · ')) || undefined,
+  };
+}

@@ -1,0 +1,84 @@
+import { basename, relative, sep } from 'node:path';
+import * as vscode from 'vscode';
+import type { Project } from '../../agent/project';
+import type { PlanOptions } from '../../library/cleanup/items';
+import type { Stage, Work } from '../../library/cleanup/work';
+import { DISK_PROBLEMS, diskProblemOf, errorCode } from '../../disk/errors';
+import { EaselError } from '../../text/errors';
+import type { App } from '../app';
+import { realPathOf } from '../folders';
+import { plainText } from '../plain-text';
+
+/** Stores share nothing, so each command works on one. */
+export async function pickProject(app: App): Promise<Project> {
+  const projects = await app.sessions.projects.all();
+  const choices = projects.map((project) => {
+    const folder = project.store.folder ?? '';
+    return { project, label: plainText(basename(folder)), description: plainText(folder) };
+  });
+  const placeHolder = vscode.l10n.t('Choose a folder');
+  return orCancel(
+    choices.length > 1 ? await vscode.window.showQuickPick(choices, { placeHolder }) : choices[0],
+  ).project;
+}
+
+/** Ends the command quietly when the user has dismissed a question. */
+export function orCancel<T>(answer: T | undefined): T {
+  if (answer === undefined) throw new vscode.CancellationError();
+  return answer;
+}
+
+const REPORT_EVERY_MS = 100;
+
+export async function withProgress<T>(
+  title: string,
+  run: (work: Work) => Promise<T>,
+  { cancellable = true } = {},
+): Promise<T> {
+  const options = { title, cancellable, location: vscode.ProgressLocation.Notification };
+  return vscode.window.withProgress(options, (progress, token) => {
+    const stop = new AbortController();
+    token.onCancellationRequested(() => stop.abort(new vscode.CancellationError()));
+    let reportedAt = 0;
+    const report: Work['progress'] = (stage, done, total) => {
+      if (Date.now() - reportedAt < REPORT_EVERY_MS) return;
+      reportedAt = Date.now();
+      progress.report({ message: describeStage(stage, done, total) });
+    };
+    return run({ signal: stop.signal, progress: report }).catch((error: unknown) => {
+      if (error instanceof EaselError || errorCode(error) === undefined) throw error;
+      const why = DISK_PROBLEMS[diskProblemOf(error)];
+      throw new EaselError(vscode.l10n.t('{0} stopped, because {1}.', title, why), { cause: error });
+    });
+  });
+}
+
+function describeStage(stage: Stage, done: number, total: number): string {
+  return {
+    sessions: vscode.l10n.t('session {0} of {1}', done, total),
+    files: vscode.l10n.t('workspace file {0} of {1}', done, total),
+    sources: vscode.l10n.t('source file {0} of {1}', done, total),
+    originals: vscode.l10n.t('stored file {0} of {1}', done, total),
+    moving: vscode.l10n.t('item {0} of {1}', done, total),
+  }[stage];
+}
+
+/** A link that has been typed and not yet saved names a file too. */
+export function planOptions({ store }: Project, work: Work): PlanOptions {
+  const unsaved = vscode.workspace.textDocuments
+    .filter(({ isDirty }) => isDirty)
+    .map((document) => {
+      const path = document.isUntitled
+        ? document.fileName
+        : relative(store.folder ?? '', realPathOf(document.uri));
+      return [path.split(sep).join('/'), document.getText()] as const;
+    });
+  return { ...work, unsaved: new Map(unsaved) };
+}
+
+/** Shows a message without holding the command up, and runs the action that is chosen from it. */
+export function tell(app: App, message: string, actions: Record<string, () => unknown> = {}): void {
+  void vscode.window
+    .showInformationMessage(plainText(message), ...Object.keys(actions))
+    .then((choice) => choice && app.guarded(() => actions[choice]?.()));
+}

@@ -1,0 +1,50 @@
+import * as vscode from 'vscode';
+import { oneLine } from '../../text/clip';
+import type { App } from '../app';
+import { SavedFiles } from './saved-files';
+
+/** Marks Easel's files in the Explorer, and tells its menus which they are. */
+export class Badges implements vscode.FileDecorationProvider, vscode.Disposable {
+  readonly onDidChangeFileDecorations: vscode.Event<undefined>;
+  private readonly files: SavedFiles;
+  private readonly listeners: vscode.Disposable;
+  private published = '';
+
+  constructor(app: App) {
+    this.files = app.feature(SavedFiles);
+    this.onDidChangeFileDecorations = this.files.onDidChange;
+    this.listeners = vscode.Disposable.from(
+      vscode.window.registerFileDecorationProvider(this),
+      this.files.onDidChange(() => this.publishPaths()),
+    );
+  }
+
+  async provideFileDecoration(uri: vscode.Uri): Promise<vscode.FileDecoration | undefined> {
+    const place = await this.files.placeOf(uri);
+    const row = place?.library.manifest.rowAt(place.path);
+    if (!place || !row) return undefined;
+    const { prompt, hash } = (await place.library.manifest.details())(row) ?? {};
+    const about = prompt ? oneLine(prompt, 500) : vscode.l10n.t('Saved by Easel');
+    const file =
+      hash === undefined
+        ? undefined
+        : await place.library.stateOf({ id: row.mediaId, path: row.savedAs, hash });
+    if (file?.state === 'unavailable') return undefined;
+    return {
+      badge: '✦',
+      tooltip: file?.state === 'edited' ? vscode.l10n.t('Edited since: {0}', about) : about,
+    };
+  }
+
+  dispose(): void {
+    this.listeners.dispose();
+  }
+
+  private publishPaths(): void {
+    // `resourcePath` is a file system path in a local window, and a URI's path in a remote one.
+    const paths = [...new Set(this.files.uris().flatMap(({ path, fsPath }) => [path, fsPath]))];
+    const all = paths.join('\n');
+    if (all !== this.published) void vscode.commands.executeCommand('setContext', 'easel.files', paths);
+    this.published = all;
+  }
+}

@@ -1,0 +1,66 @@
+import { posix } from 'node:path';
+import * as vscode from 'vscode';
+import type { MediaRecord } from '../../session/media';
+import { oneLine } from '../../text/clip';
+import { EaselError } from '../../text/errors';
+import { formatBytes } from '../../text/units';
+import type { App } from '../app';
+import { Catalogues } from '../viewer/catalogues';
+import { SavedFiles } from './saved-files';
+import { type Ref, refOfFile, targetFrom } from './target';
+
+interface Details extends Pick<MediaRecord, 'name' | 'size' | 'prompt' | 'revisedPrompt' | 'model'> {
+  time?: number;
+  parentNames?: string[];
+  ref?: Ref;
+}
+
+export async function showDetails(app: App, argument: unknown): Promise<void> {
+  const isOrphan = argument instanceof vscode.Uri && !(await refOfFile(app, argument));
+  const details = await (isOrphan ? fromJournal(app, argument) : fromSession(app, argument));
+  if (!details) return;
+  const { name, prompt, revisedPrompt, model, time, size, parentNames, ref } = details;
+  const lines = [
+    prompt && vscode.l10n.t('Prompt: {0}', oneLine(prompt, 1500)),
+    revisedPrompt && vscode.l10n.t('Revised prompt: {0}', oneLine(revisedPrompt, 1500)),
+    model && vscode.l10n.t('Model: {0}', oneLine(model, 200)),
+    time && vscode.l10n.t('Time: {0}', new Date(time).toLocaleString(vscode.env.language)),
+    vscode.l10n.t('Size: {0}', formatBytes(size)),
+    parentNames?.length && vscode.l10n.t('Made from: {0}', oneLine(parentNames.join(', '), 1000)),
+    !ref && vscode.l10n.t('It is no longer in any session.'),
+  ];
+  const show = vscode.l10n.t('Show in Session');
+  const copy = vscode.l10n.t('Copy Prompt');
+  const choice = await vscode.window.showInformationMessage(
+    oneLine(name, 200),
+    { modal: true, detail: lines.filter(Boolean).join('\n') },
+    ...(ref ? [show] : []),
+    ...(prompt ? [copy] : []),
+  );
+  if (choice === show) await app.run('easel.showInSession', [ref]);
+  if (choice === copy) await vscode.env.clipboard.writeText(prompt ?? '');
+}
+
+async function fromSession(app: App, argument: unknown): Promise<Details | undefined> {
+  const target = await targetFrom(app, argument);
+  if (!target) return undefined;
+  const { session, media } = target;
+  const { log, project } = session.scope;
+  const file = await project.library.fileOf(media);
+  return {
+    ...media,
+    name: file ? posix.basename(file.relative) : media.name,
+    time: (await app.feature(Catalogues).items()).find((item) => item.media.id === media.id)?.at,
+    parentNames: media.parents?.map((id) => log.history.record(id)?.name ?? id),
+    ref: { sessionId: session.id, mediaId: media.id },
+  };
+}
+
+/** A file that has outlived its session still has its prompt. */
+async function fromJournal(app: App, uri: vscode.Uri): Promise<Details> {
+  const place = await app.feature(SavedFiles).placeOf(uri);
+  const row = place?.library.manifest.rowAt(place.path);
+  if (!place || !row) throw new EaselError(vscode.l10n.t('Easel did not save this file.'));
+  const { prompt, model } = (await place.library.manifest.details())(row) ?? {};
+  return { name: posix.basename(row.path), size: row.size, time: row.time, prompt, model };
+}

@@ -1,0 +1,163 @@
+import { posix } from 'node:path';
+import * as vscode from 'vscode';
+import type { Item } from '../../library/gallery/catalogue';
+import type { FileState, Library } from '../../library/library';
+import type { Entry } from '../../session/entries';
+import { mediaPartsIn } from '../../session/history';
+import { oneLine } from '../../text/clip';
+import { formatBytes } from '../../text/units';
+import type { App } from '../app';
+import { describeAmount } from '../cleanup/words';
+import type { Tree } from '../lazy-tree';
+import { titleOrDefault } from '../public-api';
+import { Catalogues } from '../viewer/catalogues';
+import { type Origin, ORIGIN_ICONS, originLabel, ORIGINS } from './origins';
+import { SavedFiles } from './saved-files';
+
+interface Group {
+  library: Library;
+  items: Item[];
+}
+
+interface Leaf {
+  library: Library;
+  item: Item;
+  sessionId: string;
+  mediaId: string;
+}
+
+/** A session's `id`, and an item's `sessionId` and `mediaId`, are what commands take. */
+export type MediaNode =
+  (Group & { id: string; title: string }) | (Group & { sessionId: string; origin: Origin }) | Leaf;
+
+const REFRESH_MS = 300;
+
+/** Media by session and origin. */
+export class MediaTree implements Tree<MediaNode> {
+  private readonly changes = new vscode.EventEmitter<undefined>();
+  readonly onDidChangeTreeData = this.changes.event;
+  private readonly listeners: vscode.Disposable;
+  private readonly followed = new Map<object, vscode.Disposable>();
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(private readonly app: App) {
+    this.listeners = vscode.Disposable.from(
+      app.sessions.changes.listen(() => this.refresh()),
+      app.feature(SavedFiles).onDidChange(() => this.refresh()),
+    );
+    this.followSessions();
+  }
+
+  async getChildren(node?: MediaNode): Promise<MediaNode[]> {
+    if (!node) return (await this.app.guarded(() => this.sessions())) ?? [];
+    const { library } = node;
+    if ('item' in node) return [];
+    if ('origin' in node)
+      return node.items.map((item) => ({ library, item, sessionId: node.sessionId, mediaId: item.media.id }));
+    return ORIGINS.map((origin) => ({
+      library,
+      origin,
+      sessionId: node.id,
+      items: node.items.filter(({ media }) => media.origin === origin),
+    })).filter(({ items }) => items.length > 0);
+  }
+
+  getTreeItem(node: MediaNode): vscode.TreeItem | Promise<vscode.TreeItem> {
+    if ('item' in node) return leafOf(node);
+    const bytes = node.items.reduce((sum, { media }) => sum + media.size, 0);
+    const description = describeAmount({ files: node.items.length, bytes });
+    const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
+    if ('origin' in node) {
+      const { origin, sessionId } = node;
+      const iconPath = new vscode.ThemeIcon(ORIGIN_ICONS[origin]);
+      return {
+        id: `${sessionId}/${origin}`,
+        label: originLabel(origin),
+        description,
+        iconPath,
+        collapsibleState: Expanded,
+      };
+    }
+    const iconPath = new vscode.ThemeIcon('comment-discussion');
+    return {
+      id: node.id,
+      label: node.title,
+      description,
+      iconPath,
+      collapsibleState: Collapsed,
+      contextValue: 'session',
+    };
+  }
+
+  dispose(): void {
+    clearTimeout(this.timer);
+    vscode.Disposable.from(this.listeners, this.changes, ...this.followed.values()).dispose();
+  }
+
+  private async sessions(): Promise<MediaNode[]> {
+    const catalogues = this.app.feature(Catalogues);
+    const [sessions] = await Promise.all([this.app.sessions.list(), catalogues.items()]);
+    return sessions
+      .map(({ id, title, project }) => ({
+        id,
+        title: titleOrDefault(title),
+        library: project.library,
+        items: catalogues.itemsOf(id),
+      }))
+      .filter(({ items }) => items.length > 0);
+  }
+
+  private refresh(): void {
+    this.followSessions();
+    this.timer ??= setTimeout(() => {
+      this.timer = undefined;
+      this.changes.fire(undefined);
+    }, REFRESH_MS);
+  }
+
+  /** A screenshot changes no manifest row, so only its session can tell of it. */
+  private followSessions(): void {
+    const loaded = new Set<object>(this.app.sessions.loaded);
+    for (const [session, listener] of this.followed) {
+      if (!loaded.has(session) && this.followed.delete(session)) listener.dispose();
+    }
+    for (const session of this.app.sessions.loaded.filter((each) => !this.followed.has(each))) {
+      const listener = session.appends.listen((entries) => entries.some(changesMedia) && this.refresh());
+      this.followed.set(session, listener);
+    }
+  }
+}
+
+const changesMedia = (entry: Entry) => mediaPartsIn(entry).length > 0 || entry.type === 'saved';
+
+async function leafOf({ library, item: { media }, sessionId, mediaId }: Leaf): Promise<vscode.TreeItem> {
+  const [file, hasOriginal] = await Promise.all([library.stateOf(media), library.store.originals.has(media)]);
+  const path = 'path' in file ? file.path : undefined;
+  const state = hasOriginal ? stateLabel(file, path !== media.path) : vscode.l10n.t('original missing');
+  const isAmiss = !hasOriginal || file.state === 'deleted' || file.state === 'unavailable';
+  return {
+    id: `${sessionId}/${media.origin}/${mediaId}`,
+    label: oneLine(path === undefined ? media.name : posix.basename(path), 200),
+    description: `${formatBytes(media.size)} · ${state}`,
+    tooltip: [path ?? media.name, media.prompt]
+      .flatMap((line) => (line ? oneLine(line, 500) : []))
+      .join('\n'),
+    iconPath: new vscode.ThemeIcon(isAmiss ? 'warning' : file.state === 'edited' ? 'edit' : 'file-media'),
+    contextValue: `media.${file.state}`,
+    command: {
+      command: 'easel.showInSession',
+      title: vscode.l10n.t('Show in Session'),
+      arguments: [{ sessionId, mediaId }],
+    },
+  };
+}
+
+function stateLabel({ state }: FileState, isMoved: boolean): string {
+  return {
+    none: vscode.l10n.t('in the store only'),
+    unavailable: vscode.l10n.t('file unavailable'),
+    present: isMoved ? vscode.l10n.t('moved') : vscode.l10n.t('in the workspace'),
+    edited: vscode.l10n.t('edited'),
+    deleted: vscode.l10n.t('deleted'),
+  }[state];
+}

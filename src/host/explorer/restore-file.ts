@@ -1,0 +1,16 @@
+import * as vscode from 'vscode';
+import { saveToWorkspace } from '../../agent/changes';
+import { restoreFile } from '../../library/write-again';
+import { EaselError } from '../../text/errors';
+import type { Target } from './target';
+
+/** Makes sure that the original is in the workspace, and resolves to its path there. */
+export async function bringBack({ session, media }: Target): Promise<string> {
+  const { project, log } = session.scope;
+  const restored = await restoreFile(project.library, media);
+  if (restored !== undefined) return restored;
+  await session.change((scope) => saveToWorkspace(scope, media.id));
+  const file = await project.library.fileOf(log.history.record(media.id) ?? media);
+  if (!file) throw new EaselError(vscode.l10n.t('Send the message with this picture first.'));
+  return file.relative;
+}

@@ -1,0 +1,139 @@
+import { isAbsolute, relative, sep } from 'node:path';
+import * as vscode from 'vscode';
+import type { Library } from '../../library/library';
+import type { App } from '../app';
+import { workspaceFolders } from '../folders';
+
+/** A move comes as a deletion and a creation, and a checkout as thousands of events. */
+const SETTLE_MS = 200;
+
+export interface Place {
+  library: Library;
+  /** Relative to the library's folder, with forward slashes. */
+  path: string;
+}
+
+interface Pending {
+  created: Set<string>;
+  touched: Set<string>;
+}
+
+/** Keeps each folder's library abreast of what happens to its files. */
+export class SavedFiles implements vscode.Disposable {
+  private readonly changes = new vscode.EventEmitter<undefined>();
+  /** Fires a moment after any library has changed. */
+  readonly onDidChange = this.changes.event;
+  private folders: { uri: vscode.Uri; library: Library }[] = [];
+  private attaching: Promise<void>;
+  private libraryListeners: vscode.Disposable[] = [];
+  private readonly listeners: vscode.Disposable;
+  private readonly pending = new Map<Library, Pending>();
+  private eventTimer: NodeJS.Timeout | undefined;
+  private changeTimer: NodeJS.Timeout | undefined;
+
+  constructor(private readonly app: App) {
+    const watcher = vscode.workspace.createFileSystemWatcher('**/*');
+    const attachAgain = () => (this.attaching = this.attaching.then(() => this.attach()));
+    this.listeners = vscode.Disposable.from(
+      watcher,
+      watcher.onDidCreate((uri) => this.note(uri, 'created')),
+      watcher.onDidChange((uri) => this.note(uri, 'touched')),
+      watcher.onDidDelete((uri) => this.note(uri, 'touched')),
+      vscode.workspace.onDidRenameFiles(({ files }) => files.forEach((file) => this.didRename(file))),
+      vscode.workspace.onDidChangeWorkspaceFolders(attachAgain),
+      vscode.workspace.onDidChangeConfiguration(
+        (event) => event.affectsConfiguration('easel.storageLocation') && attachAgain(),
+      ),
+      // Another window may have saved or cleaned, and the watcher skips what `files.watcherExclude` names.
+      vscode.window.onDidChangeWindowState(({ focused }) => focused && this.lookAgain()),
+    );
+    this.attaching = this.attach();
+  }
+
+  async placeOf(uri: vscode.Uri): Promise<Place | undefined> {
+    await this.attaching;
+    return this.placesOf(uri).find(({ library, path }) => library.manifest.rowAt(path));
+  }
+
+  /** Every file that has a manifest row. */
+  uris(): vscode.Uri[] {
+    return this.folders.flatMap(({ uri, library }) =>
+      library.manifest.rows().map(({ path }) => vscode.Uri.joinPath(uri, path)),
+    );
+  }
+
+  dispose(): void {
+    clearTimeout(this.eventTimer);
+    clearTimeout(this.changeTimer);
+    vscode.Disposable.from(this.listeners, this.changes, ...this.libraryListeners).dispose();
+  }
+
+  /** One folder of a workspace may be inside another. */
+  private placesOf(file: vscode.Uri): Place[] {
+    return this.folders.flatMap(({ uri, library }) => {
+      const names = relative(uri.fsPath, file.fsPath);
+      const isInside = file.scheme === 'file' && names.split(sep)[0] !== '..' && !isAbsolute(names);
+      return isInside ? [{ library, path: names.split(sep).join('/') }] : [];
+    });
+  }
+
+  private async attach(): Promise<void> {
+    const folders = [];
+    for (const { uri } of workspaceFolders()) {
+      const project = await this.app.sessions.projects.of(uri.fsPath).catch(this.report);
+      if (project) folders.push({ uri, library: project.library });
+    }
+    vscode.Disposable.from(...this.libraryListeners).dispose();
+    this.folders = folders;
+    this.libraryListeners = folders.map(({ library }) => library.changes.listen(() => this.changed()));
+    for (const { library } of folders) library.moves.follow().catch(this.report);
+    this.changed();
+  }
+
+  private lookAgain(): void {
+    for (const { library } of this.folders)
+      library.manifest.catchUp().then(library.changes.fire, this.report);
+  }
+
+  private didRename({ oldUri, newUri }: { oldUri: vscode.Uri; newUri: vscode.Uri }): void {
+    for (const { library, path } of this.placesOf(oldUri)) {
+      const to = this.placesOf(newUri).find((place) => place.library === library);
+      if (to) library.moves.renamed(path, to.path).catch(this.report);
+    }
+  }
+
+  private note(uri: vscode.Uri, what: keyof Pending): void {
+    if (/\/(\.git|node_modules)\//.test(uri.path)) return;
+    for (const { library, path } of this.placesOf(uri)) {
+      const pending = this.pending.get(library) ?? { created: new Set(), touched: new Set() };
+      this.pending.set(library, pending);
+      pending.touched.add(path);
+      pending[what].add(path);
+    }
+    this.eventTimer ??= setTimeout(() => {
+      this.eventTimer = undefined;
+      for (const [library, pending] of this.pending) this.settle(library, pending).catch(this.report);
+      this.pending.clear();
+    }, SETTLE_MS);
+  }
+
+  private async settle(library: Library, { created, touched }: Pending): Promise<void> {
+    if (created.size > 0) await library.moves.follow([...created]);
+    // A directory that goes or comes is one event, with none for the files in it.
+    const isTouched = (path: string): boolean =>
+      touched.has(path) || (path.includes('/') && isTouched(path.slice(0, path.lastIndexOf('/'))));
+    if (library.manifest.rows().some(({ path }) => isTouched(path))) library.changes.fire();
+  }
+
+  private changed(): void {
+    this.changeTimer ??= setTimeout(() => {
+      this.changeTimer = undefined;
+      this.changes.fire(undefined);
+    }, SETTLE_MS);
+  }
+
+  private readonly report = (error: unknown): undefined => {
+    this.app.services.diagnostics('Could not follow the workspace files', error);
+    return undefined;
+  };
+}

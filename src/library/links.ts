@@ -1,0 +1,65 @@
+import { kindOf } from '../imaging/media-types';
+import { oneLine } from '../text/clip';
+
+export interface LinkTarget {
+  /** From the document's directory, with forward slashes. */
+  path: string;
+  mimeType: string;
+  description: string;
+}
+
+const MARKDOWN = new Set(['markdown', 'mdx', 'quarto', 'rmd', 'prompt', 'instructions']);
+const MARKUP = new Set([
+  'html',
+  'vue',
+  'svelte',
+  'astro',
+  'php',
+  'handlebars',
+  'razor',
+  'erb',
+  'javascriptreact',
+  'typescriptreact',
+]);
+const STYLES = new Set(['css', 'scss', 'sass', 'less', 'postcss', 'stylus']);
+const SCRIPTS = new Set(['javascript', 'typescript']);
+const QUOTED = new Set([
+  'json',
+  'jsonc',
+  'yaml',
+  'toml',
+  'python',
+  'go',
+  'rust',
+  'java',
+  'c',
+  'cpp',
+  'csharp',
+]);
+
+const percent = (character: string) => `%${character.charCodeAt(0).toString(16).toUpperCase()}`;
+const asUrl = (path: string) => path.split('/').map(encodeURIComponent).join('/').replace(/[()']/g, percent);
+
+/** The text that refers to a file in a document of the editor's language `languageId`. */
+export function linkFor(languageId: string, { path, mimeType, description }: LinkTarget): string {
+  const kind = kindOf(mimeType);
+  const isImage = mimeType.startsWith('image/');
+  const text = oneLine(description, 120);
+  const url = asUrl(path);
+  if (MARKDOWN.has(languageId))
+    return `${isImage ? '!' : ''}[${text.replace(/[\\[\]<>{}`*_]/g, '\\$&')}](${url})`;
+  if (MARKUP.has(languageId)) {
+    const escaped = text.replace(/[&<>"{}]/g, (character) => `&#${character.charCodeAt(0)};`);
+    if (isImage) return `<img src="${url}" alt="${escaped}" />`;
+    return kind === 'audio' || kind === 'video'
+      ? `<${kind} controls src="${url}"></${kind}>`
+      : `<a href="${url}">${escaped}</a>`;
+  }
+  if (STYLES.has(languageId)) return `url("${url}")`;
+  if (SCRIPTS.has(languageId)) return JSON.stringify(path.startsWith('../') ? path : `./${path}`);
+  if (QUOTED.has(languageId)) return JSON.stringify(path);
+  if (isImage && (languageId === 'latex' || languageId === 'tex')) return `\\includegraphics{${path}}`;
+  if (isImage && languageId === 'restructuredtext') return `.. image:: ${path.replaceAll(' ', '\\ ')}`;
+  if (isImage && languageId === 'asciidoc') return `image::${path}[]`;
+  return path;
+}
