@@ -62,7 +62,8 @@ export async function deleteFiles(files: { path: string; bytes: number }[], work
   for (const { path } of files) {
     if (work.signal?.aborted) break;
     await rm(path, { force: true });
-    work.progress?.('moving', ++done, files.length);
+    done++;
+    work.progress?.('moving', done, files.length);
   }
   return amountOf(files.slice(0, done));
 }

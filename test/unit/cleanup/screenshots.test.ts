@@ -1,0 +1,94 @@
+import assert from 'node:assert/strict';
+import { setMark } from '../../../src/agent/changes';
+import { planScreenshots } from '../../../src/library/cleanup/plan';
+import { Trash } from '../../../src/library/cleanup/trash';
+import { storeResult } from '../../../src/tools/mcp/payload';
+import { Studio } from '../../support/cleanup';
+import { text, toolCall } from '../../support/provider';
+import { filesIn, send } from '../../support/window';
+import { useStudio } from './studio';
+
+describe('Clean Up Screenshots and Frames', () => {
+  const world = useStudio();
+  const plan = (...sessions) =>
+    planScreenshots(
+      world.studio.library,
+      sessions.map(({ id }) => id),
+    );
+
+  it('leaves a session that opens and continues, and Undo lets it look again', async () => {
+    const { studio, session, server } = world;
+    const fox = await studio.generate(session, 'a fox');
+    const shot = await studio.screenshot(session, undefined, async ({ store }, { hash, mimeType }) => ({
+      payload: await storeResult(store, [{ hash, mimeType, spelling: {} as never }]),
+    }));
+    const { batch, removed } = await studio.cleanup.remove(await plan(session));
+    assert.deepEqual(
+      removed.map(({ label, bytes }) => [label, bytes]),
+      [['shot.png', shot.bytes.length]],
+    );
+    assert.ok(await studio.store.originals.has(fox.media));
+
+    const later = await Studio.in(await world.window.reload());
+    const reopened = await later.window.sessions.open(session.id);
+    const imagesOnLooking = async () => {
+      server.reply(toolCall('view_media', { source: shot.media.id })).reply(text('Seen.'));
+      assert.equal((await send(reopened, 'Look again.')).outcome, 'done');
+      return server.lastRequest.images.length;
+    };
+    assert.ok(reopened.scope.log.history.isReleased(shot.media.id));
+    assert.equal(await imagesOnLooking(), 0);
+    await later.cleanup.restore(batch);
+    assert.equal(await imagesOnLooking(), 1);
+  });
+
+  it('keeps an original until the last session lets go of it', async () => {
+    const { studio, session, window } = world;
+    const shot = await studio.screenshot(session);
+    const fork = await window.sessions.fork(session);
+    const items = await plan(session);
+    assert.deepEqual(
+      items.map(({ kind, bytes }) => [kind, bytes]),
+      [['shared', 0]],
+    );
+    await studio.cleanup.remove(items);
+    assert.ok(await studio.store.originals.has(shot.media));
+    await studio.cleanup.remove(await plan(fork));
+    assert.ok(!(await studio.store.originals.has(shot.media)));
+  });
+
+  it('unticks a pinned one, lists its workspace file, and spares what save_media wrote', async () => {
+    const { studio, session, window, server } = world;
+    window.settings.saveToWorkspace = 'all';
+    const shot = await studio.screenshot(session);
+    await session.change((scope) => setMark(scope, shot.media.id, 'pinned'));
+    server
+      .reply(toolCall('save_media', { source: shot.media.id, path: 'public/hero.jpg' }))
+      .reply(text('Saved.'));
+    await send(session, 'Use it.');
+    const items = await plan(session);
+    assert.deepEqual(
+      items.map(({ label, cautions }) => [label, cautions]),
+      [
+        ['generated-media/shot.png', [{ why: 'pinned' }]],
+        ['shot.png', [{ why: 'pinned' }]],
+      ],
+    );
+    await studio.cleanup.remove(items);
+    assert.deepEqual(filesIn(world.machine.folder), ['public/hero.jpg']);
+  });
+
+  it('changes nothing when one of the sessions is another window’s', async () => {
+    const { studio, session, machine } = world;
+    const mine = await studio.screenshot(session);
+    const other = await Studio.in(await machine.open());
+    const theirs = await other.session();
+    await other.screenshot(theirs);
+    await assert.rejects(
+      studio.cleanup.remove(await plan(session, theirs)),
+      /Nothing was changed.*Another window/,
+    );
+    assert.ok(!session.scope.log.history.isReleased(mine.media.id));
+    assert.deepEqual(await new Trash(studio.store).files(), []);
+  });
+});
