@@ -117,7 +117,8 @@ export class SessionLog {
   }
 
   /** Makes this window the writer, with the whole history read. `takeOver` takes it from a live window. */
-  claim(options: { takeOver?: boolean } = {}): Promise<void> {
+  async claim(options: { takeOver?: boolean } = {}): Promise<void> {
+    if (!this.isWriter && !options.takeOver) await this.ownership.awaitOverdueOwner().catch(throwAsLogError);
     return this.locked(() => this.becomeWriter(options.takeOver ?? false));
   }
 

@@ -1,3 +1,4 @@
+import { checkDamagedLogs } from '../unit/history/damaged-logs';
 import { checkKills } from '../unit/history/kills';
 import { checkMixedOperations } from '../unit/history/mixed-operations';
 
@@ -8,6 +9,8 @@ describe(`history, with EASEL_SEED=${seed}`, function () {
 
   it('matches its model through 5,000 operations', () =>
     checkMixedOperations({ seed, numRuns: 100, length: 50 }));
+
+  it('goes on after 2,000 kinds of damage', () => checkDamagedLogs({ seed, numRuns: 2000 }));
 
   it('loses nothing in 1,000 kills', async () => {
     for (let store = 0; store < 40; store++) await checkKills(seed + store);

@@ -4,7 +4,7 @@ import { Emitter } from '../emitter';
 import type { Session } from '../session';
 import { Frames } from './frames';
 import { type Version, Versions } from './versions';
-import type { WatchedFiles } from './watched-files';
+import { MAX_WATCHED_FILES, type WatchedFiles } from './watched-files';
 
 const LOOK_EVERY_MS = 400;
 /** A glob is listed again only after this many times as long as its last listing took. */
@@ -77,6 +77,9 @@ export class Watch {
     this.nextListingAt = Date.now() + (Date.now() - startedAt) * LISTING_REST;
     // A file that a build removes and writes again is still compared with what it held.
     for (const path of paths) if (!this.versions.has(path)) this.versions.set(path, new Versions(path));
+    if (this.versions.size <= 2 * MAX_WATCHED_FILES) return;
+    const present = new Set(paths);
+    for (const path of this.versions.keys()) if (!present.has(path)) this.versions.delete(path);
   }
 
   private async offer(path: string, versions: Versions, version: Version): Promise<void> {

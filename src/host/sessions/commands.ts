@@ -82,14 +82,4 @@ export const sessionCommands: Commands = {
   'easel.takeOver': onSession((_app, session) => session.resume({ takeOver: true })),
 
   'easel.repair': onSession(async (app, session) => app.transcripts.show(await app.sessions.repair(session))),
-
-  'easel.deleteSession': onSession(async (app, session) => {
-    const confirm = vscode.l10n.t('Delete');
-    const choice = await vscode.window.showWarningMessage(
-      vscode.l10n.t('Delete the session "{0}"?', titleOrDefault(session.scope.log.history.title)),
-      { modal: true, detail: vscode.l10n.t('Its files in the workspace stay.') },
-      confirm,
-    );
-    if (choice === confirm) await app.sessions.delete(session);
-  }),
 };

@@ -23,7 +23,11 @@ async function work({ home, folder, sessionId, profile, settings, seed }) {
     yield { type: 'tool-call', callId: `call_${count}`, name: 'list_media', input: '{}' };
   }
   const sessions = new Sessions({
-    catalog: { model: async () => ({ profile, stream }), defaultImageModel: async () => undefined },
+    catalog: {
+      status: async () => [],
+      model: async () => ({ profile, stream }),
+      defaultImageModel: async () => undefined,
+    },
     copies: new FittedCopies(undefined),
     workspaceState: new (class extends Map {
       update = async () => {};

@@ -56,6 +56,7 @@ export async function checkKills(seed: number): Promise<void> {
       const child = next;
       next = start();
       const seen = await runUntilKilled(child, { ...job, seed: 1000 * round + delay }, delay);
+      assert.equal(seen.find(({ problem }) => problem)?.problem, undefined);
       facts.push(...seen);
       ageLocks(machine.home);
       for (const logId of [id, ...seen.flatMap((fact) => fact.fork ?? [])])
@@ -63,10 +64,6 @@ export async function checkKills(seed: number): Promise<void> {
       // In the other rounds the next process recovers the session, and may be killed while it does.
       if (round % 3 === 0) await assertGoesOn(machine, id, facts);
     }
-    assert.deepEqual(
-      facts.flatMap(({ problem }) => problem ?? []),
-      [],
-    );
   } finally {
     next.kill('SIGKILL');
     await machine.close();
@@ -92,7 +89,7 @@ async function runUntilKilled(child: ChildProcess, job: object, delay: number): 
 /** Stands in for the seconds that a dead process's locks take to go stale. */
 function ageLocks(home: string): void {
   for (const path of readdirSync(home, { recursive: true, encoding: 'utf8' }))
-    if (/\.(lock|owner)$/.test(path)) utimesSync(join(home, path), 0, 0);
+    if (path.endsWith('.lock')) utimesSync(join(home, path), 0, 0);
 }
 
 async function assertNothingLost(store, id: string, facts: Fact[]): Promise<void> {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, utimesSync } from 'node:fs';
 import { rename } from '../../../src/agent/changes';
 import { turnsOf } from '../../../src/session/turns';
 import { failWith, healDisk } from '../../support/disk-faults';
@@ -111,6 +111,14 @@ describe('a session in two windows', () => {
     assert.equal((await send(there, 'Continue.')).outcome, 'done');
     await world.window.sessions.dispose();
     await assertMatchesDisk(there);
+  });
+
+  it('waits out an owner whose heartbeat is overdue, in place of refusing', async () => {
+    world.window.answersPings = false;
+    const { here, there } = await shared();
+    const overdue = new Date(Date.now() - 4700);
+    utimesSync(`${here.scope.log.path}.owner`, overdue, overdue);
+    assert.equal((await send(there, 'two')).outcome, 'done');
   });
 
   it('stays deleted when its earlier writer has not noticed the take-over', async () => {
