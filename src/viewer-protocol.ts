@@ -6,6 +6,9 @@ import * as z from 'zod';
 export const MAX_TILES = 100;
 export const MAX_LINEAGE_ROWS = 100;
 
+/** More of the smallest tiles than an 8K screen holds. */
+const MAX_ON_SCREEN = 20_000;
+
 const id = z.string().max(64);
 const index = z.int().min(0);
 
@@ -22,6 +25,8 @@ export const subjectSchema = z.object({
   other: pictureRefSchema.optional(),
   /** Stays put while the user looks through the tree. */
   lineageOf: mediaRefSchema.optional(),
+  /** When a command opened it. Zoom and slider hold from then until the next one does. */
+  openedAt: z.number(),
 });
 export type Subject = z.infer<typeof subjectSchema>;
 
@@ -36,7 +41,7 @@ function message<Type extends string, Shape extends z.ZodRawShape>(type: Type, s
 export const fromAnyPageSchema = z.discriminatedUnion('type', [
   message('ready', {}),
   /** Takes the place of the request before it. */
-  message('thumbnails', { ids: z.array(id).max(2000) }),
+  message('thumbnails', { ids: z.array(id).max(MAX_ON_SCREEN) }),
 ]);
 export type FromAnyPage = z.infer<typeof fromAnyPageSchema>;
 
@@ -48,7 +53,7 @@ export const fromViewerSchema = z.discriminatedUnion('type', [
 export type FromViewer = z.infer<typeof fromViewerSchema>;
 
 export const fromGallerySchema = z.discriminatedUnion('type', [
-  message('range', { query: z.string().max(1000), start: index, count: index.max(2000) }),
+  message('range', { query: z.string().max(1000), start: index, count: index.max(MAX_ON_SCREEN) }),
   message('act', { ref: mediaRefSchema, action: z.enum(['view', 'showLineage', 'goToTurn', 'insertLink']) }),
   message('compare', { ref: mediaRefSchema, other: mediaRefSchema.optional() }),
   message('newSession', {}),

@@ -81,10 +81,12 @@ export abstract class PageTab<FromPage, ToPage> implements vscode.Disposable {
     return this.updates.run(async () => {
       if (!this.isReady) return;
       try {
-        const items = await this.catalogues.items();
-        if (items !== this.shown) this.byId = new Map(items.map((item) => [item.media.id, item]));
+        const before = this.shown;
+        // Stays unset if the logs cannot be listed, so that the next look tries again.
+        this.shown = undefined;
+        const items = (this.shown = await this.catalogues.items());
+        if (items !== before) this.byId = new Map(items.map((item) => [item.media.id, item]));
         else if (when === 'if-changed') return;
-        this.shown = items;
         await this.render(items);
       } catch (error) {
         if (when === 'now') this.app.services.diagnostics(`Could not fill the ${this.page.name}`, error);

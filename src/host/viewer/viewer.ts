@@ -45,10 +45,10 @@ export class Viewer extends PageTab<FromViewer, ToViewer> {
   }
 
   /** Rejects, and opens nothing, for what cannot be shown. */
-  async show(subject: Subject): Promise<void> {
+  async show(subject: Omit<Subject, 'openedAt'>, openedAt = Date.now()): Promise<void> {
     const { name } = await locate(this.app, subject.picture);
     const other = subject.other && (await locate(this.app, subject.other));
-    this.subject = subject;
+    this.subject = { ...subject, openedAt };
     await this.reveal(titleOf(name, other?.name));
     await this.update();
   }
@@ -82,7 +82,8 @@ export class Viewer extends PageTab<FromViewer, ToViewer> {
 
   protected async handle(message: FromViewer): Promise<void> {
     if (!this.subject) return;
-    const { picture, other, lineageOf } = this.subject;
+    const { picture, other, lineageOf, openedAt } = this.subject;
+    const change = (next: Omit<Subject, 'openedAt'>) => this.show(next, openedAt);
     if (message.type === 'box') {
       // A file joins a session with its first box, and is that session's picture from then on.
       const ref =
@@ -91,18 +92,18 @@ export class Viewer extends PageTab<FromViewer, ToViewer> {
     }
     if (message.type === 'relative') {
       const { ref, action } = message;
-      return this.show(action === 'show' ? { picture: ref, lineageOf } : { picture, other: ref, lineageOf });
+      return change(action === 'show' ? { picture: ref, lineageOf } : { picture, other: ref, lineageOf });
     }
     const media = 'mediaId' in picture ? picture : undefined;
     switch (message.action) {
       case 'compare':
         return this.compare(picture, undefined, lineageOf);
       case 'swap':
-        return other && this.show({ picture: other, other: picture, lineageOf });
+        return other && change({ picture: other, other: picture, lineageOf });
       case 'endComparison':
-        return this.show({ picture, lineageOf });
+        return change({ picture, lineageOf });
       case 'toggleLineage':
-        return this.show({ picture, other, lineageOf: lineageOf ? undefined : media });
+        return change({ picture, other, lineageOf: lineageOf ? undefined : media });
       case 'goToTurn':
         return media && goToTurn(this.app, media);
     }

@@ -25,7 +25,8 @@ export function Grid({ query, edge, results, selected, onSelect }: Props) {
   const [position, setPosition] = useKept('position', { query, first: 0 });
   const [focus, setFocus] = useState<{ query: string; index: number }>();
   const total = results?.total ?? 0;
-  const first = position.query === query ? position.first : 0;
+  const isPastTheEnd = results?.query === query && position.first >= total;
+  const first = position.query === query && !isPastTheEnd ? position.first : 0;
   const focused = Math.min(focus?.query === query ? focus.index : first, total - 1);
   const { start, count } = layout.rangeFrom(first);
 
@@ -44,7 +45,9 @@ export function Grid({ query, edge, results, selected, onSelect }: Props) {
   const uris = useThumbnails(shown.map(({ tile }) => tile));
 
   // For the benchmark. An effect runs once the frame is on screen.
-  useEffect(() => void (shown.length > 0 && performance.mark('painted')), [shown.length > 0]);
+  useEffect(() => {
+    if (shown.length > 0) performance.mark('painted');
+  }, [shown.length > 0]);
 
   const onKeyDown = (event: KeyboardEvent) => {
     const steps: Record<string, number | undefined> = {

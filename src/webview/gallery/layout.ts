@@ -9,8 +9,6 @@ const NAME_HEIGHT = 22;
 /** Even the smallest picture gets a cell that is easy to hit. */
 const MIN_CELL = 48;
 const SPARE_ROWS = 2;
-/** As many as the host answers for at once. */
-const MAX_RENDERED = 2000;
 
 /** Where each tile is. All are one size, so that this is arithmetic and nothing is measured. */
 export class Layout {
@@ -53,7 +51,7 @@ export class Layout {
     const start = Math.max(0, Math.floor(first / this.columns) - SPARE_ROWS) * this.columns;
     return {
       start,
-      count: Math.min(MAX_RENDERED, this.tilesPerScreen + (2 * SPARE_ROWS + 2) * this.columns),
+      count: this.tilesPerScreen + (2 * SPARE_ROWS + 2) * this.columns,
     };
   }
 

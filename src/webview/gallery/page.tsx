@@ -1,6 +1,5 @@
 import { t } from '@vscode/l10n';
 import { useState } from 'preact/hooks';
-import type { Tile } from '../../viewer-protocol';
 import { Button } from '../controls';
 import { type Background, Backgrounds } from '../viewer/backgrounds';
 import { tell, useKept, useMessages } from '../viewer/messages';
@@ -8,35 +7,20 @@ import { Grid } from './grid';
 import { TILE_EDGES, type TileEdge } from './layout';
 import { useResults } from './results';
 import { Selection } from './selection';
+import { useSelection } from './use-selection';
 
 export function GalleryPage() {
   const [query, setQuery] = useKept('query', '');
   const [edge, setEdge] = useKept<TileEdge>('edge', TILE_EDGES[0]);
   const [background, setBackground] = useKept<Background>('background', 'checkered');
-  // Only ids are kept, since the editor's copy of a prompt would outlive Erase.
-  const [selectedIds, setSelectedIds] = useKept<string[]>('selected', []);
-  const [picked, setPicked] = useState<Tile[]>([]);
   const [problem, setProblem] = useState<string>();
   const results = useResults();
+  const { selected, onSelect, clear } = useSelection(results);
   useMessages((message) => {
     if (message.type === 'search') setQuery(message.query);
     if (message.type === 'problem') setProblem(message.message);
     if (message.type === 'tiles') setProblem(undefined);
   });
-
-  // A selected tile may have scrolled far away, or be no result of the present search.
-  const known = [...picked, ...(results?.tiles.values() ?? [])];
-  const selected = selectedIds.flatMap((id) => known.find(({ mediaId }) => mediaId === id) ?? []);
-  const select = (tiles: Tile[]) => {
-    setPicked(tiles);
-    setSelectedIds(tiles.map(({ mediaId }) => mediaId));
-  };
-  const onSelect = (tile: Tile, adds: boolean) => {
-    const others = selected.filter(({ mediaId }) => mediaId !== tile.mediaId);
-    // A third takes the second one's place, so that one picture can be held against many.
-    if (adds) select(others.length < selected.length ? others : [...others.slice(0, 1), tile]);
-    else select([tile]);
-  };
 
   const isEmpty = results?.total === 0;
   return (
@@ -72,7 +56,7 @@ export function GalleryPage() {
         <Grid {...{ query, edge, results, selected, onSelect }} />
         {(problem ?? isEmpty) && <Empty problem={problem} isSearch={results?.query.trim() !== ''} />}
       </div>
-      {!isEmpty && <Selection selected={selected} onClear={() => select([])} />}
+      {!isEmpty && <Selection selected={selected} onClear={clear} />}
     </div>
   );
 }

@@ -3,7 +3,7 @@ import type { Tile, ToGallery } from '../../viewer-protocol';
 import { useMessages } from '../viewer/messages';
 
 /** Tiles this far from the latest to arrive are forgotten. */
-const KEPT_AROUND = 2500;
+const KEPT_AROUND = 20_000;
 
 export interface Results {
   query: string;

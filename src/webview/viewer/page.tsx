@@ -36,10 +36,13 @@ function Viewer({ showing }: { showing: Showing }) {
   const { width, height } = useSize(room);
   const [background, setBackground] = useKept<Background>('background', 'checkered');
   const [mode, setMode] = useKept<Mode>('mode', 'side');
-  const [split, setSplit] = useKept('split', 50);
+  const [slid, setSlid] = useKept<{ openedAt?: number; split?: number }>('slider', {});
   const [chosen, setChosen] = useKept<{ of?: string; view?: View }>('view', {});
   const [box, setBox] = useState<Box>();
   const [verdict, setVerdict] = useState('');
+  const { openedAt } = showing.subject;
+  const split = (slid.openedAt === openedAt ? slid.split : undefined) ?? 50;
+  const setSplit = (next: number) => setSlid({ openedAt, split: next });
   const first = useLoaded(picture);
   const second = useLoaded(other);
   useLayoutEffect(() => setBox(undefined), [picture.uri, other?.uri]);
@@ -54,8 +57,8 @@ function Viewer({ showing }: { showing: Showing }) {
   const isStacked = width < NARROW;
   const halved = isStacked ? { width, height: height / 2 } : { width: width / 2, height };
   const pane = other && mode === 'side' ? halved : { width, height };
-  // The view holds for every picture of this size, so that versions can be flipped through at one detail.
-  const of = `${size.width}x${size.height}`;
+  // The view holds for every relative of this size, so that versions can be flipped through at one detail.
+  const of = `${openedAt} ${size.width}x${size.height}`;
   const view = (chosen.of === of ? chosen.view : undefined) ?? fitted(size, pane);
   const onView = (next: View | undefined) => setChosen({ of, view: next && confined(next, size) });
   const focusStage = () => room.current?.querySelector<HTMLElement>('.stage')?.focus();

@@ -44,12 +44,10 @@ export function Stage({ size, view, onView, boxing, panes }: StageProps) {
     (start.currentTarget as HTMLElement).setPointerCapture(start.pointerId);
     const from = pointAt(start);
     const draws = boxing && start.button === 0 && (box !== undefined || start.shiftKey);
-    drag.current = (event) => {
-      if (!draws)
-        return onView(panned(view, { x: start.clientX - event.clientX, y: start.clientY - event.clientY }));
-      const drawn = boxBetween(from, pointAt(event), size);
-      if (drawn) boxing.set(drawn);
-    };
+    const draw = (event: PointerEvent) => boxing?.set(boxBetween(from, pointAt(event), size) ?? box);
+    const pan = ({ clientX, clientY }: PointerEvent) =>
+      onView(panned(view, { x: start.clientX - clientX, y: start.clientY - clientY }));
+    drag.current = draws ? draw : pan;
   };
 
   const onWheel = (event: WheelEvent) => {
@@ -60,9 +58,9 @@ export function Stage({ size, view, onView, boxing, panes }: StageProps) {
   };
 
   const onArrow = ({ x, y }: Point, resizes: boolean) => {
-    if (!box) return onView(panned(view, { x: x * PAN_STEP, y: y * PAN_STEP }));
     const step = Math.max(1, Math.round(BOX_STEP / view.scale));
-    boxing.set((resizes ? resized : moved)(box, { x: x * step, y: y * step }, size));
+    if (box) boxing.set((resizes ? resized : moved)(box, { x: x * step, y: y * step }, size));
+    else onView(panned(view, { x: x * PAN_STEP, y: y * PAN_STEP }));
   };
 
   const onKeyDown = (event: KeyboardEvent) => {
