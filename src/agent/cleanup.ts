@@ -7,10 +7,20 @@ import { type Removal, removeItems } from '../library/cleanup/remove';
 import { type Restoration, restoreItems, restoreSession } from '../library/cleanup/restore';
 import { type Batch, Trash } from '../library/cleanup/trash';
 import type { Work } from '../library/cleanup/work';
+import type { ManifestRow } from '../library/manifest';
 import { EaselError, messageOf } from '../text/errors';
 import type { Project } from './project';
 import type { Session } from './session';
 import type { Sessions } from './sessions';
+
+/** The workspace files that a session made, and those that it has inherited from a session that is gone. */
+export function filesOf({ id, scope: { project, log } }: Session): ManifestRow[] {
+  const isInherited = ({ mediaId, sessionId }: ManifestRow) =>
+    log.history.record(mediaId) !== undefined && !existsSync(project.store.logPath(sessionId));
+  return project.library.manifest
+    .rows()
+    .filter((row) => !row.kept && (row.sessionId === id || isInherited(row)));
+}
 
 /** The parts of cleanup that write to session logs, which only a session's writer may do. */
 export class Cleanup {
@@ -49,17 +59,17 @@ export class Cleanup {
   ): Promise<Removal> {
     const { library } = this.project;
     await this.sessions.delete(session);
-    const { history } = session.scope.log;
-    const kept = files === 'keep-all' ? undefined : new Set(files.keep.map(({ row }) => row.mediaId));
-    await library.manifest.amend(() =>
-      library.manifest
-        .rows()
-        .filter(
-          ({ sessionId, mediaId }) =>
-            kept?.has(mediaId) ?? (sessionId === session.id || history.record(mediaId)),
-        )
-        .map(({ path }) => ({ event: 'kept', at: Date.now(), path })),
-    );
+    await library.manifest.amend(() => {
+      const rows =
+        files === 'keep-all'
+          ? filesOf(session)
+          : files.keep.flatMap(
+              ({ row }) => library.manifest.rowOf({ id: row.mediaId, path: row.savedAs }) ?? [],
+            );
+      return rows
+        .filter(({ replaced }) => !replaced)
+        .map(({ path }) => ({ event: 'kept', at: Date.now(), path }));
+    });
     return removeItems(library, files === 'keep-all' ? [] : files.remove, work);
   }
 

@@ -57,12 +57,27 @@ export class FileJournal {
     if (lines) await writeSynced(this.path, `\n${lines}`, 'a');
   }
 
-  /** For Erase, under the store's lock. The new first line makes every reader start again. */
-  async forgetPrompts(hashes: ReadonlySet<string>): Promise<void> {
+  /**
+   * For Erase, under the store's lock. Names come from prompts, so files that are gone lose their events, and
+   * those that stay lose their prompt. The new first line makes every reader start again.
+   */
+  async forget(hashes: ReadonlySet<string>): Promise<void> {
     const { events } = await this.readAfter();
-    const isErased = (event: JournalEvent) => event.event === 'created' && hashes.has(event.hash);
-    if (!events.some(isErased)) return;
-    const rest = events.map((event) => (isErased(event) ? { ...event, prompt: undefined } : event));
+    const erasedAt = new Map<string, JournalEvent[]>();
+    const dropped = new Set<JournalEvent>();
+    for (const event of events) {
+      const isErased = event.event === 'created' && hashes.has(event.hash);
+      const from = event.event === 'moved' ? event.from : event.path;
+      const story = event.event === 'created' ? (isErased ? [] : undefined) : erasedAt.get(from);
+      erasedAt.delete(from);
+      erasedAt.delete(event.path);
+      if (isErased) delete event.prompt;
+      if (story) dropped.add(event);
+      if (story && event.event !== 'released') erasedAt.set(event.path, [...story, event]);
+    }
+    if (dropped.size === 0) return;
+    for (const event of [...erasedAt.values()].flat()) dropped.delete(event);
+    const rest = events.filter((event) => !dropped.has(event));
     await writeAtomically(this.path, toLines([{ rewritten: randomUUID() }, ...rest]));
   }
 

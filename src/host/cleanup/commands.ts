@@ -2,7 +2,6 @@ import * as z from 'zod';
 import type { Project } from '../../agent/project';
 import type { App } from '../app';
 import type { Commands } from '../commands';
-import { onTarget } from '../explorer/commands';
 import { onSession } from '../sessions/commands';
 import { cleanUpScreenshots, cleanUpUnusedMedia } from './clean-up';
 import { deleteSession } from './delete-session';
@@ -25,7 +24,7 @@ export const cleanupCommands: Commands = {
   'easel.clearCaches': onProject(clearAllCaches),
   'easel.verifyAndRepair': onProject(verifyStore),
   'easel.deleteSession': onSession(deleteSession),
-  'easel.eraseImage': onTarget(eraseImage),
+  'easel.eraseImage': eraseImage,
 
   async 'easel.cleanUpScreenshots'(app, argument) {
     const id = sessionRowSchema.safeParse(argument).data?.id;

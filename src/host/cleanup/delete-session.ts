@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { Cleanup } from '../../agent/cleanup';
+import { Cleanup, filesOf } from '../../agent/cleanup';
 import type { Session } from '../../agent/session';
 import { planSessionFiles } from '../../library/cleanup/plan';
 import { amountOf } from '../../library/cleanup/stored-files';
@@ -32,12 +32,11 @@ export async function deleteSession(app: App, session: Session): Promise<void> {
   reportRemoval(app, project, headline, removal, undo);
 }
 
-async function askAboutFiles({ id, scope: { project, log } }: Session, title: string) {
+async function askAboutFiles(session: Session, title: string) {
+  const { id, project } = session.scope;
   const { library } = project;
   await library.manifest.catchUp();
-  const rows = library.manifest
-    .rows()
-    .filter((row) => !row.kept && (row.sessionId === id || log.history.record(row.mediaId)));
+  const rows = filesOf(session);
   const originals = vscode.l10n.t('Its originals stay in the store until you run Clean Up Unused Media.');
   const choose = vscode.l10n.t('Choose Files to Remove…');
   const amount = describeAmount(amountOf(rows.map(({ size }) => ({ bytes: size }))));

@@ -1,17 +1,30 @@
 import * as vscode from 'vscode';
 import { Cleanup } from '../../agent/cleanup';
+import type { Project } from '../../agent/project';
 import { planErasure } from '../../library/cleanup/erase-plan';
+import { everyRecord } from '../../library/cleanup/records';
 import { oneLine } from '../../text/clip';
+import { EaselError } from '../../text/errors';
+import { formatBytes } from '../../text/units';
 import type { App } from '../app';
-import type { Target } from '../explorer/target';
-import { orCancel, tell, withProgress } from './steps';
+import { SavedFiles } from '../explorer/saved-files';
+import { openRef, refSchema } from '../explorer/target';
+import { plainText } from '../plain-text';
+import { titleOrDefault } from '../public-api';
+import { orCancel, pickProject, tell, withProgress } from './steps';
 import { listOf } from './words';
 
-export async function eraseImage(app: App, { session, media }: Target): Promise<void> {
-  const { project } = session.scope;
-  const name = oneLine(media.name, 200);
+interface Erasable {
+  project: Project;
+  name: string;
+  hash: string;
+}
+
+export async function eraseImage(app: App, argument: unknown): Promise<void> {
+  const { project, hash, ...picture } = await erasableFrom(app, argument);
+  const name = oneLine(picture.name, 200);
   const erasure = await withProgress(vscode.l10n.t('Looking for copies'), (work) =>
-    planErasure(project.library, media.hash, work),
+    planErasure(project.library, hash, work),
   );
   const { files, usersFiles, turns, hashes } = erasure;
   const elsewhere = vscode.l10n.t(
@@ -47,4 +60,43 @@ export async function eraseImage(app: App, { session, media }: Target): Promise<
     { cancellable: false },
   );
   tell(app, `${vscode.l10n.t('Erased {0}.', name)} ${elsewhere}`);
+}
+
+async function erasableFrom(app: App, argument: unknown): Promise<Erasable> {
+  if (argument instanceof vscode.Uri) {
+    const place = await app.feature(SavedFiles).placeOf(argument);
+    const row = place?.library.manifest.rowAt(place.path);
+    const hash = row && (await place?.library.manifest.details())?.(row)?.hash;
+    if (!place || !hash) throw new EaselError(vscode.l10n.t('Easel’s store has no record of this file.'));
+    return { project: await app.sessions.projects.of(place.library.store.folder), name: place.path, hash };
+  }
+  const ref = refSchema.safeParse(argument).data;
+  if (!ref) return pickErasable(await pickProject(app));
+  const { session, media } = await openRef(app, ref);
+  return { project: session.scope.project, name: media.name, hash: media.hash };
+}
+
+/** Also those of deleted turns and sessions, since deleting is the first thing done about a leak. */
+async function pickErasable(project: Project): Promise<Erasable> {
+  const records = await withProgress(vscode.l10n.t('Reading sessions'), (work) =>
+    everyRecord(project.store, work),
+  );
+  const choices = [...new Map(records.map((found) => [found.media.hash, found])).values()]
+    .reverse()
+    .map(({ media: { name, hash, size, prompt }, sessionTitle }) => ({
+      erasable: { project, name, hash },
+      label: plainText(oneLine(name, 200)),
+      description: `${formatBytes(size)} · ${sessionTitle === undefined ? vscode.l10n.t('In a draft') : plainText(titleOrDefault(sessionTitle))}`,
+      detail: prompt && plainText(oneLine(prompt, 300)),
+    }));
+  const picked = await vscode.window.showQuickPick(choices, {
+    title: vscode.l10n.t('Erase Image'),
+    placeHolder:
+      choices.length > 0
+        ? vscode.l10n.t('Search by name, session or prompt')
+        : vscode.l10n.t('There is no media yet'),
+    matchOnDescription: true,
+    matchOnDetail: true,
+  });
+  return orCancel(picked).erasable;
 }

@@ -10,7 +10,7 @@ import { insertLink } from './insert-link';
 import { bringBack } from './restore-file';
 import { openRef, refOfFile, refSchema, type Target, targetFrom } from './target';
 
-export function onTarget(run: (app: App, target: Target) => unknown): Commands[keyof Commands] {
+function onTarget(run: (app: App, target: Target) => unknown): Commands[keyof Commands] {
   return async (app, argument) => {
     const target = await targetFrom(app, argument);
     return target && run(app, target);

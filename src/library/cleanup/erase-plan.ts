@@ -1,13 +1,11 @@
 import { readFile } from 'node:fs/promises';
-import { recordsIn } from '../../session/history';
 import { sessionIdsIn } from '../../session/listing';
 import type { MediaRecord } from '../../session/media';
 import { hashOfFile } from '../file-hashes';
 import type { Library } from '../library';
 import { PlainFiles } from '../plain-files';
 import { type Names, turnsNaming } from './erase-turns';
-import { readLog, type ReadLog } from './holdings';
-import { Trash } from './trash';
+import { everyRecord, tryToRead } from './records';
 import { forEach, type Work } from './work';
 
 export interface Erasure {
@@ -24,16 +22,12 @@ export interface Erasure {
   usersFiles: string[];
 }
 
+/** A secret must go even where a log cannot be read, so this skips such logs. */
 export async function planErasure(library: Library, hash: string, work: Work = {}): Promise<Erasure> {
   const { store, manifest } = library;
   await library.moves.follow();
-  const trash = new Trash(store);
   const ids = await sessionIdsIn(store.sessionsDirectory);
-  const trashed = (await sessionIdsIn(trash.sessionsDirectory)).map((id) => trash.logPath(id));
-  const records = (await store.held.all()).map(({ media }) => media);
-  await forEach([...ids.map((id) => store.logPath(id)), ...trashed], 'sessions', work, async (path) => {
-    for (const entry of (await tryToRead(path))?.history.entries ?? []) records.push(...recordsIn(entry));
-  });
+  const records = (await everyRecord(store, work)).map(({ media }) => media);
   const { hashes, mediaIds } = withCopies(hash, records);
   const words = [...hashes, ...mediaIds];
   const names: Names = (text) => words.some((word) => text.includes(word));
@@ -65,11 +59,4 @@ function withCopies(hash: string, records: MediaRecord[]): Pick<Erasure, 'hashes
     }
   }
   return { hashes, mediaIds };
-}
-
-/** A secret must go even where a log cannot be read. */
-export function tryToRead(path: string): Promise<ReadLog | undefined> {
-  return readFile(path)
-    .then(readLog)
-    .catch(() => undefined);
 }

@@ -9,10 +9,11 @@ import { hashOfFile } from '../file-hashes';
 import type { Library } from '../library';
 import { PlainFiles } from '../plain-files';
 import type { Store } from '../store';
-import { type Erasure, tryToRead } from './erase-plan';
+import type { Erasure } from './erase-plan';
 import { type Names, withoutTurns } from './erase-turns';
+import { tryToRead } from './records';
 import { filesBelow, namesIn, STORED_NAME } from './stored-files';
-import { Trash } from './trash';
+import { hashOf, Trash } from './trash';
 import { clearCaches } from './usage';
 
 /**
@@ -29,20 +30,20 @@ export async function eraseCopies(
   await store.exclusively(async () => {
     const doomed = new Set([...hashes, ...(turnPayloads ?? [])]);
     if (turnPayloads) for (const payload of await eraseTrashedTurns(store, names)) doomed.add(payload);
-    await eraseFromTrash(store, erasure, turnPayloads !== undefined);
     for (const { sessionId, media } of await store.held.all()) {
       if (hashes.has(media.hash)) await store.held.release(sessionId, media.id);
     }
     await eraseStoredFiles(store, erasure, doomed);
+    await eraseFromTrash(store, erasure);
     for (const path of erasure.files) {
       const isPlain = typeof new PlainFiles(store.folder).at(path) !== 'string';
       if (!isPlain || !hashes.has((await hashOfFile(library.absolute(path))) ?? '')) continue;
       await rm(library.absolute(path));
       await store.journal.append({ event: 'released', at: Date.now(), path });
     }
-    if (turnPayloads) await store.journal.forgetPrompts(hashes);
+    if (turnPayloads) await store.journal.forget(hashes);
   });
-  await manifest.catchUp();
+  await (turnPayloads ? manifest.rebuild() : manifest.catchUp());
   await clearCaches(library);
 }
 
@@ -68,17 +69,16 @@ export function payloadsOf(entries: Entry[]): string[] {
   return entries.flatMap((entry) => (entry.type === 'tool-result' && entry.payload) || []);
 }
 
-/** Trashed workspace files of it, edited ones too. Originals and payloads are found with those of the store. */
-async function eraseFromTrash(store: Store, { hashes }: Erasure, withPrompts: boolean): Promise<void> {
+/** Its workspace files there, edited ones too, and the names and prompts that the trash's lists have of it. */
+async function eraseFromTrash(store: Store, { hashes }: Erasure): Promise<void> {
   const trash = new Trash(store);
   for (const batch of await trash.batches()) {
-    for (const [index, item] of batch.items.entries()) {
-      if (item.kind !== 'file' || !hashes.has(item.created?.hash ?? '')) continue;
+    const erased = [...batch.items.entries()].filter(([, item]) => hashes.has(hashOf(item) ?? ''));
+    for (const [index] of erased) {
       await rm(trash.pathOf(batch, index), { force: true });
-      if (!withPrompts) continue;
       batch.items[index] = { kind: 'file', path: '', label: '', bytes: 0 };
-      await trash.save(batch);
     }
+    if (erased.length > 0) await trash.save(batch);
   }
 }
 

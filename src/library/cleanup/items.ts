@@ -1,4 +1,3 @@
-import type { MediaRecord } from '../../session/media';
 import type { ManifestRow } from '../manifest';
 import type { StoredFile } from './stored-files';
 import type { Work } from './work';
@@ -23,8 +22,7 @@ export interface Listed {
   releases: Release[];
 }
 
-export type StoredItem = Listed &
-  StoredFile & { kind: 'original' | 'payload'; origin?: MediaRecord['origin'] };
+export type StoredItem = Listed & StoredFile & { kind: 'original' | 'payload' };
 export type FileItem = Listed & { kind: 'file'; row: ManifestRow; stamp: string };
 /** A screenshot whose original stays, because something else holds it. */
 export type SharedItem = Listed & { kind: 'shared' };

@@ -14,8 +14,10 @@ import {
   type SharedItem,
   type StoredItem,
 } from './items';
+import { recordsInLogs } from './records';
 import { References, type Survey, surveyStore } from './references';
 import { storedFiles } from './stored-files';
+import { Trash } from './trash';
 import type { Work } from './work';
 
 /** Everything that no session refers to. */
@@ -83,7 +85,7 @@ export async function planScreenshots(
       const item: StoredItem | SharedItem =
         byHash.get(media.hash) ??
         (file
-          ? { kind: 'original', origin: media.origin, ...file, ...listed(media.name) }
+          ? { kind: 'original', ...file, ...listed(media.name) }
           : { kind: 'shared', bytes: 0, ...listed(media.name) });
       item.releases.push({ sessionId: session.id, mediaId: media.id });
       if (session.pinned.has(media.id)) item.cautions = [{ why: 'pinned' }];
@@ -106,10 +108,14 @@ export async function unusedOriginals(store: Store, survey: Survey, references: 
   const known = new Map(
     survey.sessions.flatMap(({ former }) => former.map((media) => [media.hash, media] as const)),
   );
+  if (files.some(({ hash }) => !known.has(hash))) {
+    for (const { media } of await recordsInLogs(new Trash(store).sessionsDirectory, work))
+      known.set(media.hash, media);
+  }
   return files.map((file): StoredItem => {
     const media = known.get(file.hash);
     const label = media?.name ?? file.hash.slice(0, 12) + posix.extname(file.name);
-    return { kind: 'original', origin: media?.origin, ...file, ...listed(label) };
+    return { kind: 'original', ...file, ...listed(label) };
   });
 }
 

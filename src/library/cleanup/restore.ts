@@ -31,6 +31,8 @@ export async function restoreItems(
   const trash = new Trash(store);
   const result: Restoration = { restored: 0, renamed: [] };
   const items = trash.contentsOf(batch).filter(only);
+  if (items.length === 0) return result;
+  await library.manifest.catchUp();
   try {
     for (const item of items) {
       if (work.signal?.aborted) break;
@@ -62,7 +64,6 @@ async function entering(
   { created }: Trashed & { kind: 'file' },
   path: string,
 ): Promise<JournalEvent[]> {
-  await library.manifest.catchUp();
   // The picture may have been given another file meanwhile. This one is then the user's.
   if (!created || library.manifest.rowOf({ id: created.mediaId, path: created.savedAs })) return [];
   return [{ ...created, path, inode: inodeOf(await stat(library.absolute(path))) }];

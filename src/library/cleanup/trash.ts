@@ -18,6 +18,9 @@ const trashedSchema = z.discriminatedUnion('kind', [
 ]);
 export type Trashed = z.infer<typeof trashedSchema>;
 
+/** Of a workspace file, the hash that it had when it was saved. */
+export const hashOf = (item: Trashed) => (item.kind === 'file' ? item.created?.hash : item.name.slice(0, 64));
+
 const batchSchema = z.object({
   version: z.literal(1),
   at: z.number(),

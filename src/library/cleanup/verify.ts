@@ -11,7 +11,7 @@ import { PlainFiles } from '../plain-files';
 import type { Store } from '../store';
 import { References, type Survey, surveyStore, type UnreadableLog } from './references';
 import { filesBelow, storedFiles } from './stored-files';
-import { Trash } from './trash';
+import { hashOf, Trash } from './trash';
 import { forEach, type Work } from './work';
 
 /** Not every write takes the store's lock, so a temporary file this fresh may be another window's. */
@@ -83,11 +83,7 @@ async function possibleCopies(library: Library): Promise<Map<string, string[]>> 
   }
   const trash = new Trash(library.store);
   for (const batch of await trash.batches()) {
-    for (const item of trash.contentsOf(batch))
-      add(
-        item.kind === 'file' ? item.created?.hash : item.name.slice(0, 64),
-        trash.pathOf(batch, item.index),
-      );
+    for (const item of trash.contentsOf(batch)) add(hashOf(item), trash.pathOf(batch, item.index));
   }
   return copies;
 }

@@ -13,7 +13,7 @@ import { startScriptedProvider } from '../../support/provider';
 import { filesIn, send, TestMachine } from '../../support/window';
 import { deleteTurn } from './studio';
 
-type Made = { media: MediaRecord; promptId: string; bytes: Buffer };
+type Made = { media: MediaRecord; promptId: string; bytes: Buffer; by?: string };
 /** `of` is the picture that a file is an untouched save of. Any other file is the user's. */
 type File = { bytes: Buffer; of?: string };
 
@@ -82,7 +82,7 @@ const STEPS: Record<string, (model: Model, a: number, b: number) => Promise<unkn
     const session = await model.session(a);
     const made = await model.studio.generate(session, nth(['fox', 'owl'], a), picture(b % 4));
     assert.ok(!model.files.has(made.path), `${made.path} was taken`);
-    model.sessions.get(session).push(made);
+    model.sessions.get(session).push({ ...made, by: session.id });
     model.files.set(made.path, { bytes: made.bytes, of: made.media.id });
   },
   async screenshot(model, a, b) {
@@ -106,7 +106,7 @@ const STEPS: Record<string, (model: Model, a: number, b: number) => Promise<unkn
     const turns = model.sessions.get(session);
     if (!files)
       for (const file of model.files.values())
-        if (turns.some(({ media }) => media.id === file.of)) file.of = undefined;
+        if (turns.some(({ media, by }) => media.id === file.of && by === session.id)) file.of = undefined;
     model.deleted.set(session.id, turns);
     model.sessions.delete(session);
     await model.removing(files?.remove ?? [], () =>

@@ -144,6 +144,7 @@ describe('looking after a store', () => {
       await studio.screenshot(session, secret.bytes);
       server.reply(text('The summary has sk-secret.'));
       await session.compact();
+      const owl = await studio.generate(await studio.session(), 'an owl');
       const fork = await window.sessions.fork(session);
       await window.sessions.delete(await window.sessions.fork(session));
       const log = studio.store.logPath(session.id);
@@ -151,9 +152,11 @@ describe('looking after a store', () => {
       writeFileSync(`${log}.torn`, '{"text":"sk-secret');
 
       assert.equal((await erase(secret.media, true)).turns, 4);
+      assert.deepEqual(filesWith('sk-secret'), []);
+      assert.doesNotMatch(JSON.stringify([...window.state]), /sk-secret/);
       assert.deepEqual(
-        filesWith('my key sk-secret').concat(filesWith(' sk-secret'), filesWith('"sk-secret')),
-        [],
+        studio.library.manifest.rows().map(({ path }) => path),
+        [owl.path],
       );
       const later = await window.reload();
       for (const { id } of [session, fork]) {
@@ -169,7 +172,11 @@ describe('looking after a store', () => {
       const { studio, session } = world;
       const { media, path } = await studio.generate(session, 'a fox');
       studio.write(path, picture(99));
-      assert.deepEqual((await erase(media, false)).usersFiles, [path]);
+      assert.deepEqual((await erase(media, true)).usersFiles, [path]);
+      assert.equal(
+        (await studio.library.manifest.details())(studio.library.manifest.rowAt(path)).prompt,
+        undefined,
+      );
       assert.deepEqual(readFileSync(studio.at(path)), picture(99));
     });
 
