@@ -35,7 +35,7 @@ export async function actOnMedia(
     case 'reveal':
       return media && reveal(session, media);
     case 'saveAs':
-      return saveAs(session, id);
+      return saveAs(app, session, id);
     case 'save':
       return session.change((scope) => saveToWorkspace(scope, id));
     case 'pin':

@@ -11,12 +11,13 @@ import { oneLine } from '../../text/clip';
 import { EaselError } from '../../text/errors';
 import { typeNamedBy, wantedForm } from '../../tools/media/wanted-form';
 import { statIfExists } from '../../tools/workspace/files/reading';
+import type { App } from '../app';
 import { folderUri } from '../folders';
 import { plainText } from '../plain-text';
 import { recordOf } from './records';
 
 /** A copy in the format that its name says. One inside the folder is recorded, so it keeps its prompt. */
-export async function saveAs(session: Session, id: string): Promise<void> {
+export async function saveAs(app: App, session: Session, id: string): Promise<void> {
   const { scope } = session;
   const { store, services } = scope.project;
   const media = recordOf(scope, id);
@@ -36,8 +37,11 @@ export async function saveAs(session: Session, id: string): Promise<void> {
 
   const bytes = await inFormatOf(target.path, { name, mimeType, bytes: original }, services.imaging);
   const inside = scope.log.readOnly ? undefined : await placeInFolder(store.folder, target);
-  if (media && inside) await saveRecorded(session, media, bytes, target, inside);
-  else await write(target, bytes);
+  if (!media || !inside) return write(target, bytes);
+  const mediaId = await session.change(() => saveRecorded(session, media, bytes, target, inside));
+  const showing = app.transcripts.all.filter((transcript) => transcript.session === session);
+  if (mediaId)
+    for (const transcript of showing) transcript.feed?.post({ type: 'reveal', target: { mediaId } });
 }
 
 export function missingOriginal(name: string): EaselError {
@@ -79,13 +83,14 @@ async function placeInFolder(
   });
 }
 
+/** Gives the id of the copy, unless the store could not take it. */
 async function saveRecorded(
   session: Session,
   { id, origin, prompt, revisedPrompt, model }: MediaRecord,
   bytes: Uint8Array,
   target: vscode.Uri,
   file: WorkspacePath,
-): Promise<void> {
+): Promise<string | undefined> {
   const { intake } = session.scope.project.library;
   const replaces = (await statIfExists(file)) !== undefined;
   const path = file.relative;
@@ -96,7 +101,7 @@ async function saveRecorded(
     ...{ path, name: posix.basename(path), prompt, revisedPrompt, model, parents: [id] },
     toWorkspace: !replaces,
   });
-  if (part.type === 'unsaved') return write(target, bytes);
+  if (part.type === 'unsaved') return write(target, bytes).then(() => undefined);
   try {
     if (part.failure) throw new EaselError(part.failure.message);
     if (replaces) {
@@ -108,7 +113,8 @@ async function saveRecorded(
     throw error;
   }
   notices.forEach(tell);
-  await session.change(({ writer }) => writer.append([{ type: 'arrival', part }]));
+  await session.scope.writer.append([{ type: 'arrival', part }]);
+  return part.media.id;
 }
 
 async function write(target: vscode.Uri, bytes: Uint8Array): Promise<void> {

@@ -35,7 +35,8 @@ export function rowsOf(scope: SessionScope, cards: Cards): Row[] {
   let calls: { callId: string; row: ToolRow }[] = [];
 
   const addMedia = (key: string, part: MediaPart | UnsavedPart) => {
-    const last = rows.at(-1);
+    // A notice about one variant does not split their grid.
+    const last = rows.findLast(({ type }) => type !== 'notice');
     if (part.type === 'unsaved') {
       const canSave = scope.media.unsaved.has(part.id);
       rows.push({ key, type: 'unsaved', id: part.id, message: oneLine(part.failure.message, 512), canSave });

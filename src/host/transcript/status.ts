@@ -74,7 +74,7 @@ export type Summary = Pick<Status, 'latestPicture' | 'totals' | 'context'>;
 export function summaryOf({ scope }: Session, cards: Cards, profile: ModelProfile | undefined): Summary {
   const { history } = scope.log;
   const latest = latestPicture(history);
-  const use = profile && contextUse(history, profile);
+  const use = profile && history.entries.length > 0 ? contextUse(history, profile) : undefined;
   return {
     latestPicture: latest && cards.of({ media: latest }),
     totals: sessionTotals(history),

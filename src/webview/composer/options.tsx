@@ -96,7 +96,7 @@ export function Usage({ status: { context, totals, busy, readOnly } }: { status:
           >
             <span style={{ width: `${context.percent}%` }} />
           </span>
-          {t('{0}% of context', context.percent)}
+          {t('{0}% full', context.percent)}
           {isNearlyFull && (
             <Button
               kind="link"
@@ -108,7 +108,7 @@ export function Usage({ status: { context, totals, busy, readOnly } }: { status:
           )}
         </span>
       )}
-      {totals && <span>{t('This session: {0}', totals)}</span>}
+      {totals && <span title={t('This session: {0}', totals)}>{totals}</span>}
     </div>
   );
 }

@@ -38,11 +38,14 @@ export function Approval({ approval }: { approval: NonNullable<Status['approval'
       </p>
       <pre id="approval-detail" class={format} tabIndex={0}>
         {format === 'diff'
-          ? detail.split('\n').map((line, index) => (
-              <div key={index} class={LINE_KINDS[line.charAt(0)]}>
-                {line || ' '}
-              </div>
-            ))
+          ? detail
+              .replace(/\n$/, '')
+              .split('\n')
+              .map((line, index) => (
+                <div key={index} class={LINE_KINDS[line.charAt(0)]}>
+                  {line || ' '}
+                </div>
+              ))
           : detail}
       </pre>
       {clipped && (

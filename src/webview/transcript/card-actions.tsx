@@ -61,7 +61,9 @@ export function CardActions({ card, entryId, tell }: Props) {
       {isPicture && (
         <IconButton icon="edit" label={t('Edit')} disabled={readOnly} onClick={() => edit(card)} />
       )}
-      {isPicture && <IconButton icon="diff-single" label={t('Compare…')} onClick={act(card, 'compare')} />}
+      {isPicture && (
+        <IconButton icon="split-horizontal" label={t('Compare…')} onClick={act(card, 'compare')} />
+      )}
       {(isPicture || mark !== 'none') && (
         <>
           <IconButton icon="pin" label={t('Pin: always send it')} {...toggle('pinned', 'pin')} />

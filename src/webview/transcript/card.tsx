@@ -23,8 +23,8 @@ export function MediaCard({ card, entryId }: { card: Card; entryId?: string }) {
     <figure class="card" data-media-id={card.id} aria-label={card.name}>
       <Preview key={`${card.id} ${card.uri ?? ''}`} card={card} />
       <figcaption>
-        <div class="card-name" title={card.prompt}>
-          {file.path ?? card.name}
+        <div class="card-name" title={[file.path ?? card.name, card.prompt].join('\n').trim()}>
+          <bdi>{file.path ?? card.name}</bdi>
         </div>
         <div class="card-facts">
           {card.isDemo && <span class="badge">{t('Demo, not a model')}</span>}

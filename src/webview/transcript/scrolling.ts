@@ -6,13 +6,20 @@ import type { VirtualRows } from './virtual-rows';
 
 const NEAR_END_PX = 24;
 
+interface Jump {
+  key: string;
+  /** How far into the row. */
+  offset?: number;
+  then?: (row: HTMLElement) => void;
+}
+
 /** Keeps the list at its end while it grows, unless the user has scrolled away, and remembers where to. */
 export function useScrolling(list: VirtualRows, sessionId: string, rows: Row[]) {
   const [follows, showFollows] = useState(true);
   const [state] = useState(() => ({
     follows: true,
-    /** While a jump settles, scrolling is the list's doing and not the user's. */
-    jumps: 0,
+    /** Until it has settled, scrolling is the list's doing and not the user's. */
+    jump: undefined as Jump | undefined,
     top: 0,
     height: 0,
     toRestore: placeIn(sessionId),
@@ -26,7 +33,7 @@ export function useScrolling(list: VirtualRows, sessionId: string, rows: Row[]) 
   };
 
   const onScroll = () => {
-    if (!list.scrollElement || state.jumps > 0) return;
+    if (!list.scrollElement || state.jump) return;
     const { scrollTop: top, scrollHeight: height, clientHeight } = list.scrollElement;
     // Rows above that turn out shorter than was guessed move the top up too, but no more than the height.
     const wentUp = top < state.top - Math.max(0, state.height - height) - 1;
@@ -39,18 +46,26 @@ export function useScrolling(list: VirtualRows, sessionId: string, rows: Row[]) 
       rememberPlace(sessionId, first && { key: String(first.key), offset: top - first.start });
   };
 
-  const jump = (index: number, then: (row: HTMLElement) => void) => {
+  /** False while there is no such row. */
+  const jump = ({ key, offset = 0, then }: Jump): boolean => {
+    const index = rows.findIndex((row) => row.key === key);
+    const attempt = (state.jump = index < 0 ? undefined : { key, offset, then });
+    if (!attempt) return false;
     state.toRestore = undefined;
-    state.jumps++;
     setFollows(false);
-    const key = rows[index]?.key ?? '';
     const onSettled = () => {
-      state.jumps--;
+      if (state.jump !== attempt) return;
+      state.jump = undefined;
       const row = list.elementsCache.get(key);
-      if (row) then(row);
+      if (row) then?.(row);
       onScroll();
     };
-    list.scrollToIndex(index, { align: 'start', onSettled });
+    const intoRow = () => {
+      if (state.jump !== attempt) return;
+      list.scrollToOffset((list.getOffsetForIndex(index, 'start')?.[0] ?? 0) + offset, { onSettled });
+    };
+    list.scrollToIndex(index, { align: 'start', onSettled: offset > 0 ? intoRow : onSettled });
+    return true;
   };
 
   useLayoutEffect(() => {
@@ -61,26 +76,24 @@ export function useScrolling(list: VirtualRows, sessionId: string, rows: Row[]) 
   }, []);
 
   useLayoutEffect(() => {
-    const place = state.toRestore;
-    const index = place ? rows.findIndex(({ key }) => key === place.key) : -1;
-    if (place && index >= 0) jump(index, () => list.scrollElement?.scrollBy(0, place.offset));
-    else stick();
+    // The list scrolls to an index, which older rows change as they arrive.
+    const wanted = state.jump ?? state.toRestore;
+    if (!wanted || !jump(wanted)) stick();
   }, [rows]);
 
   return {
     follows,
     onScroll,
     follow: () => {
-      state.toRestore = undefined;
+      state.toRestore = state.jump = undefined;
       list.cancelScroll();
       setFollows(true);
       stick();
     },
     /** False while no row holds the target. */
     goTo: (target: Target): boolean => {
-      const index = rows.findIndex((row) => isRowOf(row, target));
-      if (index >= 0) jump(index, (row) => pointOut(row, target));
-      return index >= 0;
+      const key = rows.find((row) => isRowOf(row, target))?.key;
+      return key !== undefined && jump({ key, then: (row) => pointOut(row, target) });
     },
   };
 }

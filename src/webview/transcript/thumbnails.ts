@@ -41,6 +41,8 @@ export function useThumbnail({ id, uri, isLarge }: Chip) {
     askSoon();
     return () => {
       shown.delete(redraw);
+      // An original that was gone may come back from the trash.
+      if (answers.get(id) === undefined) answers.delete(id);
       askSoon();
     };
   }, [id, isLarge]);

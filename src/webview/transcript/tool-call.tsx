@@ -6,6 +6,7 @@ import { Folded } from './folded';
 
 export function ToolCall({ row }: { row: Extract<Row, { type: 'tool' }> }) {
   const { key, name, summary, input, result } = row;
+  const error = result?.isError ? result.text.slice(0, 200) : '';
   const [icon, state] = !result
     ? ['loading', t('Running')]
     : result.isError
@@ -23,7 +24,9 @@ export function ToolCall({ row }: { row: Extract<Row, { type: 'tool' }> }) {
       label={
         <>
           <code>{name}</code>
-          <span class="tool-summary">{result?.isError ? result.text.slice(0, 200) : summary}</span>
+          <span class="tool-summary">
+            {(error.includes(summary) && error) || [summary, error].filter(Boolean).join(': ')}
+          </span>
         </>
       }
     >

@@ -66,7 +66,7 @@ function likelyHeight(row: Row | undefined): number {
       return 8 + heightOf(row.text);
     case 'cards':
       if (row.cards.length === 1) return 90 + Math.min(width, 520) * 0.6;
-      return 240 * Math.ceil(row.cards.length / Math.max(1, Math.floor(width / 188)));
+      return 240 * Math.ceil(row.cards.length / Math.max(2, Math.floor(width / 188)));
     case 'frames':
       return 400;
     default:

@@ -1,0 +1,16 @@
+import { describeCards } from './transcript/cards';
+import { describeComposer } from './transcript/composer';
+import { describeJobs } from './transcript/jobs';
+import { describeReading } from './transcript/reading';
+import { Studio } from './transcript/studio';
+
+describe('the transcript', () => {
+  const studio = new Studio();
+  before(() => studio.open());
+  after(() => studio.close());
+
+  describeJobs(studio);
+  describeCards(studio);
+  describeComposer(studio);
+  describeReading(studio);
+});

@@ -1,0 +1,124 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import type { Locator } from 'playwright-core';
+import { encodePng } from '../../../src/imaging/png';
+import { paintScene } from '../../../src/providers/demo/paint';
+import { sceneFor } from '../../../src/providers/demo/scene';
+import { Chat } from '../../support/chat';
+import { type Editor, launchEditor } from '../../support/editor/launch';
+import { scriptedEntry } from '../../support/mcp/entries';
+import { MODELS, type ScriptedProvider, startScriptedProvider } from '../../support/provider';
+
+export function drawing(
+  prompt: string,
+  { variant = 0, width = 600, height = 400, transparent = false } = {},
+) {
+  return encodePng(paintScene(sceneFor(prompt, variant), { width, height }, transparent));
+}
+
+/** The one editor that the transcript's tests share. */
+export class Studio {
+  server: ScriptedProvider;
+  editor: Editor;
+  chat: Chat;
+
+  async open() {
+    this.server = await startScriptedProvider();
+    this.editor = await launchEditor({
+      folderName: 'fox-site',
+      viewport: { width: 1280, height: 900 },
+      files: {
+        'index.html': '<!doctype html>\n<body>\n\n</body>\n',
+        'styles/site.css': 'header {\n  gap: 0px;\n}\n',
+        'broken.json': '{ "a": }\n',
+        'public/robots.txt': '',
+      },
+      settings: {
+        'easel.providers': this.server.settings,
+        'easel.imageModel': MODELS.images,
+        'easel.tools.stepLimit': 200,
+        'easel.mcpServers': { browser: scriptedEntry() },
+        'easel.tools.autoApprove': ['browser__*'],
+      },
+    });
+    this.editor.page.setDefaultTimeout(Number(process.env.TR_TIMEOUT ?? 30_000));
+    this.chat = new Chat(this.editor);
+  }
+
+  async close() {
+    await this.editor?.close();
+    await this.server.close();
+  }
+
+  async startOver(model: string) {
+    await this.editor.executeCommand('easel.stop');
+    this.server.reset();
+    await this.editor.executeCommand('workbench.action.closeAllEditors');
+    await this.editor.executeCommand('notifications.clearAll');
+    await this.editor.updateSettings({ 'easel.model': model });
+    await this.chat.startNew();
+    await this.chat.frame.locator('.model', { hasText: model }).waitFor();
+  }
+
+  path(relative: string) {
+    return join(this.editor.folder, relative);
+  }
+
+  async openFile(name: string) {
+    await this.editor.executeCommand('workbench.action.quickOpen', name);
+    await this.editor.quickInput.pick(name);
+    await this.editor.page.locator('.tab.active', { hasText: name }).waitFor();
+  }
+
+  async fromMenu(card: Locator, item: string) {
+    await card.getByRole('button', { name: 'More Actions' }).click();
+    await this.chat.frame.getByRole('menuitem', { name: item }).click();
+  }
+
+  /** Types `@query` at the caret, and takes the suggestion. */
+  async mention(query: string, suggestion: string | RegExp) {
+    await this.chat.input.pressSequentially(` @${query}`);
+    await this.chat.frame.getByRole('option', { name: suggestion }).first().click();
+  }
+
+  /** Keeps a screenshot for a person to look at, where EASEL_TEST_SHOTS names a directory. */
+  async shot(name: string) {
+    const directory = process.env.EASEL_TEST_SHOTS;
+    if (directory) await this.editor.screenshot(join(directory, `${name}.png`));
+  }
+
+  async assertAccessible(state: string) {
+    const body = this.chat.frame.locator('body');
+    const source = readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8');
+    const frame = await (await body.elementHandle()).ownerFrame();
+    if (!(await frame.evaluate('"axe" in window'))) await frame.evaluate(source);
+    // A webview is transparent, and axe would take what is behind it for white.
+    const violations = await frame.evaluate<string[]>(`(async () => {
+      document.documentElement.style.background = 'var(--vscode-sideBar-background, var(--vscode-editor-background))';
+      const { violations } = await axe.run({ rules: { 'page-has-heading-one': { enabled: false } } });
+      const wide = document.querySelector('.rows')?.scrollWidth > innerWidth || document.body.scrollWidth > innerWidth;
+      return violations
+        .flatMap(({ id, nodes }) => nodes.map((node) => id + ' ' + node.target + ': ' + node.failureSummary))
+        .concat(wide ? ['The page is wider than the view.'] : []);
+    })()`);
+    assert.deepEqual(violations, [], state);
+  }
+}
+
+/** Polls, for what Playwright has no locator for. */
+export async function eventually<T>(what: string, look: () => T | Promise<T>): Promise<T> {
+  for (const deadline = Date.now() + 30_000; Date.now() < deadline;) {
+    const seen = await look();
+    if (seen) return seen;
+    await new Promise((resolve) => setTimeout(resolve, 50));
+  }
+  assert.fail(`Gave up waiting for ${what}.`);
+}
+
+export function loadedWidth(picture: Locator): Promise<number> {
+  return eventually('a picture to load', () =>
+    picture.evaluate((image: HTMLImageElement) => image.naturalWidth),
+  );
+}
