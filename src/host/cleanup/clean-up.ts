@@ -17,7 +17,10 @@ export async function cleanUpUnusedMedia(app: App, project: Project): Promise<vo
   const items = await withProgress(vscode.l10n.t('Looking for unused media'), (work) =>
     planUnused(project.library, planOptions(project, work)),
   );
-  if (items.length === 0) return tell(app, vscode.l10n.t('There is no unused media.'));
+  if (items.length === 0) {
+    tell(app, vscode.l10n.t('There is no unused media.'));
+    return;
+  }
   await remove(app, project, await review(vscode.l10n.t('Clean Up Unused Media'), items));
 }
 
@@ -28,7 +31,10 @@ export async function cleanUpScreenshots(app: App, project: Project, sessionId?:
   const items = await withProgress(vscode.l10n.t('Looking for screenshots and frames'), (work) =>
     planScreenshots(project.library, ids, planOptions(project, work)),
   );
-  if (items.length === 0) return tell(app, vscode.l10n.t('There are no screenshots or frames to clean up.'));
+  if (items.length === 0) {
+    tell(app, vscode.l10n.t('There are no screenshots or frames to clean up.'));
+    return;
+  }
   await remove(app, project, await review(title, items));
 }
 

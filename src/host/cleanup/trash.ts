@@ -56,7 +56,10 @@ export async function restoreFromTrash(app: App, project: Project): Promise<void
       restore: (work: Work) => cleanup.restore(batch, work),
     };
   });
-  if (sessions.length + cleanups.length === 0) return tell(app, vscode.l10n.t('Easel’s trash is empty.'));
+  if (sessions.length + cleanups.length === 0) {
+    tell(app, vscode.l10n.t('Easel’s trash is empty.'));
+    return;
+  }
   const options = { title: vscode.l10n.t('Restore from Trash'), matchOnDetail: true };
   await restoreAll(app, [
     orCancel(await vscode.window.showQuickPick([...cleanups, ...sessions], options)).restore,
@@ -84,7 +87,10 @@ async function restoreAll(app: App, steps: Restore[]): Promise<void> {
 export async function emptyTrash(app: App, { store, listing }: Project): Promise<void> {
   const trash = new Trash(store);
   const files = await trash.files();
-  if (files.length === 0) return tell(app, vscode.l10n.t('Easel’s trash is empty.'));
+  if (files.length === 0) {
+    tell(app, vscode.l10n.t('Easel’s trash is empty.'));
+    return;
+  }
   const amount = describeAmount(amountOf(files));
   orCancel(
     await vscode.window.showWarningMessage(

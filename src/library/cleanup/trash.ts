@@ -33,6 +33,7 @@ const batchSchema = z.object({
 export type Batch = z.infer<typeof batchSchema> & { id: string };
 
 const BATCH_FILE = 'batch.json';
+const SIDE_FILE = /^(.*\.jsonl)\.(torn|v\d+\.backup)$/;
 const BATCH_ID = /^\d+-\w+$/;
 
 /** A store's trash. The editor's own cannot be used on a remote host. Change it under the store's lock. */
@@ -95,9 +96,16 @@ export class Trash {
     return rm(join(this.store.trashDirectory, id), { recursive: true, force: true });
   }
 
-  /** What was removed, without the trash's own lists. */
+  /** What was removed, without the trash's own lists. A deleted log's backups and torn lines go with it. */
   async files(): Promise<{ path: string; bytes: number }[]> {
-    return (await filesBelow(this.store.trashDirectory)).filter(({ path }) => !path.endsWith(BATCH_FILE));
+    const sideFiles = (await filesBelow(this.store.sessionsDirectory)).filter(({ path }) => {
+      const log = SIDE_FILE.exec(path)?.[1];
+      return log !== undefined && !existsSync(log);
+    });
+    const removed = (await filesBelow(this.store.trashDirectory)).filter(
+      ({ path }) => !path.endsWith(BATCH_FILE),
+    );
+    return [...removed, ...sideFiles];
   }
 
   /** Deletes for good the files that `files` gave. What another window has put here since then stays. */

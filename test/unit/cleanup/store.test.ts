@@ -8,7 +8,7 @@ import {
   utimesSync,
   writeFileSync,
 } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { fileOfBytes } from '../../../src/agent/session-media';
 import { planErasure } from '../../../src/library/cleanup/erase-plan';
 import { Trash } from '../../../src/library/cleanup/trash';
@@ -73,6 +73,19 @@ describe('looking after a store', () => {
     await trash.empty(shown);
     await assert.rejects(studio.cleanup.restore(first.batch), /no longer in the trash/);
     assert.equal((await studio.cleanup.restore(second.batch)).restored, 1);
+  });
+
+  it('leaves nothing of a deleted session once the trash is emptied', async () => {
+    const { studio, session, window } = world;
+    const [other, trash] = [await studio.session(), new Trash(studio.store)];
+    for (const { id } of [session, other])
+      writeFileSync(`${studio.store.logPath(id)}.torn`, `torn from ${id}`);
+    await window.sessions.delete(session);
+    await trash.empty(await trash.files());
+    assert.deepEqual(
+      filesWith('torn from').map((path) => basename(path)),
+      [`${other.id}.jsonl.torn`],
+    );
   });
 
   it('rebuilds the manifest, mends an original from its file, and removes what a crash left', async () => {
