@@ -65,8 +65,8 @@ export class Editor {
 
   /** The content of the visible Easel webview. Say `where` when a view and a tab are both visible. */
   webview(where?: 'view' | 'tab'): FrameLocator {
-    const isView = '[src*="purpose=webviewView"]';
-    const place = where ? { view: isView, tab: `:not(${isView})` }[where] : '';
+    const inTab = '[data-parent-flow-to-element-id^="webview-editor-element"] *';
+    const place = where ? { view: `:not(${inTab})`, tab: `:is(${inTab})` }[where] : '';
     return this.page
       .locator(`iframe.webview[src*="extensionId=easel.easel"]${place}:visible`)
       .contentFrame()
