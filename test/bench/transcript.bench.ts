@@ -38,7 +38,7 @@ export default async function (): Promise<Figure[]> {
         base.subarray(-12),
       ]);
     const { id } = await writeLongSession(editor, { turns: 1000, pictures: 300, size, picture });
-    const chat = new Chat(editor, null);
+    const chat = new Chat(editor);
     const frame = async () => (await chat.input.elementHandle()).ownerFrame();
     const newestScreen = async () => {
       await chat.frame.locator('.prompt-text', { hasText: 'Message 1000:' }).waitFor();

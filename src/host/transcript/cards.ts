@@ -15,6 +15,7 @@ import { FileStates } from './file-states';
 /** Turns a session's media records into cards. */
 export class Cards {
   readonly files: FileStates;
+  private readonly earlier: Set<string>;
   private inSight = new Set<string>();
 
   constructor(
@@ -23,6 +24,7 @@ export class Cards {
     changed: () => void,
   ) {
     this.files = new FileStates(scope.project.library, changed);
+    this.earlier = new Set(scope.log.history.allRecords().map(({ id }) => id));
   }
 
   look(): Promise<void> {
@@ -61,6 +63,7 @@ export class Cards {
       prompt: media.prompt && oneLine(media.prompt.slice(0, 400), 300),
       isDemo: media.model === DEMO_MODEL,
       file: 'path' in file ? { state: file.state, path: oneLine(file.path, 900) } : file,
+      isFresh: !this.earlier.has(media.id),
       isReleased: history.isReleased(media.id),
       failure: stillFailed
         ? { message: oneLine(failure.message, 512), canRetry: failure.reason !== 'no-folder' }

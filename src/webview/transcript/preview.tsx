@@ -15,7 +15,8 @@ export function Thumbnail({ chip }: { chip: Chip }) {
 /** The top of a card: the picture, a player, or a stub that says why there is neither. */
 export function Preview({ card }: { card: Card }) {
   const [isBroken, setBroken] = useState(false);
-  const { src, isGone, retry, onLoad } = useThumbnail(card);
+  const { src: thumbnail, isGone, retry, onLoad } = useThumbnail(card);
+  const src = thumbnail ?? (card.isFresh ? card.uri : undefined);
   const { id, kind, name, width = 4, height = 3 } = card;
   const onError = () => setBroken(!retry());
   if (card.isReleased)

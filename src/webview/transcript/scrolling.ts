@@ -1,4 +1,4 @@
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useState } from 'preact/hooks';
 import type { Row, Target } from '../../protocol';
 import { placeIn, rememberPlace } from './scroll-place';
 import { isRowOf, pointOut } from './target';

@@ -18,7 +18,10 @@ export function describeCards(studio: Studio) {
       const original = drawing('a boat', { width: 1600, height: 1000 });
       server.reply(image(original));
       await chat.send('A boat');
-      assert.equal(await loadedWidth(chat.cards.locator('.picture')), 1040);
+      await eventually(
+        'the thumbnail',
+        async () => (await loadedWidth(chat.cards.locator('.picture'))) === 1040,
+      );
       await chat.send('Thanks');
       const placeholder = await chat.cards
         .locator('.sight', { hasText: 'Placeholder' })

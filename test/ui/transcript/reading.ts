@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
-import { Chat } from '../../support/chat';
 import { png } from '../../support/images';
 import { writeLongSession } from '../../support/long-session';
 import { gate, MODELS, text, toolCall } from '../../support/provider';
@@ -22,8 +21,6 @@ export function describeReading(studio: Studio) {
     });
 
   describe('reading', () => {
-    // A view that has been hidden can no longer be told from a tab, and these tests open none.
-    before(() => (studio.chat = new Chat(studio.editor, null)));
     it('picks a stream up after being hidden, and gets no message over 256 KB', async () => {
       const { chat, server } = studio;
       await studio.startOver(MODELS.anthropic);
