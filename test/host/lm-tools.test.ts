@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import * as vscode from 'vscode';
-import { decode } from '../support/images';
+import { decode, png } from '../support/images';
 import { setUserSettings, useEasel } from '../support/in-host';
-import { MODELS } from '../support/provider';
+import { image, MODELS } from '../support/provider';
 
 describe('the language model tools', () => {
   const world = useEasel({ 'easel.imageModel': 'demo/sketch' });
@@ -47,17 +47,22 @@ describe('the language model tools', () => {
     for (const { original } of media) assert.ok((await vscode.workspace.fs.stat(original)).size > 0);
   });
 
-  // An editor that runs tests refuses every dialog, and its refusal shows that it was asked for one.
-  it('leave replacing and paying to the editor’s confirmation', async () => {
-    const before = await read('for-copilot/og.webp');
-    await assert.rejects(
-      invoke('easel_save_media', { source: id, path: 'for-copilot/og.webp' }),
-      /refused to show dialog/,
-    );
-    assert.deepEqual(await read('for-copilot/og.webp'), before);
+  // An editor that runs tests says yes to every confirmation. The UI suite answers the real dialog.
+  it('replace a file and pay for a picture once the editor has confirmed it', async () => {
+    await invoke('easel_save_media', { source: id, path: 'for-copilot/og.webp' });
+    assert.equal(decode(await read('for-copilot/og.webp')).width, 96);
 
     await setUserSettings({ 'easel.imageModel': MODELS.geminiImage });
-    await assert.rejects(invoke('easel_generate_image', { prompt: 'a hen' }), /refused to show dialog/);
-    assert.deepEqual(world.server.requests, []);
+    world.server.reply(image(png({ width: 20, height: 20 })));
+    await invoke('easel_generate_image', { prompt: 'a hen', path: 'for-copilot/hen.png' });
+    assert.equal(decode(await read('for-copilot/hen.png')).width, 20);
+    assert.equal(world.server.requests.length, 1);
+  });
+
+  it('fail with the cause', async () => {
+    await assert.rejects(
+      invoke('easel_view_media', { source: 'none.png' }),
+      /none\.png is neither a media id/,
+    );
   });
 });

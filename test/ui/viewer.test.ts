@@ -1,0 +1,299 @@
+import assert from 'node:assert/strict';
+import { readFileSync, rmSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { sha256 } from '../../src/disk/hash';
+import type { Store } from '../../src/library/store';
+import { locateStore } from '../../src/library/store-location';
+import { Chat } from '../support/chat';
+import { type Editor, launchEditor } from '../support/editor/launch';
+import { decode, pixelAt, png, tiff } from '../support/images';
+import { seedSession } from '../support/seeded-media';
+import { Gallery, Viewer } from '../support/viewer';
+
+const axeSource = readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8');
+
+const GREEN = [40, 160, 90];
+const BLUE = [30, 60, 220];
+const MARKUP = '<img src=x onerror="document.title=1"> [run](command:easel.stop)';
+const plain = png({ width: 1600, height: 1000, noiseRows: 0, color: GREEN });
+/** Differs from `plain` in its top left quarter. */
+const patched = png({
+  width: 1600,
+  height: 1000,
+  noiseRows: 0,
+  color: GREEN,
+  paint: (x, y) => (x < 800 && y < 500 ? BLUE : undefined),
+});
+const icon = (seed: number) => png({ width: 64, height: 64, noiseRows: 0, alpha: true, seed });
+
+describe('the viewer and the gallery', () => {
+  let editor: Editor;
+  let viewer: Viewer;
+  let gallery: Gallery;
+  let chat: Chat;
+  let store: Store;
+  let meadow: Awaited<ReturnType<typeof seedSession>>;
+
+  const zoomIs = (percent: number) =>
+    viewer.frame.locator('.zoom', { hasText: new RegExp(`^${percent}%`) }).waitFor();
+  const boxIs = (place: RegExp) => viewer.frame.locator('.box-place', { hasText: place }).waitFor();
+
+  /** What is on the screen at a point of an element, given as fractions of its size. */
+  async function colourAt(element, x: number, y: number) {
+    const seen = decode(await element.screenshot());
+    return pixelAt(seen, Math.floor(seen.width * x), Math.floor(seen.height * y)).slice(0, 3);
+  }
+
+  async function assertAccessible(where: string) {
+    const body = viewer.frame.locator('body');
+    await body.evaluate(`if (!window.axe) { ${axeSource}\n}; 0`);
+    const problems = await body.evaluate(async () => {
+      const { violations } = await window['axe'].run(document);
+      const outside = [...document.querySelectorAll('button, input, select')].filter(
+        (control) => control.getBoundingClientRect().right > innerWidth,
+      );
+      return [
+        ...violations.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`),
+        ...outside.map((control) => `off the page: ${control.outerHTML}`),
+      ];
+    });
+    assert.deepEqual(problems, [], where);
+  }
+
+  before(async () => {
+    editor = await launchEditor({
+      files: {
+        'a-copy.png': patched,
+        'b-scan.tiff': tiff({ width: 800, height: 500, noiseRows: 0, color: GREEN }),
+        'c-fake.png': 'text',
+      },
+    });
+    [viewer, gallery, chat] = [new Viewer(editor), new Gallery(editor), new Chat(editor)];
+    store = await locateStore(editor.easelHome, editor.folder);
+  });
+  after(() => editor?.close());
+
+  it('welcomes to an empty gallery, which fills as another window adds pictures', async () => {
+    await gallery.open();
+    await gallery.button('New Session').waitFor();
+    await assertAccessible('empty');
+    await seedSession(
+      store,
+      Array.from({ length: 300 }, (_, n) => ({
+        name: `icon-${n}.png`,
+        bytes: icon(n),
+        model: 'test/icons',
+        prompt: 'an "icon" '.repeat(300),
+      })),
+    );
+    meadow = await seedSession(store, [
+      { name: 'meadow.png', bytes: plain, prompt: 'a green meadow' },
+      { name: 'pond.png', bytes: patched, prompt: 'add a pond', from: ['meadow.png'] },
+      { name: 'odd.png', bytes: icon(900), prompt: MARKUP, from: ['pond.png'] },
+    ]);
+    await gallery.counts(303);
+    await gallery.tile('meadow.png').locator('img').waitFor();
+    assert.ok((await gallery.tiles.count()) < 60);
+  });
+
+  it('gets no message over 256 KB, however many long prompts are on screen', async () => {
+    const body = gallery.frame.locator('body');
+    await body.evaluate(() => {
+      window['sizes'] = [];
+      addEventListener('message', ({ data }) => window['sizes'].push(JSON.stringify(data).length));
+    });
+    await gallery.setTileSize('16 px');
+    await gallery.tiles.nth(250).waitFor({ state: 'attached' });
+    const largest = await body.evaluate(() => Math.max(...window['sizes']));
+    assert.ok(largest > 50_000 && largest < 256_000, `${largest} bytes`);
+    await gallery.setTileSize('Large');
+    await gallery.tiles.nth(250).waitFor({ state: 'detached' });
+  });
+
+  it('reaches the last tile by keyboard, and searches', async () => {
+    await gallery.list.press('End');
+    await gallery.frame.locator('[data-focused="true"][aria-posinset="303"]').waitFor();
+    await gallery.list.press(' ');
+    await gallery.frame.locator('.selection', { hasText: 'icon-0.png' }).waitFor();
+    await gallery.search('nothing like it');
+    await gallery.frame.getByText('Nothing matches this search.').waitFor();
+    await gallery.search('model:icons icon-29');
+    await gallery.counts(11);
+  });
+
+  it('shows icons small, on light and on dark', async () => {
+    await gallery.setTileSize('32 px');
+    const picture = gallery.tile('icon-299.png').locator('img');
+    await gallery.setBackground('Light');
+    assert.deepEqual(await colourAt(picture, 0.8, 0.5), [255, 255, 255]);
+    await gallery.setBackground('Dark');
+    assert.deepEqual(await colourAt(picture, 0.8, 0.5), [27, 27, 27]);
+    assert.equal((await picture.boundingBox()).width, 32);
+    await gallery.setTileSize('Large');
+  });
+
+  it('compares two side by side, by slider and by pixel difference', async () => {
+    await gallery.search('model:painter');
+    await gallery.counts(3);
+    await gallery.compare('meadow.png', 'pond.png');
+    await viewer.shows('meadow.png', 'pond.png');
+    await viewer.compareBy('Slider');
+    const frame = viewer.frame.locator('.frame');
+    assert.deepEqual(await colourAt(frame, 0.25, 0.25), GREEN);
+    await viewer.frame.getByRole('slider').press('Home');
+    assert.deepEqual(await colourAt(frame, 0.25, 0.25), BLUE);
+    assert.equal(await viewer.difference(), '25% of the pixels differ (400,000).');
+    assert.deepEqual(await colourAt(frame, 0.25, 0.25), [255, 0, 0]);
+  });
+
+  it('zooms and pans', async () => {
+    await viewer.button('End Comparison').click();
+    await viewer.shows('meadow.png');
+    await viewer.button('Actual Size').click();
+    await zoomIs(100);
+    const before = await viewer.picture('meadow.png').boundingBox();
+    assert.equal(before.width, 1600);
+    await viewer.stage.press('ArrowRight');
+    assert.equal((await viewer.picture('meadow.png').boundingBox()).x, before.x - 48);
+    await viewer.stage.press('+');
+    await zoomIs(125);
+    await viewer.stage.press('0');
+  });
+
+  it('shows the lineage with each prompt as text, and walks it by keyboard', async () => {
+    await editor.executeCommand('easel.showLineage', meadow.ref('pond.png'));
+    await viewer.shows('pond.png');
+    assert.deepEqual(await viewer.relatives.locator('.words').allTextContents(), [
+      'a green meadow',
+      'add a pond',
+      MARKUP,
+    ]);
+    const tree = viewer.frame.getByRole('tree');
+    await tree.press('ArrowLeft');
+    await tree.press('Enter');
+    await viewer.shows('meadow.png');
+  });
+
+  it('turns a box into a crop to ask about, or a part to edit', async () => {
+    await viewer.drawBox([0.25, 0.2], [0.75, 0.6]);
+    await boxIs(/^(79\d|80\d)×(39\d|40\d) at (39\d|40\d), (19\d|20\d)$/);
+    await viewer.stage.press('Escape');
+    await viewer.stage.press('1');
+    await viewer.stage.press('b');
+    const [width, height, x, y] = (await viewer.frame.locator('.box-place').innerText())
+      .match(/\d+/g)
+      .map(Number);
+    await viewer.stage.press('ArrowDown');
+    await viewer.stage.press('Shift+ArrowRight');
+    await boxIs(new RegExp(`^${width + 10}×${height} at ${x}, ${y + 10}$`));
+    await viewer.button('Ask About This Part').click();
+    await chat.frame.getByText('meadow-crop.png').waitFor();
+    await viewer.button('Edit This Part').click();
+    await chat.frame.locator('body').evaluate(async () => {
+      while (!document.querySelector('textarea')?.value.includes('Change only the part from'))
+        await new Promise(requestAnimationFrame);
+    });
+  });
+
+  it('jumps from the gallery to the turn', async () => {
+    await editor.executeCommand('easel.openGallery', 'icon-150');
+    await gallery.counts(1);
+    await gallery.tile('icon-150.png').click();
+    await gallery.button('Go to Turn').click();
+    await chat.cards.filter({ hasText: 'icon-150.png' }).waitFor();
+  });
+
+  it('compares files from the Explorer, also one that no session holds, and refuses what is no picture', async () => {
+    const choose = async (command: string) => {
+      await editor.page.getByRole('menuitem', { name: 'Easel', exact: true }).hover();
+      const item = editor.page.getByRole('menuitem', { name: command });
+      await item.hover();
+      await editor.page.keyboard.press('Enter');
+    };
+    await editor.executeCommand('workbench.view.explorer');
+    await editor.explorerItem('c-fake.png').click({ button: 'right' });
+    await choose('View Picture');
+    await editor.notification('c-fake.png is not a picture.').waitFor();
+    await editor.executeCommand('notifications.clearAll');
+    await editor.explorerItem('a-copy.png').click();
+    await editor.explorerItem('b-scan.tiff').click({ modifiers: ['ControlOrMeta'] });
+    await editor.explorerItem('b-scan.tiff').click({ button: 'right' });
+    await choose('Compare Pictures…');
+    await viewer.frame.getByText('b-scan.tiff is scaled to the width of pond.png.').waitFor();
+    assert.match(await viewer.difference(), /^25% /);
+  });
+
+  it('offers relatives first, and comes back after a reload', async () => {
+    await editor.executeCommand('easel.showLineage', meadow.ref('pond.png'));
+    await viewer.button('Compare With…').click();
+    await editor.quickInput.waitFor('Compare pond.png With');
+    assert.match(await editor.quickInput.rows.first().innerText(), /meadow\.png[^]*Related/);
+    await editor.quickInput.pick('meadow.png');
+    await viewer.compareBy('Slider');
+    await editor.reload();
+    await viewer.shows('pond.png', 'meadow.png');
+    await viewer.frame.getByRole('slider').waitFor();
+    await editor.executeCommand('workbench.action.openEditorAtIndex1');
+    await gallery.counts(1);
+    await gallery.frame.locator('.selection', { hasText: 'icon-150.png' }).waitFor();
+  });
+
+  it('passes axe in light, dark and high contrast, 300 px wide', async () => {
+    await gallery.search('');
+    await editor.executeCommand('workbench.action.closeSidebar');
+    await editor.executeCommand('workbench.action.closeAuxiliaryBar');
+    await editor.page.setViewportSize({ width: 348, height: 800 });
+    const inEveryTheme = async (page: string) => {
+      for (const [theme, kind] of [
+        ['dark', 'dark'],
+        ['high-contrast', 'high-contrast'],
+        ['light', 'light'],
+      ] as const) {
+        await editor.setTheme(theme);
+        await viewer.frame.locator(`body.vscode-${kind}`).waitFor();
+        await assertAccessible(`${page}, ${theme}`);
+      }
+    };
+    await inEveryTheme('gallery');
+    await editor.executeCommand('easel.compare', {
+      ...meadow.ref('pond.png'),
+      otherId: meadow.ref('odd.png').mediaId,
+    });
+    await viewer.shows('pond.png', 'odd.png');
+    await viewer.button('Lineage').click();
+    await viewer.relatives.first().waitFor();
+    await inEveryTheme('viewer');
+  });
+
+  it('leads from the walkthrough to a first picture with no key', async () => {
+    await editor.page.setViewportSize({ width: 1280, height: 800 });
+    await editor.executeCommand('easel.getStarted');
+    await editor.page.getByRole('button', { name: 'Open a New Session' }).click();
+    await chat.frame.locator('.welcome').waitFor();
+    await chat.send('a fox');
+    await chat.cards.filter({ hasText: 'generated-media/fox.png' }).waitFor();
+  });
+
+  it('lets another agent replace a file only after a yes in the editor’s dialog', async () => {
+    const target = join(editor.folder, 'c-fake.png');
+    const answer = async (button: string) => {
+      const input = { source: 'a-copy.png', path: 'c-fake.png' };
+      const caller = join(import.meta.dirname, '../support/invoke-tool.cjs');
+      const outcome = editor.callInHost(caller, 'invokeTool', 'easel_save_media', input);
+      await editor.dialog().getByText('Replace c-fake.png').waitFor();
+      await editor.dialog().getByRole('button', { name: button }).click();
+      return outcome;
+    };
+    assert.equal(await answer('Cancel'), 'failed');
+    assert.equal(readFileSync(target, 'utf8'), 'text');
+    assert.equal(await answer('Yes'), 'done');
+    assert.deepEqual(readFileSync(target), patched);
+  });
+
+  it('says so when an original is missing', async () => {
+    rmSync(store.originals.pathOf({ hash: sha256(plain), mimeType: 'image/png' }));
+    await editor.executeCommand('easel.view', meadow.ref('meadow.png'));
+    await viewer.frame.getByText('The original of meadow.png is missing from the store.').waitFor();
+  });
+});
