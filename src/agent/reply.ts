@@ -1,6 +1,6 @@
-import { sha256 } from '../disk/hash';
 import type { Plan } from '../context/plan';
-import type { ReplyEvent } from '../providers/model';
+import { sha256InSlices } from '../disk/hash';
+import type { ModelRequest, ReplyEvent } from '../providers/model';
 import type { ReplyPart, Signature, Usage } from '../session/entries';
 import type { ToolCall } from '../session/turns';
 import { meetWishes } from '../tools/media/variant';
@@ -38,11 +38,13 @@ export class Reply {
   async receive(): Promise<void> {
     const { model, system, tools, signal, activity, writer } = this.turn;
     activity.set({ type: 'waiting' });
-    const request = {
+    // Wishes make a picture the whole point. A model with tools may have other work, and reads them in the prompt.
+    const wishes = tools.length === 0 ? pictureWishes(this.turn.prompt) : undefined;
+    const request: ModelRequest = {
       system,
       tools,
       messages: this.plan.messages,
-      pictures: pictureWishes(this.turn.prompt) ?? ('allowed' as const),
+      pictures: wishes ?? 'allowed',
     };
     try {
       for await (const event of model.stream(request, signal)) await this.take(event);
@@ -95,7 +97,7 @@ export class Reply {
   }
 
   private async keep({ bytes, name, revisedPrompt }: Extract<ReplyEvent, { type: 'media' }>): Promise<void> {
-    const hash = sha256(bytes);
+    const hash = await sha256InSlices(bytes);
     if (this.delivered.has(hash)) return;
     this.delivered.add(hash);
     this.pictures++;

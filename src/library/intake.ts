@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { sha256 } from '../disk/hash';
+import { sha256InSlices } from '../disk/hash';
 import { MAX_ITEM_BYTES } from '../imaging/limits';
 import { sniff } from '../imaging/sniff';
 import type { MediaInfo } from '../imaging/types';
@@ -140,7 +140,7 @@ async function describe(item: IncomingMedia): Promise<MediaRecord> {
   const madeUpName = `${stem || (origin === 'generated' ? `generated-${item.number ?? 1}` : 'media')}${extension}`;
   return {
     id: newMediaId(),
-    hash: sha256(bytes),
+    hash: await sha256InSlices(bytes),
     size: bytes.length,
     ...info,
     origin,

@@ -1,4 +1,4 @@
-import { sha256 } from '../../disk/hash';
+import { sha256InSlices } from '../../disk/hash';
 import { findDefect } from '../../imaging/inspect';
 import { kindOf } from '../../imaging/media-types';
 import { sniff } from '../../imaging/sniff';
@@ -54,8 +54,10 @@ export async function makeVariant(context: ToolContext, batch: Batch, number: nu
       if (event.type === 'progress') context.progress(event.bytes);
       if (event.type === 'notice') variant.notices.push(event.text);
       if (event.type === 'text' && said.length < MAX_SAID_CHARS) said += event.delta;
-      if (event.type === 'media' && !seen.has(sha256(event.bytes))) {
-        seen.add(sha256(event.bytes));
+      if (event.type !== 'media') continue;
+      const hash = await sha256InSlices(event.bytes);
+      if (!seen.has(hash)) {
+        seen.add(hash);
         variant.arrived++;
         const { part, notices } = await keepPicture(context, batch, event, number);
         variant.parts.push(part);

@@ -39,6 +39,13 @@ describe('the tool loop', () => {
     assert.deepEqual([media.path, media.mimeType, media.width], ['public/icon.png', 'image/png', 32]);
   });
 
+  it('does not force a paid picture on a question, just because a size is set', async () => {
+    const wishes = { size: { width: 32, height: 32 } };
+    await send(await world.window.session(MODELS.responses), 'What is a favicon?', { wishes });
+    assert.ok([undefined, 'auto'].includes(world.server.lastRequest.body.tool_choice));
+    assert.match(world.server.lastRequest.text, /32x32 pixels/);
+  });
+
   it('puts the exact bytes of a pasted logo where the user says', async () => {
     world.server.respond(({ messages, text: said }) =>
       messages.length === 1
