@@ -2,7 +2,7 @@ import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { writeAtomically } from '../disk/durable';
 import { unlessMissing } from '../disk/errors';
-import { sha256 } from '../disk/hash';
+import { sha256InSlices } from '../disk/hash';
 import { extensionFor } from '../imaging/media-types';
 import type { MediaRecord } from '../session/media';
 
@@ -30,6 +30,6 @@ export class Originals {
   /** Undefined when the original is gone, or is no longer the bytes that its name promises. */
   async read(original: OriginalRef): Promise<Buffer | undefined> {
     const bytes = await unlessMissing(readFile(this.pathOf(original)));
-    return bytes && sha256(bytes) === original.hash ? bytes : undefined;
+    return bytes && (await sha256InSlices(bytes)) === original.hash ? bytes : undefined;
   }
 }
