@@ -176,8 +176,10 @@ export class Session {
 
   /** Ends its turns and watches, keeping what has arrived, and lets go of the log. */
   async close(): Promise<void> {
+    this.scope.writer.isClosing = true;
     this.stopEverything();
     await this.read(async ({ log, writer }) => {
+      writer.isClosing = false;
       await writer.flush().catch(() => undefined);
       await log.release();
     });

@@ -9,6 +9,8 @@ import { messageOf } from '../text/errors';
 export class Writer {
   /** Has happened but is not in the log. It is shown as such, and goes in before anything else. */
   backlog: NewEntry[] = [];
+  /** Set while the window closes. The turn that this cuts off was not stopped by the user, so it is never retracted. */
+  isClosing = false;
   /** Every try uses the same ids, so a write that failed and yet landed is not made twice. */
   private backlogIds: string[] = [];
   private backlogFollows: string | null = null;
@@ -34,7 +36,10 @@ export class Writer {
   /** For what has happened already, such as a picture that was paid for. Never rejects. */
   async record(...drafts: NewEntry[]): Promise<void> {
     if (this.backlog.length === 0) this.backlogFollows = this.log.history.leafId;
-    this.backlog.push(...drafts);
+    for (const draft of drafts) {
+      const isCutOff = this.isClosing && draft.type === 'end' && draft.outcome === 'stopped';
+      this.backlog.push(isCutOff ? { ...draft, outcome: 'interrupted' } : draft);
+    }
     this.backlogIds.push(...drafts.map(newEntryId));
     await this.flush().catch((error: unknown) => (this.lastFailure = messageOf(error)));
   }

@@ -36,7 +36,9 @@ function search(history: History, words: string[]): Match[] {
   const showing = new Set(liveEntries(history));
   const matches: Match[] = [];
   for (const [start, texts] of textsByTurn(history)) {
-    const excerpt = history.isDeleted(start.id) ? undefined : excerptOf(texts.join('\n'), words);
+    const excerpt = history.isDeleted(start.id)
+      ? undefined
+      : excerptOf(texts.filter(Boolean).join(' · '), words);
     if (excerpt) matches.push({ entryId: start.id, excerpt, inOtherRevision: !showing.has(start) });
   }
   const inTitle = matches.length === 0 ? excerptOf(history.title, words) : undefined;

@@ -36,7 +36,7 @@ export function onSession(run: (app: App, session: Session) => unknown): Command
 }
 
 /** A change waits for the turns before it. The user is told why nothing happens yet. */
-async function inLine<T>(session: Session, change: () => Promise<T>): Promise<T> {
+export async function inLine<T>(session: Session, change: () => Promise<T>): Promise<T> {
   if (session.jobs.length === 0) return change();
   const title = vscode.l10n.t('Easel will do this when the turn has ended.');
   return vscode.window.withProgress({ location: vscode.ProgressLocation.Notification, title }, change);

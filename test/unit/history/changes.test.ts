@@ -158,7 +158,7 @@ describe('changing a history', () => {
     const [match] = await find('LIGHTHOUSE next');
     assert.deepEqual(match, {
       entryId: asked.promptId,
-      excerpt: 'what next? Try the Lighthouse at dusk.',
+      excerpt: 'what next? · Try the Lighthouse at dusk.',
       inOtherRevision: false,
     });
     assert.equal((await find('"éclair" οδος'))[0].entryId, ids[1]);

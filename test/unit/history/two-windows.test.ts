@@ -144,6 +144,14 @@ describe('a session in two windows', () => {
     assert.deepEqual(outline(await sessions.open(here.id)), ['one', 'two', 'three']);
   });
 
+  it('keeps a prompt that a reload cut off before any output', async () => {
+    const session = await world.window.session(world.server.models.chat);
+    await startTurn(world.server, session, 'a long and careful prompt');
+    const reopened = await (await world.window.reload()).sessions.open(session.id);
+    assert.deepEqual(outline(reopened), ['a long and careful prompt']);
+    assert.equal(turnsOf(reopened.scope.log.history.branch)[0].end.outcome, 'interrupted');
+  });
+
   it('gives the attachments of a draft back after a reload', async () => {
     const session = await world.window.session();
     await session.scope.media.attach(pictureFile(1));
