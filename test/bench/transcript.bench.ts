@@ -1,6 +1,7 @@
+import { editorKind } from '../../scripts/editor/editor-kind';
 import { pngChunk } from '../../src/imaging/png';
 import { Chat } from '../support/chat';
-import { launchEditor } from '../support/editor/launch';
+import { type Editor, launchEditor } from '../support/editor/launch';
 import { png } from '../support/images';
 import { writeLongSession } from '../support/long-session';
 import { startScriptedProvider } from '../support/provider';
@@ -9,6 +10,19 @@ import { MB, median } from './probed-editor';
 
 const LOADS = 5;
 const SCROLL_STEP_PX = 400;
+
+const LOADED = `(async () => {
+  const isLoaded = () => [...document.querySelectorAll('.picture')].at(-1)?.naturalWidth > 0;
+  while (!isLoaded() || performance.getEntriesByName('painted').length === 0) await new Promise(requestAnimationFrame);
+})()`;
+
+/** In a browser the page shares a heap with the workbench, whose live objects are not the page's. */
+async function workbenchHeap({ page }: Editor): Promise<number> {
+  if (editorKind() === 'desktop') return 0;
+  const devTools = await page.context().newCDPSession(page);
+  await devTools.send('HeapProfiler.collectGarbage');
+  return page.evaluate<number>('performance.memory.usedJSHeapSize');
+}
 
 /** Scrolls from the end to the start, a step a frame. */
 const SCROLL = `(async () => {
@@ -44,8 +58,7 @@ export default async function (): Promise<Figure[]> {
       await chat.frame.locator('.prompt-text', { hasText: 'Message 1000:' }).waitFor();
       await chat.cards.last().locator('.picture').waitFor();
       const page = await frame();
-      await page.waitForFunction(`performance.getEntriesByName('painted').length > 0`);
-      await page.waitForFunction(`[...document.querySelectorAll('.picture')].at(-1).naturalWidth > 0`);
+      await page.evaluate(LOADED);
       return page.evaluate<{ rows: number; picture: number }>(`({
         rows: performance.measure('shown', 'ready', 'painted').duration,
         picture: (performance.getEntriesByName([...document.querySelectorAll('.picture')].at(-1).src)[0]?.responseEnd ?? performance.now())
@@ -53,6 +66,7 @@ export default async function (): Promise<Figure[]> {
       })`);
     };
 
+    const baseline = await workbenchHeap(editor);
     await editor.executeCommand('easel.openSession', id);
     const first = await newestScreen();
     const loads: (typeof first)[] = [];
@@ -62,6 +76,8 @@ export default async function (): Promise<Figure[]> {
       await editor.executeCommand('easel.chat.focus');
       loads.push(await newestScreen());
     }
+    // What the pages before this one left behind is not its heap.
+    await workbenchHeap(editor);
     const scrolled = await (
       await frame()
     ).evaluate<{ task: number; heap: number; rows: number; first: string }>(SCROLL);
@@ -92,7 +108,13 @@ export default async function (): Promise<Figure[]> {
         unit: 'ms',
         atMost: 100,
       },
-      { name: "peak JS heap of the page's process", value: scrolled.heap / MB, unit: 'MB', atMost: 100 },
+      {
+        name: "peak JS heap while scrolling, less the workbench's",
+        value: (scrolled.heap - baseline) / MB,
+        unit: 'MB',
+        atMost: 100,
+      },
+      { name: "the workbench's own, before the page was opened", value: baseline / MB, unit: 'MB' },
       { name: 'most rows on the page at once', value: scrolled.rows, unit: 'rows' },
     ];
   } finally {

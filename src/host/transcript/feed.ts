@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { Session } from '../../agent/session';
 import type { Live, Splice, ToPage } from '../../protocol';
@@ -13,6 +14,8 @@ import type { Transcript } from './transcript';
 
 /** Streaming is gathered into about 30 messages a second. */
 const FRAME_MS = 30;
+const FIRST_SCREEN_MS = 200;
+const SCREEN_ROWS = 12;
 
 /** Keeps one loaded page in step with one session, by sending only what has changed. */
 export class Feed implements vscode.Disposable {
@@ -99,7 +102,17 @@ export class Feed implements vscode.Disposable {
     const json = JSON.stringify(status);
     if (json !== this.status) this.post({ type: 'status', status });
     this.status = json;
-    for (const splices of isFirst ? older : []) this.post({ type: 'rows', splices });
+    if (isFirst) await this.fillIn(older);
+  }
+
+  /** Paced, so that the newest screen is drawn and gets its pictures in between. */
+  private async fillIn(older: Splice[][]): Promise<void> {
+    const cards = this.rows.slice(-SCREEN_ROWS).flatMap(({ row }) => ('cards' in row ? row.cards : []));
+    this.thumbnails?.want(cards.filter(({ isLarge }) => isLarge).map(({ id }) => id));
+    for (const [index, splices] of older.entries()) {
+      await sleep(index === 0 ? FIRST_SCREEN_MS : FRAME_MS);
+      this.post({ type: 'rows', splices });
+    }
   }
 
   private changedRows(session: Session, cards: Cards, setup: Setup): Splice[][] {
