@@ -14,6 +14,7 @@ import { statIfExists } from '../../tools/workspace/files/reading';
 import type { App } from '../app';
 import { folderUri } from '../folders';
 import { plainText } from '../plain-text';
+import { inLine } from '../sessions/commands';
 import { recordOf } from './records';
 
 /** A copy in the format that its name says. One inside the folder is recorded, so it keeps its prompt. */
@@ -38,7 +39,9 @@ export async function saveAs(app: App, session: Session, id: string): Promise<vo
   const bytes = await inFormatOf(target.path, { name, mimeType, bytes: original }, services.imaging);
   const inside = scope.log.readOnly ? undefined : await placeInFolder(store.folder, target);
   if (!media || !inside) return write(target, bytes);
-  const mediaId = await session.change(() => saveRecorded(session, media, bytes, target, inside));
+  const mediaId = await inLine(session, () =>
+    session.change(() => saveRecorded(session, media, bytes, target, inside)),
+  );
   const showing = app.transcripts.all.filter((transcript) => transcript.session === session);
   if (mediaId)
     for (const transcript of showing) transcript.feed?.post({ type: 'reveal', target: { mediaId } });

@@ -58,10 +58,19 @@ export function describeJobs(studio: Studio) {
       assert.equal(variant, 4, 'The count holds for one message only.');
 
       await studio.fromMenu(variants.nth(1), 'Save As…');
-      await eventually('the dialog', async () =>
-        (await editor.quickInput.input.inputValue()).endsWith(second),
-      );
-      await editor.quickInput.answer(/Save As/, studio.path('public/og.webp'));
+      const { quickInput } = editor;
+      await quickInput.row('public').waitFor();
+      await eventually('the dialog', async () => (await quickInput.input.inputValue()).endsWith(second));
+      await quickInput.type(studio.path('public/og.webp'));
+      await quickInput.row('robots.txt').waitFor();
+      // The dialog ignores OK while it is reading a directory.
+      await eventually('the dialog to close', async () => {
+        await quickInput.widget
+          .getByRole('button', { name: 'OK' })
+          .click({ timeout: 1000 })
+          .catch(() => undefined);
+        return quickInput.widget.isHidden();
+      });
       const shipped = chat.cards.filter({ hasText: 'public/og.webp' });
       await shipped.waitFor();
       const { mimeType, width, height } = await sniff(readFileSync(studio.path('public/og.webp')));
@@ -75,6 +84,7 @@ export function describeJobs(studio: Studio) {
 
       await chat.startNew();
       await studio.openFile('og.webp');
+      await editor.page.locator('.statusbar', { hasText: '1200x630' }).waitFor();
       await editor.executeCommand('easel.showLineage');
       await viewer.relatives.filter({ hasText: 'og.webp' }).filter({ hasText: prompt }).waitFor();
       await viewer.button('Go to Turn').click();

@@ -43,7 +43,6 @@ export class Studio {
         'easel.tools.autoApprove': ['browser__*'],
       },
     });
-    this.editor.page.setDefaultTimeout(Number(process.env.TR_TIMEOUT ?? 30_000));
     this.chat = new Chat(this.editor);
   }
 
