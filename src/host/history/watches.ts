@@ -69,7 +69,10 @@ export class Watches implements vscode.Disposable {
     const watches = [...this.active];
     void vscode.commands.executeCommand('setContext', 'easel.watching', watches.length > 0);
     const [first] = watches;
-    if (!first) return this.item.hide();
+    if (!first) {
+      this.item.hide();
+      return;
+    }
     const text =
       watches.length === 1
         ? vscode.l10n.t('Watching {0}', plainText(oneLine(first.label, 40)))

@@ -39,7 +39,8 @@ describe('a failing write', () => {
     'a turn that makes a picture': [
       (session) => {
         world.server.reply(text('Here.'), image(picture(1)));
-        return send(session, 'draw', { model: world.server.models.geminiImage });
+        // Each name that is taken would add a step.
+        return send(session, 'draw', { model: world.server.models.geminiImage, path: `${session.id}.png` });
       },
       ['new', 'draw'],
     ],
@@ -58,7 +59,8 @@ describe('a failing write', () => {
       const ids = [old.promptId, (await send(start, 'new', { revises: old.promptId })).promptId];
       const { project, log } = start.scope;
 
-      for (let failing = 1, steps = 1; failing <= steps; failing++) {
+      // It ends with the round in which the operation is over before its failing step.
+      for (let failing = 1, steps = 0; steps >= failing - 1; failing++) {
         const session = await world.window.sessions.create(
           project,
           { model: log.header.model },
