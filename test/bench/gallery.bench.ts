@@ -17,11 +17,13 @@ const SCROLL = `(async () => {
   new PerformanceObserver((list) => tasks.push(...list.getEntries().map(({ duration }) => duration))).observe({ type: 'longtask' });
   let message = 0, heap = 0;
   addEventListener('message', ({ data }) => (message = Math.max(message, new Blob([JSON.stringify(data)]).size)));
+  // In a browser the page shares its heap with the whole workbench, so only growth says anything about it.
+  const before = performance.memory.usedJSHeapSize;
   const grid = document.querySelector('.grid');
   while (!document.querySelector('[aria-posinset="${SESSIONS * PER_SESSION}"]')) {
     grid.scrollBy(0, grid.clientHeight / 2);
     await new Promise(requestAnimationFrame);
-    heap = Math.max(heap, performance.memory.usedJSHeapSize);
+    heap = Math.max(heap, performance.memory.usedJSHeapSize - before);
   }
   return { task: Math.max(...tasks), message, heap };
 })()`;
@@ -51,12 +53,15 @@ export default async function (): Promise<Figure[]> {
     const asked = Date.now();
     await editor.executeCommand('easel.openGallery');
     const page = await frame();
-    await page.waitForFunction(`performance.getEntriesByName('painted').length > 0`);
+    // Playwright's own waiting uses eval, which the page's policy forbids.
+    const until = (condition: string) =>
+      page.evaluate(`(async () => { while (!(${condition})) await new Promise(requestAnimationFrame); })()`);
+    await until(`performance.getEntriesByName('painted').length > 0`);
     const [fromReady, paintedAt] = await page.evaluate<number[]>(
       `(({ startTime, duration }) => [duration, performance.timeOrigin + startTime + duration])(performance.measure('shown', 'ready', 'painted'))`,
     );
     await gallery.counts(SESSIONS * PER_SESSION);
-    await page.waitForFunction(
+    await until(
       `[...document.querySelectorAll('.tile')].every((tile) => tile.querySelector('img')?.complete)`,
     );
     return { fromReady, fromCommand: paintedAt - asked, thumbnails: Date.now() - asked };
@@ -94,7 +99,12 @@ export default async function (): Promise<Figure[]> {
       unit: 'ms',
       atMost: 100,
     },
-    { name: "peak JS heap of the page's process", value: scrolled.heap / MB, unit: 'MB', atMost: 100 },
+    {
+      name: 'growth of the JS heap, scrolling through it all',
+      value: scrolled.heap / MB,
+      unit: 'MB',
+      atMost: 100,
+    },
     { name: 'largest message to the page', value: scrolled.message / 1000, unit: 'KB', atMost: 256 },
   ];
 }

@@ -51,8 +51,13 @@ export const viewerCommands: Commands = {
     await app.feature(Viewer).show({ picture, lineageOf });
   },
 
-  'easel.getStarted': () =>
-    vscode.commands.executeCommand('workbench.action.openWalkthrough', 'easel.easel#easel.start'),
+  async 'easel.getStarted'() {
+    const open = () =>
+      vscode.commands.executeCommand('workbench.action.openWalkthrough', 'easel.easel#easel.start');
+    // The editor reads extensions' walkthroughs only once the first is asked for, and a new profile shows its own instead.
+    await open();
+    await open();
+  },
 
   'easel.openGallery': (app, query) =>
     app.feature(Gallery).open(typeof query === 'string' ? query.slice(0, 1000) : undefined),

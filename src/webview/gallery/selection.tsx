@@ -41,7 +41,7 @@ export function Selection({ selected: [tile, other], onClear }: { selected: Tile
             <Button onClick={() => act(tile, 'goToTurn')}>{t('Go to Turn')}</Button>
             {tile.kind === 'image' && (
               <>
-                <IconButton icon="diff-single" label={t('Compare With…')} onClick={compare} />
+                <IconButton icon="split-horizontal" label={t('Compare With…')} onClick={compare} />
                 <IconButton
                   icon="type-hierarchy-sub"
                   label={t('Lineage')}

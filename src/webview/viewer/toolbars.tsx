@@ -58,7 +58,7 @@ export function PictureTools({ showing, boxing }: { showing: Showing; boxing: St
       {boxing && (
         <IconButton icon="inspect" label={t('Draw a Box')} pressed={!!boxing.box} onClick={boxing.toggle} />
       )}
-      <IconButton icon="diff-single" label={t('Compare With…')} onClick={doing('compare')} />
+      <IconButton icon="split-horizontal" label={t('Compare With…')} onClick={doing('compare')} />
       {(picture.mediaId ?? lineage) && (
         <IconButton
           icon="type-hierarchy-sub"
