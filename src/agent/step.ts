@@ -105,7 +105,13 @@ async function makePlan({ project, log, model, system, tools, signal }: TurnScop
   };
   // Stop does not wait for a huge picture to be fitted.
   await unlessAborted(fitting(), signal);
-  return planRequest(input, copies);
+  const plan = planRequest(input, copies);
+  for (const { mediaId } of plan.entries.flatMap((entry) => (entry.type === 'cut' ? entry.withheld : []))) {
+    const aged = log.history.record(mediaId);
+    if (aged && !plan.shown.some(({ media }) => media.hash === aged.hash))
+      project.services.copies.forget(aged);
+  }
+  return plan;
 }
 
 /** An edit without its source would be paid for, and be some other picture. */

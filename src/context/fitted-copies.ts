@@ -44,6 +44,11 @@ export class FittedCopies {
     }
   }
 
+  /** For a picture that has aged, whose copies no request is about to carry. */
+  forget({ hash }: MediaRecord): void {
+    for (const key of [...this.cache.keys()]) if (key.startsWith(hash)) this.cache.delete(key);
+  }
+
   clear(): void {
     this.cache.clear();
   }

@@ -3,7 +3,7 @@ import { parentPort } from 'node:worker_threads';
 import { codecMemoryBytes } from './pixels/codecs';
 import { convert } from './pixels/convert';
 import { fit } from './pixels/fit';
-import { openSource } from './pixels/source';
+import { openSource, type Source } from './pixels/source';
 import type { Job, Reply, Results, Task } from './jobs';
 import { isOpaque } from './png';
 import { ImageError } from './types';
@@ -11,8 +11,9 @@ import { ImageError } from './types';
 /** Ordinary screenshots stay well under this, and one 4K image passes it. */
 const MAX_CODEC_MEMORY_BYTES = 48 * 1024 * 1024;
 
-async function perform({ bytes, mimeType, task }: Job): Promise<Results[Task['kind']]> {
-  const source = await openSource(bytes, mimeType);
+const LARGE_BYTES = 100_000;
+
+async function perform(source: Source, task: Task): Promise<Results[Task['kind']]> {
   switch (task.kind) {
     case 'fit':
       return fit(source, task.options);
@@ -23,16 +24,25 @@ async function perform({ bytes, mimeType, task }: Job): Promise<Results[Task['ki
   }
 }
 
-async function answer(job: Job): Promise<Reply> {
+async function answer({ bytes, mimeType, task }: Job): Promise<void> {
+  const reply = (message: Reply) => parentPort?.postMessage(message);
   try {
-    return { result: await perform(job), spent: codecMemoryBytes() > MAX_CODEC_MEMORY_BYTES };
+    const source = await openSource(bytes, mimeType);
+    const result = await perform(source, task);
+    reply({ result, spent: codecMemoryBytes() > MAX_CODEC_MEMORY_BYTES });
+    const images = typeof result === 'boolean' ? [] : 'tiles' in result ? result.tiles : [result];
+    for (const used of [bytes, source.pixels.rgba, ...images.map((image) => image.bytes)]) free(used);
   } catch (error) {
-    return error instanceof ImageError
-      ? { failure: error.message, spent: true }
-      : { failure: 'could not be processed', detail: String(error), spent: true };
+    const failure = error instanceof ImageError ? error.message : 'could not be processed';
+    reply({ failure, detail: String(error), spent: true });
   }
 }
 
-parentPort?.on('message', (job: Job) => {
-  void answer(job).then((reply) => parentPort?.postMessage(reply));
-});
+/** A thread that makes few objects seldom collects garbage, so tens of megabytes of pixels would pile up. */
+function free({ buffer, byteLength }: Uint8Array | Uint8ClampedArray): void {
+  // A view of part of a buffer shares it with something else. Node 20 has no `transfer`.
+  if (byteLength < LARGE_BYTES || byteLength !== buffer.byteLength) return;
+  (buffer as { transfer?(length: number): unknown }).transfer?.(0);
+}
+
+parentPort?.on('message', (job: Job) => void answer(job));
