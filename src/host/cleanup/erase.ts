@@ -38,11 +38,7 @@ export async function eraseImage(app: App, argument: unknown): Promise<void> {
     files.length > 0 && vscode.l10n.t('Also deleted from the workspace: {0}.', listOf(files)),
     usersFiles.length > 0 &&
       vscode.l10n.t('Left in the workspace, because you edited or kept it: {0}.', listOf(usersFiles)),
-    turns > 0 &&
-      vscode.l10n.t(
-        'Turns that show it, name it or sent it to the model may describe it. There are {0}.',
-        turns,
-      ),
+    turns > 0 && vscode.l10n.t('Turns that may describe it, having shown, named or sent it: {0}.', turns),
     elsewhere,
   ];
   const withTurns = vscode.l10n.t('Erase Image and Turns');

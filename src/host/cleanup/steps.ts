@@ -29,28 +29,40 @@ export function orCancel<T>(answer: T | undefined): T {
 }
 
 const REPORT_EVERY_MS = 100;
+/** The editor hides the fourth toast in a second, so quick work must not use one up before its Undo. */
+const SHOW_AFTER_MS = 500;
 
 export async function withProgress<T>(
   title: string,
   run: (work: Work) => Promise<T>,
   { cancellable = true } = {},
 ): Promise<T> {
-  const options = { title, cancellable, location: vscode.ProgressLocation.Notification };
-  return vscode.window.withProgress(options, (progress, token) => {
-    const stop = new AbortController();
-    token.onCancellationRequested(() => stop.abort(new vscode.CancellationError()));
-    let reportedAt = 0;
-    const report: Work['progress'] = (stage, done, total) => {
-      if (Date.now() - reportedAt < REPORT_EVERY_MS) return;
-      reportedAt = Date.now();
-      progress.report({ message: describeStage(stage, done, total) });
-    };
-    return run({ signal: stop.signal, progress: report }).catch((error: unknown) => {
-      if (error instanceof EaselError || errorCode(error) === undefined) throw error;
-      const why = DISK_PROBLEMS[diskProblemOf(error)];
-      throw new EaselError(vscode.l10n.t('{0} stopped, because {1}.', title, why), { cause: error });
+  const stop = new AbortController();
+  let shown: vscode.Progress<{ message: string }> | undefined;
+  let reportedAt = 0;
+  const report: Work['progress'] = (stage, done, total) => {
+    if (!shown || Date.now() - reportedAt < REPORT_EVERY_MS) return;
+    reportedAt = Date.now();
+    shown.report({ message: describeStage(stage, done, total) });
+  };
+  const running = run({ signal: stop.signal, progress: report });
+  const timer = setTimeout(() => {
+    const options = { title, cancellable, location: vscode.ProgressLocation.Notification };
+    void vscode.window.withProgress(options, (progress, token) => {
+      shown = progress;
+      token.onCancellationRequested(() => stop.abort(new vscode.CancellationError()));
+      return Promise.allSettled([running]);
     });
-  });
+  }, SHOW_AFTER_MS);
+  try {
+    return await running;
+  } catch (error) {
+    if (error instanceof EaselError || errorCode(error) === undefined) throw error;
+    const why = DISK_PROBLEMS[diskProblemOf(error)];
+    throw new EaselError(vscode.l10n.t('{0} stopped, because {1}.', title, why), { cause: error });
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
 function describeStage(stage: Stage, done: number, total: number): string {

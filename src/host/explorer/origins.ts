@@ -16,7 +16,7 @@ export function originLabel(origin: Origin): string {
   return {
     generated: vscode.l10n.t('Generated'),
     attached: vscode.l10n.t('Attached'),
-    tool: vscode.l10n.t('Screenshots and tool results'),
+    tool: vscode.l10n.t('From tools'),
     frame: vscode.l10n.t('Frames'),
   }[origin];
 }

@@ -1,0 +1,208 @@
+import assert from 'node:assert/strict';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Chat } from '../support/chat';
+import { git, picture } from '../support/cleanup';
+import { type Editor, launchEditor } from '../support/editor/launch';
+import { image, type ScriptedProvider, startScriptedProvider, text, toolCall } from '../support/provider';
+import { filesIn } from '../support/window';
+
+describe('saved media and cleanup', () => {
+  let server: ScriptedProvider;
+  let editor: Editor;
+  let chat: Chat;
+  const [fox, owl, mine] = [picture(1), picture(2), picture(3)];
+
+  const at = (path: string) => join(editor.folder, path);
+  const originals = () => filesIn(editor.easelHome).filter((path) => path.includes('/originals/'));
+  const badged = (name: string) =>
+    editor.explorerItem(name).locator('.monaco-decoration-badge, [class*="monaco-decoration-itemBadge"]');
+  const answer = (button: string) =>
+    editor.dialog().getByRole('button', { name: button, exact: true }).click();
+  const treeRow = (label: string) =>
+    editor.page
+      .getByRole('tree', { name: 'Media' })
+      .locator('.monaco-list-row', { has: editor.page.getByText(label, { exact: true }) });
+  const accept = () => editor.quickInput.widget.getByRole('button', { name: 'OK' }).click();
+
+  async function fromMenu(row: ReturnType<Editor['explorerItem']>, item: string) {
+    await row.click({ button: 'right' });
+    // A menu ignores clicks for a moment after it opens, but not keys.
+    await editor.page.getByRole('menuitem', { name: item, exact: true }).hover();
+    await editor.page.keyboard.press('Enter');
+  }
+
+  before(async () => {
+    server = await startScriptedProvider();
+    editor = await launchEditor({
+      settings: {
+        'easel.providers': server.settings,
+        'easel.tools.autoApprove': ['generate_image'],
+        'easel.model': server.models.gemini,
+        'easel.imageModel': server.models.geminiImage,
+      },
+      files: {
+        'docs/notes.md': '',
+        'index.html': '<img src="hero%20%231.png">',
+        'mine.png': mine,
+        'logo.png': picture(5),
+      },
+    });
+    chat = new Chat(editor);
+    await chat.startNew();
+    for (const [prompt, bytes] of [
+      ['red fox', fox],
+      ['wise owl', owl],
+    ] as const) {
+      server.reply(toolCall('generate_image', { prompt })).reply(image(bytes)).reply(text('Here it is.'));
+      await chat.send(`Draw a ${prompt}`);
+    }
+    server.reply(toolCall('view_media', { source: 'mine.png' })).reply(text('Seen.'));
+    await chat.send('Look at mine.png');
+  });
+  beforeEach(() => editor.executeCommand('notifications.clearAll'));
+  after(() => Promise.all([editor?.close(), server?.close()]));
+
+  it('badges its files after a reload, and follows git mv', async () => {
+    await editor.executeCommand('workbench.view.explorer');
+    await editor.reload();
+    await editor.explorerItem('generated-media').click();
+    await badged('red-fox.png').waitFor();
+    git(editor.folder, 'init');
+    git(editor.folder, 'add', 'generated-media/red-fox.png');
+    git(editor.folder, 'mv', 'generated-media/red-fox.png', 'hero #1.png');
+    await badged('hero #1.png').waitFor();
+    assert.match(await badged('hero #1.png').getAttribute('aria-label'), /red fox/);
+    assert.equal(await badged('mine.png').count(), 0);
+  });
+
+  it('has Show Details, Show in Session and Edit with Easel in the Explorer’s menu', async () => {
+    await fromMenu(editor.explorerItem('hero #1.png'), 'Show Details');
+    assert.match(
+      await editor.dialog().innerText(),
+      /hero #1\.png[^]*Prompt: red fox\s+Model: .*gemini[^]*Time: /,
+    );
+    await editor.page.keyboard.press('Escape');
+    await fromMenu(editor.explorerItem('hero #1.png'), 'Show in Session');
+    await chat.cards.filter({ hasText: 'hero #1.png' }).waitFor();
+    await chat.startNew();
+    await editor.executeCommand('workbench.view.explorer');
+    await fromMenu(editor.explorerItem('logo.png'), 'Edit with Easel');
+    await chat.frame.locator('.edit-chip', { hasText: 'logo.png' }).waitFor();
+  });
+
+  it('lists media with its state, and inserts a link by dragging', async () => {
+    await editor.executeCommand('workbench.action.quickOpen', 'notes.md');
+    await editor.quickInput.pick('notes.md');
+    await editor.executeCommand('easel.media.focus');
+    await editor.page.getByRole('button', { name: /^Chat.* Section/ }).click({ position: { x: 10, y: 10 } });
+    await treeRow('Draw a red fox').click();
+    await treeRow('hero #1.png')
+      .filter({ hasText: /KB · moved/ })
+      .waitFor();
+    const lines = editor.page.locator('.editor-instance .view-lines');
+    await treeRow('hero #1.png').hover();
+    await editor.page.mouse.down();
+    await editor.page.keyboard.down('Shift');
+    const { x, y } = await lines.boundingBox();
+    await editor.page.mouse.move(x + 100, y + 10, { steps: 10 });
+    await editor.page.mouse.up();
+    await editor.page.keyboard.up('Shift');
+    await lines.filter({ hasText: /!\[red\sfox\]\(\.\.\/hero%20%231\.png\)/ }).waitFor();
+    await editor.executeCommand('workbench.action.files.saveAll');
+  });
+
+  it('restores beside an edited file, and inserts a link by command', async () => {
+    writeFileSync(at('generated-media/wise-owl.png'), picture(4));
+    await fromMenu(treeRow('wise-owl.png').filter({ hasText: 'edited' }), 'Restore File');
+    await treeRow('wise-owl-2.png').waitFor();
+    assert.deepEqual(readFileSync(at('generated-media/wise-owl.png')), picture(4));
+    assert.deepEqual(readFileSync(at('generated-media/wise-owl-2.png')), owl);
+    await fromMenu(treeRow('wise-owl-2.png'), 'Insert Link');
+    await editor.page
+      .locator('.editor-instance .view-lines', { hasText: /\(\.\.\/generated-media\/wise-owl-2\.png\)/ })
+      .waitFor();
+    await editor.executeCommand('workbench.action.revertAndCloseActiveEditor');
+  });
+
+  it('shows storage, and cleans a session’s screenshots', async () => {
+    await editor.runCommand('Easel: Show Storage');
+    await editor.quickInput.row('Generated').filter({ hasText: '2 items' }).waitFor();
+    await editor.quickInput.cancel();
+    await editor.runCommand('Easel: Clean Up Screenshots and Frames');
+    await editor.quickInput.pick('Draw a red fox');
+    await accept();
+    await editor.quickInput.row('mine.png').waitFor();
+    await accept();
+    await editor.notification('to Easel’s trash').waitFor();
+    await treeRow('mine.png').waitFor({ state: 'detached' });
+    assert.deepEqual(readFileSync(at('mine.png')), mine);
+  });
+
+  it('deletes a session, unticking a file that is in use, and restores it from the trash', async () => {
+    await fromMenu(treeRow('Draw a red fox'), 'Delete Session…');
+    await answer('Choose Files to Remove…');
+    await editor.quickInput
+      .row('hero #1.png')
+      .filter({ hasText: 'Tracked by git · Named in index.html' })
+      .waitFor();
+    await editor.quickInput.waitFor('Delete Session: 1 item');
+    await accept();
+    await editor.notification('Moved the session').waitFor();
+    assert.deepEqual(
+      [existsSync(at('hero #1.png')), existsSync(at('generated-media/wise-owl-2.png'))],
+      [true, false],
+    );
+
+    await editor.runCommand('Easel: Clean Up Unused Media');
+    await editor.quickInput.waitFor('Clean Up Unused Media: 2 items');
+    await accept();
+    await editor.notification('Moved 2 items').getByRole('button', { name: 'Undo' }).click();
+    await editor.notification('Restored 2 items').waitFor();
+    await editor.executeCommand('notifications.clearAll');
+    await editor.runCommand('Easel: Restore from Trash');
+    await editor.quickInput.row('Draw a red fox').waitFor();
+    await editor.quickInput.pick('Draw a red fox');
+    await treeRow('Draw a red fox').waitFor();
+    await editor.notification('Restored 2 items').waitFor();
+  });
+
+  it('erases an image, with a warning about the provider and git', async () => {
+    const before = originals().length;
+    await editor.runCommand('Easel: Erase Image');
+    await editor.quickInput.pick('wise-owl.png');
+    await editor
+      .dialog()
+      .getByText(/provider may still have it, and so may git/)
+      .waitFor();
+    await answer('Erase Image and Turns');
+    await editor.notification('Erased wise-owl.png').waitFor();
+    assert.equal(originals().length, before - 1);
+    assert.ok(!existsSync(at('generated-media/wise-owl-2.png')));
+    assert.deepEqual(
+      filesIn(editor.easelHome).filter((path) =>
+        readFileSync(join(editor.easelHome, path)).includes('wise owl'),
+      ),
+      [],
+    );
+  });
+
+  it('clears caches, verifies the store and empties the trash', async () => {
+    await editor.runCommand('Easel: Clear Caches');
+    await editor.notification('of caches').waitFor();
+    await editor.runCommand('Easel: Verify and Repair');
+    await editor.notification('The store is sound.').waitFor();
+    await fromMenu(treeRow('Draw a red fox'), 'Delete Session…');
+    await editor
+      .dialog()
+      .getByRole('button', { name: /^Delete/ })
+      .click();
+    await editor.notification('Moved the session').getByRole('button', { name: 'Empty Trash…' }).click();
+    await answer('Empty Trash');
+    await editor.notification('for good').waitFor();
+    assert.deepEqual(
+      filesIn(editor.easelHome).filter((path) => path.includes('/trash/')),
+      [],
+    );
+  });
+});
