@@ -25,17 +25,15 @@ const editor = await launchEditor({
   folderName: 'winter-tales',
   files: { 'README.md': '# Winter tales\n', 'index.html': '<!doctype html>\n' },
   settings: { 'workbench.statusBar.visible': false, 'breadcrumbs.enabled': false },
-  viewport: { width: 1200, height: 780 },
+  viewport: { width: 1200, height: 820 },
 });
 
 async function photograph(name: string, page: FrameLocator) {
-  await editor.page.mouse.move(600, 5);
-  await page.locator('body').evaluate(async () => {
-    const isDrawn = (box: Element) => box.querySelector('img') !== null;
-    while (![...document.querySelectorAll('.thumbnail, .picture')].every(isDrawn))
-      await new Promise(requestAnimationFrame);
-    await Promise.all([...document.images].map((image) => image.decode()));
-  });
+  await editor.page.mouse.move(200, 15);
+  await page.locator(':is(.card, .tile, .relative):not(:has(img))').first().waitFor({ state: 'detached' });
+  await page
+    .locator('img')
+    .evaluateAll((images) => Promise.allSettled(images.map((image) => (image as HTMLImageElement).decode())));
   const shot = await editor.page.screenshot({ animations: 'disabled' });
   const [bytes] = [shot, encodePng(decode(shot))].sort((a, b) => a.length - b.length);
   writeFileSync(join(directory, name), bytes);
@@ -58,6 +56,7 @@ try {
 
   await editor.executeCommand('workbench.action.closeAllEditors');
   await editor.executeCommand('workbench.action.closeSidebar');
+  await editor.page.setViewportSize({ width: 1200, height: 480 });
   const [gallery, viewer] = [new Gallery(editor), new Viewer(editor)];
   await gallery.open();
   await gallery.compare(/red-scarf/, /scarf-blue/);
@@ -67,6 +66,7 @@ try {
   await photograph('compare.png', viewer.frame);
 
   await editor.executeCommand('workbench.action.closeAllEditors');
+  await editor.page.setViewportSize({ width: 1200, height: 840 });
   const sidebar = new Chat(editor);
   await sidebar.startNew();
   for (const prompt of MORE_PROMPTS) await sidebar.send(prompt);

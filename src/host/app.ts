@@ -87,5 +87,3 @@ export class App {
     this.services.dispose();
   }
 }
-
-export { explain };
