@@ -27,9 +27,7 @@ describe('saved media and cleanup', () => {
 
   async function fromMenu(row: ReturnType<Editor['explorerItem']>, item: string) {
     await row.click({ button: 'right' });
-    // A menu ignores clicks for a moment after it opens, but not keys.
-    await editor.page.getByRole('menuitem', { name: item, exact: true }).hover();
-    await editor.page.keyboard.press('Enter');
+    await editor.chooseFromMenu(item);
   }
 
   before(async () => {
