@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { onTeardown } from '../teardown.mjs';
@@ -28,8 +28,8 @@ export function codeServerCommand(profile: string, env: Environment) {
   return {
     program,
     args: [...args, ...profileArguments(profile), `--config=${join(profile, 'code-server.yaml')}`],
-    // PORT and HASHED_PASSWORD would win over our own address and password.
-    env: { ...env, EXTENSIONS_GALLERY: '{}', PORT: undefined, HASHED_PASSWORD: undefined },
+    // PORT would win over our own address.
+    env: { ...env, EXTENSIONS_GALLERY: '{}', PORT: undefined },
   };
 }
 
@@ -42,6 +42,8 @@ export async function startCodeServer({
 }: ServerOptions): Promise<CodeServer> {
   const command = codeServerCommand(profile, env);
   const password = randomBytes(16).toString('hex');
+  // Given a plain password, code-server runs Argon2 on every request, which doubles the time to start.
+  const hashedPassword = createHash('sha256').update(password).digest('hex');
   const serverArguments = [
     '--auth=password',
     `--bind-addr=127.0.0.1:${port}`,
@@ -52,7 +54,7 @@ export async function startCodeServer({
   ];
   // In a process group of its own, so that stopping it also stops extension hosts and what they started.
   const child = spawn(command.program, [...command.args, ...serverArguments, ...args], {
-    env: { ...command.env, PASSWORD: password, LOG_LEVEL: 'info' },
+    env: { ...command.env, PASSWORD: undefined, HASHED_PASSWORD: hashedPassword, LOG_LEVEL: 'info' },
     stdio: ['ignore', 'pipe', 'pipe'],
     detached: true,
   });

@@ -34,6 +34,8 @@ export async function startBrowserWindow(sandbox: Sandbox, options: WindowOption
   const context = await browser.newContext({
     viewport: options.viewport ?? defaultViewport,
     locale: 'en-US',
+    // On loopback, compressing the workbench costs seconds and saves none.
+    extraHTTPHeaders: { 'Accept-Encoding': 'identity' },
     permissions: ['clipboard-read', 'clipboard-write'],
   });
   await context.request.post(`${server.origin}/login`, {
