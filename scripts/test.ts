@@ -13,13 +13,15 @@ const { values, positionals } = parseArgs({
 async function runEverything(): Promise<Outcome[]> {
   const everything: Selection = { fileFilters: [] };
   const vsix = join(temporaryFolder().path, 'easel.vsix');
+  const prepare = async () => [await runScript('install-editor'), await runScript('package', vsix)];
   const check = async () => [await runScript('lint'), await runScript('typecheck')];
-  const [checks, unit] = await Promise.all([check(), runSuite('unit', everything)]);
-  const packaging = await runScript('package', vsix);
-  const inEditor = packaging.problem
-    ? ['host', 'ui'].map((name) => ({ name, seconds: 0, problem: 'not run, because packaging failed' }))
+  const scripts = async () => [await prepare(), await check()];
+  const [[preparation, checks], unit] = await Promise.all([scripts(), runSuite('unit', everything)]);
+  const failed = preparation.find(({ problem }) => problem);
+  const inEditor = failed
+    ? ['host', 'ui'].map((name) => ({ name, seconds: 0, problem: `not run, because ${failed.name} failed` }))
     : [await runSuite('host', everything), await runSuite('ui', everything, { EASEL_TEST_VSIX: vsix })];
-  return [...checks, packaging, unit, ...inEditor];
+  return [...preparation, ...checks, unit, ...inEditor];
 }
 
 const counts = ({ passed, failed, skipped }: Tally) =>
@@ -32,7 +34,7 @@ function report(outcomes: Outcome[]): Tally {
   for (const { name, seconds, tally, problem } of outcomes) {
     const verdict = problem || tally?.failed ? 'FAILED' : 'ok';
     console.log(
-      `${name.padEnd(10)} ${verdict.padEnd(6)} ${String(seconds).padStart(4)} s  ${problem ?? (tally ? `${tally.passed + tally.failed} run` : '')}`.trimEnd(),
+      `${name.padEnd(14)} ${verdict.padEnd(6)} ${String(seconds).padStart(4)} s  ${problem ?? (tally ? `${tally.passed + tally.failed} run` : '')}`.trimEnd(),
     );
     for (const title of tally?.skipped ?? []) console.log(`  skipped: ${title}`);
     total.passed += tally?.passed ?? 0;

@@ -32,7 +32,7 @@ function installWithApt(): string | undefined {
   console.log('Installing Chromium with apt-get…');
   // One unreachable source fails the update, while the others may still have the package.
   aptGet('update');
-  return aptGet('install', '--yes', 'chromium') ? installed() : undefined;
+  return aptGet('install', '--yes', '--no-install-recommends', 'chromium') ? installed() : undefined;
 }
 
 function installWithPlaywright(): string | undefined {

@@ -32,16 +32,24 @@ export function pixels(picture: Picture = {}): Pixels {
   const flat = Math.imul(seed, 0x9e3779b1);
   const { color = [flat & 255, (flat >> 8) & 255, (flat >> 16) & 255] } = picture;
   const rgba = new Uint8Array(width * height * 4);
+  const flatRow = new Uint8Array(width * 4);
+  for (let x = 0; x < width; x++) {
+    const opacity = typeof alpha === 'number' ? alpha : alpha && x >= width / 2 ? 0 : (color[3] ?? 255);
+    flatRow.set([color[0], color[1], color[2], opacity], x * 4);
+  }
   let noise = flat || 1;
-  for (let y = 0, at = 0; y < height; y++) {
-    for (let x = 0; x < width; x++, at += 4) {
+  for (let y = 0; y < height; y++) {
+    const row = y * flatRow.length;
+    rgba.set(flatRow, row);
+    for (let at = row; y < noiseRows && at < row + flatRow.length; at += 4) {
       noise ^= noise << 13;
       noise ^= noise >>> 17;
       noise ^= noise << 5;
-      for (let c = 0; c < 3; c++) rgba[at + c] = y < noiseRows ? noise >>> (8 * c) : color[c];
-      rgba[at + 3] = typeof alpha === 'number' ? alpha : alpha && x >= width / 2 ? 0 : (color[3] ?? 255);
-      const painted = paint?.(x, y);
-      if (painted) rgba.set(painted, at);
+      for (let c = 0; c < 3; c++) rgba[at + c] = noise >>> (8 * c);
+    }
+    for (let x = 0; paint && x < width; x++) {
+      const painted = paint(x, y);
+      if (painted) rgba.set(painted, row + x * 4);
     }
   }
   return { width, height, rgba };

@@ -205,21 +205,16 @@ describe('the viewer and the gallery', () => {
   });
 
   it('compares files from the Explorer, also one that no session holds, and refuses what is no picture', async () => {
-    const choose = async (command: string) => {
-      await editor.page.getByRole('menuitem', { name: 'Easel', exact: true }).hover();
-      const item = editor.page.getByRole('menuitem', { name: command });
-      await item.hover();
-      await editor.page.keyboard.press('Enter');
-    };
     await editor.executeCommand('workbench.view.explorer');
     await editor.explorerItem('c-fake.png').click({ button: 'right' });
-    await choose('View Picture');
+    await editor.chooseFromMenu('Easel', 'View Picture');
     await editor.notification('c-fake.png is not a picture.').waitFor();
     await editor.executeCommand('notifications.clearAll');
-    await editor.explorerItem('a-copy.png').click();
+    // A plain click would open the file, and the Explorer would then select it alone.
+    await editor.explorerItem('a-copy.png').click({ modifiers: ['ControlOrMeta'] });
     await editor.explorerItem('b-scan.tiff').click({ modifiers: ['ControlOrMeta'] });
     await editor.explorerItem('b-scan.tiff').click({ button: 'right' });
-    await choose('Compare Pictures…');
+    await editor.chooseFromMenu('Easel', 'Compare Pictures…');
     await viewer.frame.getByText('b-scan.tiff is scaled to the width of pond.png.').waitFor();
     assert.match(await viewer.difference(), /^25% /);
   });
