@@ -63,9 +63,11 @@ async function oneHugePicture({ server, editor, probe }: Bench): Promise<Figure[
     const shownAt = frame.locator('body').evaluate(
       (body) =>
         new Promise<number>((resolve) => {
-          const onLoad = async ({ target }) =>
-            target.closest('.card') && resolve(await target.decode().then(Date.now));
-          body.addEventListener('load', onLoad, true);
+          body.addEventListener(
+            'load',
+            async ({ target }) => target.closest('.card') && resolve(await target.decode().then(Date.now)),
+            true,
+          );
         }),
     );
     const turn = probe('turn', 'Draw a very large picture');
