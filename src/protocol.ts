@@ -204,8 +204,8 @@ export interface Card extends Chip {
   /** `unknown` lasts only until the host has looked. */
   file: { state: 'present' | 'edited' | 'deleted' | 'unavailable' | 'none' | 'unknown'; path?: string };
   isReleased: boolean;
-  /** It came while this page was showing, so its original is worth loading until there is a thumbnail. */
-  isFresh: boolean;
+  /** It has just come, and its original loads sooner than a thumbnail can be made. */
+  showsOriginalFirst: boolean;
   failure?: { message: string; canRetry: boolean };
   mark: 'pinned' | 'excluded' | 'none';
   /** Whether the next request carries its pixels. */

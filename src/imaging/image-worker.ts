@@ -15,13 +15,19 @@ import {
 } from './types';
 
 const IDLE_MS = 10_000;
+/** Ordinary screenshots stay well under this, and one 4K image passes it. */
+const LARGE_MEMORY_BYTES = 48 * 1024 * 1024;
+/** Long enough for the next of a series, which takes half the time in memory that has already grown. */
+const LARGE_IDLE_MS = 500;
 const TIMEOUT_MS = 60_000;
 /** A larger image gets proportionally longer. */
 const PIXELS_PER_TIMEOUT = 25_000_000;
+/** A job makes few objects but large buffers, which only frequent collections give back. */
+const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 1 };
 
 /**
  * Does pixel work on a thread, one job at a time. Wasm memory never shrinks and is not to be trusted after
- * a panic, so threads are disposable: one starts when needed and ends when idle, large or failed.
+ * a panic, so threads are disposable: one starts when needed and ends when idle or failed.
  */
 export class ImageWorker implements Imaging {
   private thread: Worker | undefined;
@@ -79,11 +85,13 @@ export class ImageWorker implements Imaging {
     if (this.disposed) throw new ImageError('was not processed, because Easel is shutting down');
     clearTimeout(this.idleTimer);
     const reply = await this.ask(job, allowedMs).catch((error: unknown) => stopped(String(error)));
-    if (reply.spent) {
+    if ('failure' in reply) {
       await this.endThread();
     } else {
       this.thread?.unref();
-      this.idleTimer = setTimeout(() => void this.endThread(), this.timing.idleMs ?? IDLE_MS).unref();
+      const idleMs =
+        reply.codecMemoryBytes > LARGE_MEMORY_BYTES ? LARGE_IDLE_MS : (this.timing.idleMs ?? IDLE_MS);
+      this.idleTimer = setTimeout(() => void this.endThread(), idleMs).unref();
     }
     return reply;
   }
@@ -99,7 +107,7 @@ export class ImageWorker implements Imaging {
       return await Promise.race([
         once(thread, 'message', { signal }).then(([reply]) => reply as Reply),
         once(thread, 'exit', { signal }).then(([code]) => stopped(`Exit code ${String(code)}`)),
-        delay(allowedMs, { failure: 'took too long to process', spent: true }, { signal }),
+        delay(allowedMs, { failure: 'took too long to process' }, { signal }),
       ]);
     } finally {
       settled.abort();
@@ -108,7 +116,7 @@ export class ImageWorker implements Imaging {
 
   private startThread(): Worker {
     // The host's flags (a debugger port, a loader) are not for the thread.
-    const thread = new Worker(this.scriptPath, { execArgv: [] });
+    const thread = new Worker(this.scriptPath, { execArgv: [], resourceLimits: RESOURCE_LIMITS });
     const forget = () => {
       if (this.thread === thread) this.thread = undefined;
     };
@@ -124,5 +132,5 @@ export class ImageWorker implements Imaging {
 }
 
 function stopped(detail: string): Reply {
-  return { failure: 'could not be processed, because the image worker stopped', detail, spent: true };
+  return { failure: 'could not be processed, because the image worker stopped', detail };
 }

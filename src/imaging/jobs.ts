@@ -19,7 +19,5 @@ export interface Job {
 }
 
 /** From the thread, one for each job. */
-export type Reply = ({ result: Results[Task['kind']] } | { failure: string; detail?: string }) & {
-  /** The thread's memory has grown large, or a codec failed in it: it should get no further job. */
-  spent: boolean;
-};
+export type Reply =
+  { result: Results[Task['kind']]; codecMemoryBytes: number } | { failure: string; detail?: string };

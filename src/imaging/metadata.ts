@@ -45,8 +45,9 @@ export function mayHoldLocation(bytes: Uint8Array, mimeType: string): boolean {
 export function withoutMetadata(bytes: Uint8Array, mimeType: string): Uint8Array {
   const kept: Buffer[] = [];
   for (const block of blocksOf(bytes, mimeType)) if (!isMetadata(block)) kept.push(block.bytes);
+  if (kept.reduce((length, block) => length + block.length, 0) === bytes.length) return bytes;
   const stripped = Buffer.concat(kept);
-  if (mimeType === 'image/webp' && stripped.length < bytes.length) {
+  if (mimeType === 'image/webp') {
     stripped.writeUInt32LE(stripped.length - 8, 4);
     if (hasText(stripped, 12, 'VP8X')) stripped[20] = stripped.readUInt8(20) & ~WEBP_METADATA_FLAGS;
   }

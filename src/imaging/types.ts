@@ -60,6 +60,8 @@ export interface Conversion {
   size?: Size;
   /** Defaults to the source's format, or PNG where Easel cannot write that. */
   format?: ImageFormat;
+  /** For thumbnails: several times as fast, and a little softer. */
+  quick?: boolean;
 }
 
 export interface ConvertedImage extends EncodedImage {

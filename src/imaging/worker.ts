@@ -8,9 +8,6 @@ import type { Job, Reply, Results, Task } from './jobs';
 import { isOpaque } from './png';
 import { ImageError } from './types';
 
-/** Ordinary screenshots stay well under this, and one 4K image passes it. */
-const MAX_CODEC_MEMORY_BYTES = 48 * 1024 * 1024;
-
 const LARGE_BYTES = 100_000;
 
 async function perform(source: Source, task: Task): Promise<Results[Task['kind']]> {
@@ -29,12 +26,12 @@ async function answer({ bytes, mimeType, task }: Job): Promise<void> {
   try {
     const source = await openSource(bytes, mimeType);
     const result = await perform(source, task);
-    reply({ result, spent: codecMemoryBytes() > MAX_CODEC_MEMORY_BYTES });
+    reply({ result, codecMemoryBytes: codecMemoryBytes() });
     const images = typeof result === 'boolean' ? [] : 'tiles' in result ? result.tiles : [result];
     for (const used of [bytes, source.pixels.rgba, ...images.map((image) => image.bytes)]) free(used);
   } catch (error) {
     const failure = error instanceof ImageError ? error.message : 'could not be processed';
-    reply({ failure, detail: String(error), spent: true });
+    reply({ failure, detail: String(error) });
   }
 }
 

@@ -8,7 +8,7 @@ import type { MediaRecord } from '../session/media';
 import type { Diagnostics } from '../text/errors';
 import type { Store } from './store';
 
-/** The longest side, in pixels: twice what a gallery tile and a transcript card show. */
+/** The longest side at most, in pixels: twice what a gallery tile and a transcript card show. */
 const EDGES = { tile: 384, card: 1040 };
 /** A page loads an original of this weight as quickly as it would a thumbnail. */
 const LIGHT_BYTES = 300_000;
@@ -87,7 +87,7 @@ export class Thumbnails {
       if (await exists(path)) return path;
       const original = await originals.read(media);
       if (!original) return undefined;
-      const { bytes } = await this.imaging.convert(original, { size, format: 'webp' });
+      const { bytes } = await this.imaging.convert(original, { size, format: 'webp', quick: true });
       await writeAtomically(path, bytes);
       if (await originals.has(media)) return path;
       // It was erased meanwhile, and no copy may outlive that.
@@ -108,9 +108,11 @@ export function needsThumbnail(media: Pictured, kind: ThumbnailKind): boolean {
 
 function sizeOf({ mimeType, size, width, height }: Pictured, kind: ThumbnailKind): Size | undefined {
   if (!isDecodable(mimeType) || !width || !height) return undefined;
-  const scale = EDGES[kind] / Math.max(width, height);
-  if (scale >= 1 && size <= LIGHT_BYTES) return undefined;
-  const scaled = (side: number) => Math.max(1, Math.round(side * Math.min(1, scale)));
+  const excess = Math.max(1, Math.max(width, height) / EDGES[kind]);
+  if (excess === 1 && size <= LIGHT_BYTES) return undefined;
+  // Dividing by a whole number is the quickest, so it is worth being a little smaller for.
+  const divisor = Math.ceil(excess) <= excess * 1.25 ? Math.ceil(excess) : excess;
+  const scaled = (side: number) => Math.max(1, Math.floor(side / divisor));
   return { width: scaled(width), height: scaled(height) };
 }
 

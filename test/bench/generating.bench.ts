@@ -10,12 +10,14 @@ import { launchProbedEditor, MB, median, sum } from './probed-editor';
 
 type Bench = Awaited<ReturnType<typeof launchProbedEditor>>;
 
+const RUNS = 5;
+
 export default async function (): Promise<Figure[]> {
   const bench = await launchProbedEditor();
   const figures = [
     ...(await thirtyPictures(bench)),
     ...(await oneHugePicture(bench)),
-    await activation(bench),
+    ...(await activation(bench)),
   ];
   await bench.close();
   return figures;
@@ -52,7 +54,7 @@ async function oneHugePicture({ server, editor, probe }: Bench): Promise<Figure[
   const { cards, frame } = new Chat(editor);
   const waits: number[] = [];
   const blocks: number[] = [];
-  for (let seed = 1; seed <= 3; seed++) {
+  for (let seed = 1; seed <= RUNS; seed++) {
     await probe('start', MODELS.geminiImage);
     await probe('show');
     await frame.locator('.welcome').waitFor();
@@ -79,9 +81,14 @@ async function oneHugePicture({ server, editor, probe }: Bench): Promise<Figure[
     blocks.push(await probe('longestBlockMs'));
   }
   return [
-    { name: '20 MB image: last byte to screen, median of 3', value: median(waits), unit: 'ms', atMost: 1000 },
     {
-      name: '20 MB image: longest block of the extension host in 3',
+      name: `20 MB image: last byte to screen, median of ${RUNS}`,
+      value: median(waits),
+      unit: 'ms',
+      atMost: 1000,
+    },
+    {
+      name: `20 MB image: longest block of the extension host in ${RUNS}`,
       value: Math.max(...blocks),
       unit: 'ms',
       atMost: 150,
@@ -89,18 +96,18 @@ async function oneHugePicture({ server, editor, probe }: Bench): Promise<Figure[
   ];
 }
 
-async function activation({ editor }: Bench): Promise<Figure> {
+async function activation({ editor, probe }: Bench): Promise<Figure[]> {
   await editor.executeCommand('workbench.view.explorer');
-  const times: number[] = [];
-  for (let run = 0; run < 3; run++) {
+  const reported: number[] = [];
+  const own: number[] = [];
+  for (let run = 0; run < RUNS; run++) {
     await editor.reload();
-    times.push(await editor.activationTime());
+    reported.push(await editor.activationTime());
+    own.push(await probe('activationMs'));
     await editor.executeCommand('workbench.action.closeAllEditors');
   }
-  return {
-    name: 'Activation, as the editor reports it, median of 3',
-    value: median(times),
-    unit: 'ms',
-    atMost: 50,
-  };
+  return [
+    { name: `Activation, median of ${RUNS}`, value: median(own), unit: 'ms', atMost: 50 },
+    { name: 'the same with the wait for other extensions, as reported', value: median(reported), unit: 'ms' },
+  ];
 }

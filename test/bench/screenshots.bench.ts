@@ -43,7 +43,8 @@ async function turnsOfOneScreenshot(): Promise<Figure[]> {
     const imageBytes = sum(sizes.map((bytes, index) => (index % 2 ? bytes - sizes[index - 1] : 0)));
     if (sum(server.requests.map(({ imageCount }) => imageCount)) !== turns)
       throw new Error('A picture was not sent once.');
-    return { sizes, imageBytes, stored: storedBytes(), peak: (await memory()).peak - idle };
+    const peak = (await memory()).peak - idle;
+    return { sizes, imageBytes, stored: storedBytes(), peak, live: await probe('liveBytes') };
   };
   const short = await runUpTo(30);
   const long = await runUpTo(300);
@@ -76,7 +77,12 @@ async function turnsOfOneScreenshot(): Promise<Figure[]> {
       name: '300 turns: peak memory above the idle extension host',
       value: long.peak / MB,
       unit: 'MB',
-      atMost: 120,
+    },
+    {
+      name: '300 turns: memory in use after collection, over 30 turns',
+      value: long.live / short.live,
+      unit: '×',
+      atMost: 1.1,
     },
     { name: '300 turns: median of the last 30', value: median(times.slice(-30)), unit: 'ms' },
   ];

@@ -12,6 +12,9 @@ import { formatBytes } from '../../text/units';
 import { unloggedRecords } from '../media/records';
 import { FileStates } from './file-states';
 
+/** From a remote host, each megabyte takes a tenth of a second. */
+const QUICK_TO_LOAD_BYTES = 3_000_000;
+
 /** Turns a session's media records into cards. */
 export class Cards {
   readonly files: FileStates;
@@ -63,7 +66,7 @@ export class Cards {
       prompt: media.prompt && oneLine(media.prompt.slice(0, 400), 300),
       isDemo: media.model === DEMO_MODEL,
       file: 'path' in file ? { state: file.state, path: oneLine(file.path, 900) } : file,
-      isFresh: !this.earlier.has(media.id),
+      showsOriginalFirst: !this.earlier.has(media.id) && media.size <= QUICK_TO_LOAD_BYTES,
       isReleased: history.isReleased(media.id),
       failure: stillFailed
         ? { message: oneLine(failure.message, 512), canRetry: failure.reason !== 'no-folder' }

@@ -12,6 +12,8 @@ export const MAX_ENCODED_EDGE = 16_383;
 export interface Encoding {
   format: ImageFormat;
   quality: number;
+  /** Spends bytes to save time. Only WebP has the choice. */
+  quick?: boolean;
 }
 
 /** The first frame, as stored. Photon panics on bad data, which leaves its memory in an unknown state. */
@@ -23,9 +25,9 @@ export async function decode(bytes: Uint8Array, mimeType: string): Promise<Pixel
   return pixels;
 }
 
-export async function encode(pixels: Pixels, { format, quality }: Encoding): Promise<EncodedImage> {
+export async function encode(pixels: Pixels, { format, quality, quick }: Encoding): Promise<EncodedImage> {
   const encoders = { png: encodePng, jpeg: encodeJpeg, webp: encodeWebp };
-  const bytes = await encoders[format](pixels, quality);
+  const bytes = await encoders[format](pixels, quality, quick);
   return { bytes, mimeType: `image/${format}`, width: pixels.width, height: pixels.height };
 }
 

@@ -2,7 +2,7 @@ import { MAX_PIXELS } from '../limits';
 import { isOpaque } from '../png';
 import { type Conversion, type ConvertedImage, ImageError, type Region, type Size } from '../types';
 import { encode, MAX_ENCODED_EDGE } from './codecs';
-import { resize } from './resize';
+import { resize, resizeQuickly } from './resize';
 import type { Source } from './source';
 import { crop } from './transform';
 
@@ -20,7 +20,8 @@ export async function convert(source: Source, conversion: Conversion): Promise<C
   const cropped = !sameSize(pixels, source.pixels);
   if (conversion.size) {
     checkSize(conversion.size);
-    pixels = resize(crop(pixels, centredWithAspect(pixels, conversion.size)), conversion.size);
+    const scale = conversion.quick ? resizeQuickly : resize;
+    pixels = scale(crop(pixels, centredWithAspect(pixels, conversion.size)), conversion.size);
   }
 
   const { width, height } = pixels;
@@ -31,7 +32,7 @@ export async function convert(source: Source, conversion: Conversion): Promise<C
   if (Math.max(width, height) > maxEdge) {
     throw new ImageError(`is ${width}x${height}, and that format holds at most ${maxEdge} pixels a side`);
   }
-  const encoded = await encode(pixels, { format, quality: QUALITY });
+  const encoded = await encode(pixels, { format, quality: QUALITY, quick: conversion.quick });
   return { ...encoded, flattened: format === 'jpeg' && !isOpaque(pixels) };
 }
 

@@ -22,6 +22,43 @@ export function resize(image: Pixels, { width, height }: Size): Pixels {
   return { width, height, rgba };
 }
 
+/** Averages whole blocks of pixels first, which leaves the bicubic pass little to do. */
+export function resizeQuickly(image: Pixels, size: Size): Pixels {
+  const side = Math.floor(Math.min(image.width / size.width, image.height / size.height));
+  return resize(side > 1 ? averageBlocks(image, side) : image, size);
+}
+
+/** What is left over at the right and the bottom is less than one pixel of the result. */
+function averageBlocks(image: Pixels, side: number): Pixels {
+  const [width, height] = [Math.floor(image.width / side), Math.floor(image.height / side)];
+  const { rgba: source } = image;
+  const rgba = new Uint8ClampedArray(width * height * 4);
+  for (let y = 0, to = 0; y < height; y++) {
+    for (let x = 0; x < width; x++, to += 4) {
+      let red = 0;
+      let green = 0;
+      let blue = 0;
+      let alpha = 0;
+      for (let row = y * side; row < (y + 1) * side; row++) {
+        const start = (row * image.width + x * side) * 4;
+        for (let from = start; from < start + side * 4; from += 4) {
+          const opacity = source[from + 3] ?? 0;
+          red += (source[from] ?? 0) * opacity;
+          green += (source[from + 1] ?? 0) * opacity;
+          blue += (source[from + 2] ?? 0) * opacity;
+          alpha += opacity;
+        }
+      }
+      if (alpha === 0) continue;
+      rgba[to] = red / alpha;
+      rgba[to + 1] = green / alpha;
+      rgba[to + 2] = blue / alpha;
+      rgba[to + 3] = alpha / side ** 2;
+    }
+  }
+  return { width, height, rgba };
+}
+
 function blendRows({ width, rgba }: Pixels, { first, weights }: Taps, row: Float32Array): void {
   row.fill(0);
   weights.forEach((weight, index) => {

@@ -35,9 +35,14 @@ export async function decodeWebp(bytes: Uint8Array): Promise<Pixels> {
 }
 
 /** Lossy in colour, exact in alpha. */
-export async function encodeWebp({ width, height, rgba }: Pixels, quality: number): Promise<Uint8Array> {
+export async function encodeWebp(
+  { width, height, rgba }: Pixels,
+  quality: number,
+  quick = false,
+): Promise<Uint8Array> {
   encoder ??= await load<Encoder>(createEncoder, 'webp_enc.wasm');
-  const bytes = encoder.encode(rgba, width, height, { ...defaultOptions, quality });
+  const method = quick ? 0 : defaultOptions.method;
+  const bytes = encoder.encode(rgba, width, height, { ...defaultOptions, quality, method });
   if (!bytes) throw new Error('libwebp could not encode the image.');
   return bytes;
 }

@@ -6,6 +6,7 @@ import { bodyOf, send, type Transfer } from './transfer';
 
 const MAX_REDIRECTS = 3;
 const MAX_ERROR_BYTES = 1_000_000;
+const CLOSED = new Error('The exchange was closed.');
 
 interface Outgoing extends Transfer {
   /** Asked about the address, and about each redirect. */
@@ -30,6 +31,9 @@ export class Exchange {
     private readonly signal: AbortSignal,
   ) {
     this.departure = new Promise((resolve) => (this.depart = resolve));
+    // Not `AbortSignal.any`, whose weak references keep each request's body until a full garbage collection.
+    signal.addEventListener('abort', this.close);
+    if (signal.aborted) this.close();
   }
 
   /** Whether the caller has asked to stop. */
@@ -60,10 +64,11 @@ export class Exchange {
     const allows = ({ protocol, hostname }: URL) =>
       protocol === 'https:' || (protocol === 'http:' && hostname === home.hostname);
     // An exchange of its own, so that a failed download does not count against the reply.
-    const apart = new Exchange(this.endpoint, AbortSignal.any([this.signal, this.closing.signal]));
-    return apart.read(
-      await apart.follow(new URL(address, home), { method: 'GET', headers: {}, allows, maxBytes }),
-    );
+    const apart = new Exchange(this.endpoint, this.closing.signal);
+    return apart
+      .follow(new URL(address, home), { method: 'GET', headers: {}, allows, maxBytes })
+      .then((response) => apart.read(response))
+      .finally(apart.close);
   }
 
   /** The whole body. Rejects if it was cut short. */
@@ -78,9 +83,10 @@ export class Exchange {
     return this.sizes.splice(0);
   }
 
-  close(): void {
-    this.closing.abort();
-  }
+  readonly close = (): void => {
+    this.signal.removeEventListener('abort', this.close);
+    this.closing.abort(this.signal.reason ?? CLOSED);
+  };
 
   private credentials(): Record<string, string> {
     const { api, key } = this.endpoint;
@@ -95,7 +101,7 @@ export class Exchange {
       if (!outgoing.allows(url))
         throw this.wrongAddress(`pointed to ${url.protocol}//${url.host}, which Easel does not follow`);
       const incoming = await send(url, outgoing, {
-        signal: AbortSignal.any([this.signal, this.closing.signal]),
+        signal: this.closing.signal,
         silenceMs: this.endpoint.timeoutMs(),
         onSent: () => {
           this.sizes.push(outgoing.body?.length ?? 0);

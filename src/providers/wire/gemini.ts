@@ -2,6 +2,7 @@ import { createGoogle, type GoogleLanguageModelOptions } from '@ai-sdk/google';
 import type { LanguageModelV4CallOptions, LanguageModelV4Prompt } from '@ai-sdk/provider';
 import type { Exchange } from '../http/exchange';
 import type { ReplyEvent } from '../model';
+import { Base64Bypass } from './base64-bypass';
 import { type Call, sdkSettings, wantsPictures, wishesOf } from './call';
 import { SpeechBuffer, speechOptions, withVoice } from './gemini-speech';
 import { draftEvent, mediaEvent } from './media-bytes';
@@ -16,7 +17,9 @@ const STAND_IN = { google: { thoughtSignature: 'skip_thought_signature_validator
 export async function* gemini(call: Call, exchange: Exchange): AsyncGenerator<ReplyEvent> {
   const speaks = call.abilities.kind === 'speech';
   const id = call.id.replace(/^models\//, '');
-  const google = createGoogle(sdkSettings(call, speaks ? withVoice(exchange.fetch) : exchange.fetch));
+  const bypass = new Base64Bypass();
+  const fetch = bypass.around(exchange.fetch);
+  const google = createGoogle(sdkSettings(call, speaks ? withVoice(fetch) : fetch));
   // The id becomes part of the URL.
   const model = google(id.split('/').map(encodeURIComponent).join('/'));
   const { stream } = await model.doStream(speaks ? speechOptions(call) : chatOptions(call, id));
@@ -25,7 +28,7 @@ export async function* gemini(call: Call, exchange: Exchange): AsyncGenerator<Re
   const speech = new SpeechBuffer();
   let detail: string | undefined;
   try {
-    for await (const part of stream) {
+    for await (const part of bypass.restore(stream)) {
       if (part.type === 'file' || part.type === 'reasoning-file') {
         const data = part.data.type === 'data' ? part.data.data : undefined;
         if (typeof data !== 'string' || data === '') continue;

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { Unfinished } from '../http/causes';
 import type { Exchange } from '../http/exchange';
 import type { ReplyEvent } from '../model';
+import { Base64Bypass } from './base64-bypass';
 import { type Call, sdkSettings } from './call';
 import { DataUrlSplitter } from './data-urls';
 import { linkedMedia } from './linked-media';
@@ -33,12 +34,13 @@ const chunkSchema = z.object({
 type Choice = z.infer<typeof chunkSchema>['choices'][number];
 
 export async function* openaiChat(call: Call, exchange: Exchange): AsyncGenerator<ReplyEvent> {
-  const settings = sdkSettings(call, alwaysStreaming(exchange));
+  const bypass = new Base64Bypass();
+  const settings = sdkSettings(call, bypass.around(alwaysStreaming(exchange)));
   const provider = createOpenAICompatible({ ...settings, name: CHAT, includeUsage: true });
   const { stream } = await provider.chatModel(call.id).doStream(chatOptions(call));
   const reply = new ChatReply(call, exchange);
   try {
-    for await (const part of stream) yield* await reply.read(part);
+    for await (const part of bypass.restore(stream)) yield* await reply.read(part);
   } catch (error) {
     yield* reply.heldText(false);
     throw error;

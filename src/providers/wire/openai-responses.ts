@@ -3,6 +3,7 @@ import type { LanguageModelV4CallOptions, LanguageModelV4StreamPart } from '@ai-
 import * as z from 'zod';
 import type { Exchange } from '../http/exchange';
 import { ProviderError, type ReplyEvent } from '../model';
+import { Base64Bypass } from './base64-bypass';
 import { type Call, sdkSettings, wantsPictures, wishesOf } from './call';
 import type { AssistantPart } from './history';
 import { draftEvent, mediaEvent } from './media-bytes';
@@ -36,7 +37,8 @@ const rawEventSchema = z.discriminatedUnion('type', [
 ]);
 
 export async function* openaiResponses(call: Call, exchange: Exchange): AsyncGenerator<ReplyEvent> {
-  const model = createOpenAI(sdkSettings(call, exchange.fetch)).responses(call.id);
+  const bypass = new Base64Bypass();
+  const model = createOpenAI(sdkSettings(call, bypass.around(exchange.fetch))).responses(call.id);
   const { stream } = await model.doStream(optionsFor(call));
 
   const reply = new ReplyReader(call);
@@ -44,7 +46,7 @@ export async function* openaiResponses(call: Call, exchange: Exchange): AsyncGen
   let handled = false;
   let lastEvent: string | undefined;
   let thinkingEnd: LanguageModelV4StreamPart | undefined;
-  for await (const part of stream) {
+  for await (const part of bypass.restore(stream)) {
     const event = part.type === 'raw' ? rawEventSchema.safeParse(part.rawValue).data : undefined;
     if (part.type === 'raw') handled = event?.type === 'response.output_item.done';
     // Thinking keeps its signature only if a function call comes next: nothing else can follow it in a replay.

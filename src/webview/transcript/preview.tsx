@@ -16,7 +16,7 @@ export function Thumbnail({ chip }: { chip: Chip }) {
 export function Preview({ card }: { card: Card }) {
   const [isBroken, setBroken] = useState(false);
   const { src: thumbnail, isGone, retry, onLoad } = useThumbnail(card);
-  const src = thumbnail ?? (card.isFresh ? card.uri : undefined);
+  const src = thumbnail ?? (card.showsOriginalFirst ? card.uri : undefined);
   const { id, kind, name, width = 4, height = 3 } = card;
   const onError = () => setBroken(!retry());
   if (card.isReleased)

@@ -30,6 +30,21 @@ describe('convert', () => {
     }
   });
 
+  it('makes a quick copy with no colour from transparent pixels', async () => {
+    const hidden = [0, 255, 0, 0];
+    const source = png({ width: 650, height: 400, color: RED, paint: (x) => (x > 322 ? hidden : undefined) });
+    const size = { width: 130, height: 80 };
+    const quick = decode((await convert(source, { size, quick: true })).bytes);
+    assert.deepEqual(
+      [10, 64, 120].map((x) => pixelAt(quick, x, 40)),
+      [
+        [...RED, 255],
+        [...RED, 153],
+        [0, 0, 0, 0],
+      ],
+    );
+  });
+
   it('flattens transparency on white for JPEG only, and says so', async () => {
     const logo = png({ alpha: true, color: RED });
     const flat = await convert(logo, { format: 'jpeg' });

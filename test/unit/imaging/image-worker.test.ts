@@ -18,7 +18,7 @@ const FAULTY_THREAD = `
     if (width === ${THROW}) throw new Error('crash');
     if (width === ${EXIT}) process.exit(1);
     while (width === ${HANG});
-    parentPort.postMessage({ result: { bytes, mimeType: 'image/png' }, spent: false });
+    parentPort.postMessage({ result: { bytes, mimeType: 'image/png' }, codecMemoryBytes: 0 });
   });`;
 
 describe('ImageWorker', () => {
@@ -66,10 +66,12 @@ describe('ImageWorker', () => {
     assert.equal(threads.length, 1);
   });
 
-  it('replaces the thread after a wasm panic, and after a large image', async () => {
-    worker = new ImageWorker(script);
+  it('replaces the thread after a wasm panic, and soon after a large image', async () => {
+    worker = new ImageWorker(script, { idleMs: 600_000 });
     await assert.rejects(worker.hasTransparency(screenshot().fill(0, 2000, 9000)), /is damaged/);
     assert.equal(await worker.hasTransparency(png({ width: 4000, height: 3000 })), false);
+    threads[1].ref();
+    await once(threads[1], 'exit');
     assert.equal(await worker.hasTransparency(image), false);
     assert.equal(threads.length, 3);
   });
