@@ -12,6 +12,8 @@ import type { Store } from './store';
 const EDGES = { tile: 384, card: 1040 };
 /** A page loads an original of this weight as quickly as it would a thumbnail. */
 const LIGHT_BYTES = 300_000;
+/** A page loads one of this weight sooner than a thumbnail can be made, even from a remote host. */
+export const QUICK_TO_LOAD_BYTES = 3_000_000;
 
 export type ThumbnailKind = keyof typeof EDGES;
 export type Pictured = Pick<MediaRecord, 'hash' | 'mimeType' | 'size' | 'width' | 'height'>;
@@ -56,17 +58,28 @@ export class Thumbnails {
     if (await exists(path)) return path;
     const size = sizeOf(media, kind);
     if (!size) return undefined;
-    return new Promise((resolve) => {
-      const askers = [...(this.waiting.get(path)?.askers ?? []), { resolve, signal }];
-      this.waiting.delete(path);
-      this.waiting.set(path, { askers, make: () => this.make(store, media, size, path) });
-      void this.work();
-    });
+    return this.enqueue(path, () => this.make(store, media, size, path), signal);
+  }
+
+  /** Starts on a card's thumbnail while its original is still being saved. */
+  prepare(store: Store, media: Pictured, bytes: Uint8Array): void {
+    const size = sizeOf(media, 'card');
+    const path = this.pathOf(store, media, 'card');
+    if (size) void this.enqueue(path, () => this.make(store, media, size, path, bytes));
   }
 
   protected dropWaiting(): void {
     for (const { askers } of this.waiting.values()) for (const { resolve } of askers) resolve(undefined);
     this.waiting.clear();
+  }
+
+  private enqueue(path: string, make: Waiting['make'], signal?: AbortSignal): Promise<string | undefined> {
+    return new Promise((resolve) => {
+      const askers = [...(this.waiting.get(path)?.askers ?? []), { resolve, signal }];
+      this.waiting.delete(path);
+      this.waiting.set(path, { askers, make });
+      void this.work();
+    });
   }
 
   private async work(): Promise<void> {
@@ -81,11 +94,17 @@ export class Thumbnails {
     this.isWorking = false;
   }
 
-  private async make(store: Store, media: Pictured, size: Size, path: string): Promise<string | undefined> {
+  private async make(
+    store: Store,
+    media: Pictured,
+    size: Size,
+    path: string,
+    arriving?: Uint8Array,
+  ): Promise<string | undefined> {
     const { originals } = store;
     try {
       if (await exists(path)) return path;
-      const original = await originals.read(media);
+      const original = arriving ?? (await originals.read(media));
       if (!original) return undefined;
       const { bytes } = await this.imaging.convert(original, { size, format: 'webp', quick: true });
       await writeAtomically(path, bytes);

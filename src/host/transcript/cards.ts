@@ -2,7 +2,7 @@ import type { SessionScope } from '../../agent/turn-scope';
 import { placeholderOf } from '../../context/placeholder';
 import { picturesInSight } from '../../context/sight';
 import { kindOf } from '../../imaging/media-types';
-import { needsThumbnail } from '../../library/thumbnails';
+import { needsThumbnail, QUICK_TO_LOAD_BYTES } from '../../library/thumbnails';
 import type { Card, Chip } from '../../protocol';
 import type { ModelProfile } from '../../providers/model';
 import { DEMO_MODEL } from '../../providers/demo/demo-provider';
@@ -11,9 +11,6 @@ import { oneLine } from '../../text/clip';
 import { formatBytes } from '../../text/units';
 import { unloggedRecords } from '../media/records';
 import { FileStates } from './file-states';
-
-/** From a remote host, each megabyte takes a tenth of a second. */
-const QUICK_TO_LOAD_BYTES = 3_000_000;
 
 /** Turns a session's media records into cards. */
 export class Cards {

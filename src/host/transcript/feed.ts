@@ -83,7 +83,7 @@ export class Feed implements vscode.Disposable {
     this.isDisposed = true;
     clearTimeout(this.timer);
     this.cards?.files.dispose();
-    this.thumbnails?.want([]);
+    this.thumbnails?.dispose();
   }
 
   private async send(): Promise<void> {

@@ -1,16 +1,22 @@
 import type { SessionScope } from '../../agent/turn-scope';
-import type { Thumbnails } from '../../library/thumbnails';
+import { QUICK_TO_LOAD_BYTES, type Thumbnails } from '../../library/thumbnails';
 import { recordOf } from '../media/records';
 
 /** The thumbnails that one page is waiting for. */
 export class ThumbnailRequests {
   private readonly waiting = new Map<string, AbortController>();
+  private readonly arrivals: { dispose(): void };
 
   constructor(
     private readonly scope: SessionScope,
     private readonly thumbnails: Thumbnails,
     private readonly answer: (id: string, path: string | undefined) => void,
-  ) {}
+  ) {
+    const { library, store } = scope.project;
+    this.arrivals = library.onArrival((media, bytes) => {
+      if (media.size > QUICK_TO_LOAD_BYTES) thumbnails.prepare(store, media, bytes);
+    });
+  }
 
   /** Drops what has scrolled away since the page last asked. */
   want(ids: string[]): void {
@@ -20,6 +26,11 @@ export class ThumbnailRequests {
       this.waiting.delete(id);
     }
     for (const id of ids) if (!this.waiting.has(id)) void this.make(id);
+  }
+
+  dispose(): void {
+    this.arrivals.dispose();
+    this.want([]);
   }
 
   private async make(id: string): Promise<void> {

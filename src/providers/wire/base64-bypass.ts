@@ -1,5 +1,6 @@
 import { isAscii } from 'node:buffer';
 import { randomBytes } from 'node:crypto';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { asBuffer } from '../../imaging/bytes';
 import type { Exchange } from '../http/exchange';
 
@@ -14,7 +15,7 @@ const SLICE_BYTES = 65_536;
 export class Base64Bypass {
   private readonly tag = randomBytes(12).toString('hex');
   private readonly markers = new RegExp(`${this.tag}(\\d+)x`);
-  private readonly removed: Buffer[][] = [];
+  private readonly removed: string[][] = [];
 
   /** The `fetch` to give the SDK. */
   around(fetch: Exchange['fetch']): Exchange['fetch'] {
@@ -26,12 +27,13 @@ export class Base64Bypass {
 
   /** What the SDK made of a shortened body, with every string whole again. */
   async *restore<Part>(parts: AsyncIterable<Part>): AsyncGenerator<Part> {
-    for await (const part of parts) yield this.removed.length > 0 ? (this.whole(part) as Part) : part;
+    // Joining and decoding each take a while, so others get a turn in between.
+    for await (const part of parts) yield this.removed.length > 0 ? nextTurn(this.whole(part) as Part) : part;
   }
 
   private shortener(): TransformStream<Uint8Array, Uint8Array> {
     let runLength = 0;
-    let run: Buffer[] = [];
+    let run: string[] = [];
     return new TransformStream({
       transform: (chunk, output) => {
         for (let start = 0; start < chunk.length; start += SLICE_BYTES) {
@@ -43,7 +45,7 @@ export class Base64Bypass {
             continue;
           }
           if (run.length === 0) output.enqueue(Buffer.from(`${this.tag}${this.removed.push(run) - 1}x`));
-          run.push(slice);
+          run.push(slice.toString('latin1'));
         }
       },
     });
@@ -59,11 +61,7 @@ export class Base64Bypass {
   private wholeText(text: string): string {
     // Splitting leaves each marker's number at an odd index.
     const pieces = text.split(this.markers);
-    if (pieces.length === 1) return text;
-    const bytesOf = (piece: string, index: number) =>
-      index % 2 ? (this.removed[Number(piece)] ?? []) : Buffer.from(piece);
-    const bytes = Buffer.concat(pieces.flatMap(bytesOf));
-    return bytes.toString(isAscii(bytes) ? 'latin1' : 'utf8');
+    return pieces.flatMap((piece, index) => (index % 2 ? this.removed[Number(piece)] : piece)).join('');
   }
 }
 

@@ -72,6 +72,20 @@ describe('thumbnails', () => {
     assert.deepEqual(converted, [running.hash, newest.hash, older.hash]);
   });
 
+  it('makes one ahead from arriving bytes, for whoever asks meanwhile', async () => {
+    const bytes = png({ width: 3840, height: 200 });
+    const media = { ...(await sniff(bytes)), hash: sha256(bytes), size: bytes.length };
+    const asked = new Promise<string>((resolve) => {
+      whileConverting = async () => {
+        await store.originals.put(bytes, media);
+        resolve(thumbnails.get(store, media, 'card'));
+      };
+    });
+    thumbnails.prepare(store, media, bytes);
+    assert.equal((await sniff(readFileSync(await asked))).width, 960);
+    assert.equal(converted.length, 1);
+  });
+
   it('leaves none behind of an original that is erased meanwhile', async () => {
     const media = await large();
     whileConverting = () => rmSync(store.originals.pathOf(media));
