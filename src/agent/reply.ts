@@ -91,6 +91,7 @@ export class Reply {
       case 'media':
         return this.keep(event);
       case 'notice':
+        this.turn.hasReplyNotice = true;
         await this.close();
         return this.turn.writer.record(...noticeEntries([event.text]));
     }

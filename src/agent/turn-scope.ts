@@ -27,4 +27,6 @@ export interface TurnScope extends SessionScope {
   tools: Tool[];
   keyVariables: string[];
   signal: AbortSignal;
+  /** A reply came with a notice, which says better than any guess why a picture is missing. */
+  hasReplyNotice?: boolean;
 }

@@ -54,6 +54,7 @@ async function loop(turn: TurnScope): Promise<Ending['outcome']> {
     if (calls.length === 0) break;
     if (step >= turn.project.settings.stepLimit) return 'step-limit';
   }
+  if (turn.hasReplyNotice) return 'done';
   const { history } = turn.log;
   const finished = findTurn(history, turn.prompt.id);
   const canMakeImages =

@@ -7,7 +7,7 @@ import { newMediaId } from '../session/ids';
 import type { MediaPart, MediaRecord, SaveReason, UnsavedPart } from '../session/media';
 import { clip, oneLine } from '../text/clip';
 import { type Diagnostics, EaselError } from '../text/errors';
-import { formatBytes } from '../text/units';
+import { overLimit } from '../text/units';
 import { chooseDestination, fileNameFor } from './destination';
 import type { Manifest } from './manifest';
 import { saveFailure, saveReasonOf } from './save-failure';
@@ -130,8 +130,7 @@ export class Intake {
 
 export function assertItemSize(name: string, size: number): void {
   if (size <= MAX_ITEM_BYTES) return;
-  const limit = formatBytes(MAX_ITEM_BYTES);
-  throw new EaselError(`${oneLine(name, 200)} is ${formatBytes(size)}, over the limit of ${limit} an item.`);
+  throw new EaselError(`${oneLine(name, 200)} is ${overLimit(size, MAX_ITEM_BYTES)} an item.`);
 }
 
 async function describe(item: IncomingMedia): Promise<MediaRecord> {

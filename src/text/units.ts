@@ -5,6 +5,12 @@ export function formatBytes(bytes: number): string {
   return `${Number((bytes / 1_000_000).toFixed(1))} MB`;
 }
 
+/** Continues "The file is". It leaves out a size that would read the same as the limit. */
+export function overLimit(bytes: number, limitBytes: number): string {
+  const [size, limit] = [formatBytes(bytes), formatBytes(limitBytes)];
+  return `${size === limit ? 'just' : `${size},`} over the limit of ${limit}`;
+}
+
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }

@@ -7,6 +7,7 @@ import {
   audio,
   draft,
   dropConnection,
+  failedImage,
   gate,
   httpError,
   image,
@@ -214,6 +215,13 @@ describe('generating a picture', () => {
     it('gets a notice when a picture was asked for', async () => {
       const turn = await send(await world.window.session(MODELS.geminiImage), 'Generate an image of a cat');
       assert.deepEqual(turn.notices, ['No image was made: the model replied with text only.']);
+    });
+
+    it('gets no second notice when the reply says what became of the picture', async () => {
+      world.server.reply(failedImage(), text('Sorry.'));
+      const { notices } = await send(await world.window.session(MODELS.responses), 'Draw a cat');
+      assert.equal(notices.length, 1);
+      assert.match(notices[0], /image tool failed/);
     });
 
     it('says so when the model cannot make images', async () => {

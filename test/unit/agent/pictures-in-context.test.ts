@@ -227,7 +227,7 @@ describe('pictures in a conversation', () => {
         read: () => assert.fail('It was read.'),
       };
       const turn = await send(await world.window.session(MODELS.chat), 'Look', { files: [huge] });
-      assert.match(turn.notices.join(), /huge\.png .* over the limit of 100 MB/);
+      assert.match(turn.notices.join(), /huge\.png is just over the limit of 100 MB/);
     });
 
     it('fits a 4.7 MB PNG under the limit, and keeps the original', async () => {

@@ -6,7 +6,7 @@ import { sniff } from '../../../imaging/sniff';
 import { resolveInFolder, type WorkspacePath } from '../../../library/workspace-paths';
 import { oneLine } from '../../../text/clip';
 import { EaselError } from '../../../text/errors';
-import { formatBytes } from '../../../text/units';
+import { overLimit } from '../../../text/units';
 import { type DecodedText, decodeText } from '../../../text/encoding';
 
 export const MAX_TEXT_FILE_BYTES = 10_000_000;
@@ -65,10 +65,7 @@ function assertReadable({ relative }: WorkspacePath, stats: Stats, maxBytes: num
   if (stats.isDirectory()) throw new FileProblem(relative, 'is a directory');
   if (!stats.isFile()) throw new FileProblem(relative, 'is not a regular file');
   if (stats.size > maxBytes) {
-    throw new FileProblem(
-      relative,
-      `is ${formatBytes(stats.size)}, over the limit of ${formatBytes(maxBytes)}`,
-    );
+    throw new FileProblem(relative, `is ${overLimit(stats.size, maxBytes)}`);
   }
 }
 
