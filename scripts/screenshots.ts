@@ -25,7 +25,7 @@ const editor = await launchEditor({
   folderName: 'winter-tales',
   files: { 'README.md': '# Winter tales\n', 'index.html': '<!doctype html>\n' },
   settings: { 'workbench.statusBar.visible': false, 'breadcrumbs.enabled': false },
-  viewport: { width: 1200, height: 820 },
+  viewport: { width: 1200, height: 802 },
 });
 
 async function photograph(name: string, page: FrameLocator) {

@@ -7,7 +7,7 @@ import { temporaryFolder } from '../teardown.mjs';
 import { bundle } from './bundle.mjs';
 
 /** What the extension takes from the checkout as it is. `.vscodeignore` narrows it further. */
-const copied = ['.vscodeignore', 'README.md', 'CHANGELOG.md', 'LICENSE', 'media', 'l10n', 'package.nls.json'];
+const copied = ['.vscodeignore', 'README.md', 'CHANGELOG.md', 'LICENSE', 'media', 'l10n'];
 
 /** Builds a loadable extension in a temporary folder, so that runs in one checkout never share files. */
 export async function stageExtension(options) {

@@ -7,7 +7,7 @@ import { Library } from '../../src/library/library';
 import { Store } from '../../src/library/store';
 import { git } from '../support/cleanup';
 import { fillStore } from '../support/cleanup-store';
-import type { Figure } from './figure';
+import { type Figure, median } from './figure';
 
 const ITEMS_EACH = 15;
 
@@ -35,7 +35,7 @@ async function measure(sessions: number) {
       times.push(performance.now() - start);
       assert.equal(items.length, 2 * unused);
     }
-    return { ms: times.sort((a, b) => a - b)[2], stateBytes: Buffer.byteLength(saved) };
+    return { ms: median(times), stateBytes: Buffer.byteLength(saved) };
   } finally {
     rmSync(root, { recursive: true, force: true });
   }

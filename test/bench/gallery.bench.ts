@@ -4,8 +4,7 @@ import { launchEditor } from '../support/editor/launch';
 import { png } from '../support/images';
 import { seedSession } from '../support/seeded-media';
 import { Gallery } from '../support/viewer';
-import type { Figure } from './figure';
-import { MB, median } from './probed-editor';
+import { type Figure, MB, median } from './figure';
 
 const SESSIONS = 100;
 const PER_SESSION = 30;

@@ -5,8 +5,8 @@ import { Chat } from '../support/chat';
 import { png, screenshot } from '../support/images';
 import { gate, image, MODELS, text } from '../support/provider';
 import { filesIn } from '../support/window';
-import type { Figure } from './figure';
-import { launchProbedEditor, MB, median, sum } from './probed-editor';
+import { type Figure, MB, median, sum } from './figure';
+import { launchProbedEditor } from './probed-editor';
 
 type Bench = Awaited<ReturnType<typeof launchProbedEditor>>;
 

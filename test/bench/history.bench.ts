@@ -5,9 +5,7 @@ import { toLines } from '../../src/session/parse-log';
 import { sha256 } from '../../src/disk/hash';
 import { startScriptedProvider } from '../support/provider';
 import { TestMachine } from '../support/window';
-import type { Figure } from './figure';
-
-const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
+import { type Figure, median } from './figure';
 
 async function timed(work: () => Promise<unknown>): Promise<number> {
   const start = performance.now();
@@ -72,7 +70,7 @@ async function appendAndLoad(machine: TestMachine): Promise<Figure[]> {
     {
       name: 'Append at 10,000 entries against 10',
       value: median(atTenThousand) / median(atTen),
-      unit: 'x',
+      unit: '×',
       atMost: 1.25,
     },
     { name: 'Load a session of 10,000 entries', value: median(loads), unit: 'ms', atMost: 150 },

@@ -3,10 +3,7 @@ import { join } from 'node:path';
 import { launchEditor } from '../support/editor/launch';
 import { startScriptedProvider } from '../support/provider';
 import { filesIn } from '../support/window';
-
-export const MB = 1_000_000;
-export const sum = (numbers: number[]) => numbers.reduce((a, b) => a + b, 0);
-export const median = (numbers: number[]) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
+import { sum } from './figure';
 
 /** A real editor with the VSIX installed, and a scripted provider in another process than its extension host. */
 export async function launchProbedEditor() {

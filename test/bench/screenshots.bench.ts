@@ -7,8 +7,8 @@ import type { ModelMessage } from '../../src/providers/model';
 import { builtInTools } from '../../src/tools/built-in';
 import { screenshot } from '../support/images';
 import { MODELS, startScriptedProvider, text, toolCall } from '../support/provider';
-import type { Figure } from './figure';
-import { launchProbedEditor, MB, median, sum } from './probed-editor';
+import { type Figure, MB, median, sum } from './figure';
+import { launchProbedEditor } from './probed-editor';
 
 const MODEL = MODELS.responses;
 const PROMPT = 'Look at the next screenshot.';

@@ -5,8 +5,7 @@ import { type Editor, launchEditor } from '../support/editor/launch';
 import { png } from '../support/images';
 import { writeLongSession } from '../support/long-session';
 import { startScriptedProvider } from '../support/provider';
-import type { Figure } from './figure';
-import { MB, median } from './probed-editor';
+import { type Figure, MB, median } from './figure';
 
 const LOADS = 5;
 const SCROLL_STEP_PX = 400;

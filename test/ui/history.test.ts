@@ -66,6 +66,10 @@ describe('history in the editor', () => {
     await chat.button('Fork from Here').first().click();
     await shows('a red kite');
 
+    await chat.startNew();
+    await editor.runCommand('Easel: Continue Last Session');
+    await shows('a red kite');
+
     await editor.runCommand('Easel: Find in Sessions…');
     await editor.quickInput.waitFor('Find in Sessions');
     await editor.quickInput.type('KITE');
