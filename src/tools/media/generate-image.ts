@@ -63,7 +63,7 @@ export function generateImage(imageModel: () => Promise<Model>): Tool {
       };
       const kept = await keepSources(context, sources);
       const batch: Batch = { model, request, wishes, prompt, path: path || undefined, parents: kept.ids };
-      return report(await makeVariants(context, batch, count), kept.parts, profile);
+      return report(await makeVariants(context, batch, count), kept.parts, batch);
     },
   });
 }
@@ -140,7 +140,7 @@ async function makeVariants(context: ToolContext, batch: Batch, count: number): 
   return variants;
 }
 
-function report(variants: Variant[], sourceParts: ResultPart[], { billed }: ModelProfile): ToolOutput {
+function report(variants: Variant[], sourceParts: ResultPart[], { model, prompt }: Batch): ToolOutput {
   const parts = [...sourceParts];
   const notices: string[] = [];
   if (sourceParts.length > 0) parts.push({ type: 'text', text: 'The result:' });
@@ -153,5 +153,7 @@ function report(variants: Variant[], sourceParts: ResultPart[], { billed }: Mode
   }
   const arrived = variants.reduce((sum, variant) => sum + variant.arrived, 0);
   const isError = variants.every((variant) => variant.parts.every((part) => part.type !== 'media'));
-  return { parts, notices, isError, paidPictures: billed ? arrived : 0 };
+  // With no card to go by, the user could not tell which of several calls this was.
+  const named = (notice: string) => (isError ? `"${oneLine(prompt, 60)}": ${notice}` : notice);
+  return { parts, notices: notices.map(named), isError, paidPictures: model.profile.billed ? arrived : 0 };
 }

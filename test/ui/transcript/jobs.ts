@@ -166,6 +166,8 @@ export function describeJobs(studio: Studio) {
       await chat.button('Allow generate_image for Session').click();
       await chat.idle();
       assert.equal(await chat.frame.locator('.tool.failed').count(), 3);
+      for (const prompt of failing)
+        await chat.frame.locator('.notice', { hasText: `"${prompt}":` }).waitFor();
       server.reply(...calls(failing));
       await chat.send('Redo only those that failed');
       assert.deepEqual(
