@@ -1,4 +1,5 @@
 // `npm test`, or with `--suite` one suite alone. Takes `--grep PATTERN` and parts of file paths.
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { temporaryFolder } from './teardown.mjs';
@@ -10,18 +11,31 @@ const { values, positionals } = parseArgs({
   allowPositionals: true,
 });
 
+const UNIT_PROCESSES = Math.min(4, availableParallelism());
+
+/** Keeps every core busy, but never runs tests beside an editor, whose start would starve their timers. */
 async function runEverything(): Promise<Outcome[]> {
-  const everything: Selection = { fileFilters: [] };
   const vsix = join(temporaryFolder().path, 'easel.vsix');
-  const prepare = async () => [await runScript('install-editor'), await runScript('package', vsix)];
-  const check = async () => [await runScript('lint'), await runScript('typecheck')];
-  const scripts = async () => [await prepare(), await check()];
-  const [[preparation, checks], unit] = await Promise.all([scripts(), runSuite('unit', everything)]);
+  const everything: Selection = { fileFilters: [] };
+  const prepare = async () => [
+    await runScript('install-editor'),
+    await runScript('package', { args: [vsix] }),
+  ];
+  const check = async () => [
+    await runScript('lint', { inSpareTime: true }),
+    await runScript('typecheck', { inSpareTime: true }),
+  ];
+  const checks = check();
+  const shares = Array.from({ length: UNIT_PROCESSES }, (_, index) => ({ index, count: UNIT_PROCESSES }));
+  const [preparation, ...unit] = await Promise.all([
+    prepare(),
+    ...shares.map((share) => runSuite('unit', { ...everything, share })),
+  ]);
   const failed = preparation.find(({ problem }) => problem);
   const inEditor = failed
     ? ['host', 'ui'].map((name) => ({ name, seconds: 0, problem: `not run, because ${failed.name} failed` }))
     : [await runSuite('host', everything), await runSuite('ui', everything, { EASEL_TEST_VSIX: vsix })];
-  return [...preparation, ...checks, unit, ...inEditor];
+  return [...preparation, ...(await checks), ...unit, ...inEditor];
 }
 
 const counts = ({ passed, failed, skipped }: Tally) =>

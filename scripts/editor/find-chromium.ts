@@ -16,8 +16,13 @@ export function findChromium(): string {
 
 function installed(): string | undefined {
   return (
-    findOnPath('chromium', 'google-chrome', 'google-chrome-stable', 'chromium-browser') ??
-    [chromium.executablePath()].find(isProgram)
+    findOnPath(
+      'chromium-headless-shell',
+      'chromium',
+      'google-chrome',
+      'google-chrome-stable',
+      'chromium-browser',
+    ) ?? [chromium.executablePath()].find(isProgram)
   );
 }
 
@@ -32,7 +37,9 @@ function installWithApt(): string | undefined {
   console.log('Installing Chromium with apt-get…');
   // One unreachable source fails the update, while the others may still have the package.
   aptGet('update');
-  return aptGet('install', '--yes', '--no-install-recommends', 'chromium') ? installed() : undefined;
+  // The first is quicker, and not every distribution has it.
+  const install = (name: string) => aptGet('install', '--yes', '--no-install-recommends', name);
+  return ['chromium-headless-shell', 'chromium'].some(install) ? installed() : undefined;
 }
 
 function installWithPlaywright(): string | undefined {

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { constants, setPriority } from 'node:os';
 import { join, relative } from 'node:path';
 import { checkout } from '../checkout.mjs';
 import { onTeardown, temporaryFolder } from '../teardown.mjs';
@@ -21,14 +22,20 @@ export interface Selection {
   grep?: string;
   /** A file runs if its path contains one of these. */
   fileFilters: string[];
+  /** Of `count` processes that split the files between them, which one this is. */
+  share?: { index: number; count: number };
 }
 
 /** Runs an npm script and shows its output in one piece at the end, so it can run beside a suite. */
-export async function runScript(name: string, ...args: string[]): Promise<Outcome> {
+export async function runScript(
+  name: string,
+  { args = [] as string[], inSpareTime = false } = {},
+): Promise<Outcome> {
   const started = performance.now();
   const npm = process.env.npm_execpath;
   if (!npm) throw new Error('Run this through `npm test`.');
   const child = startNode([npm, 'run', '--silent', name, '--', ...args], {}, 'pipe');
+  if (inSpareTime && child.pid) setPriority(child.pid, constants.priority.PRIORITY_LOW);
   const output: Buffer[] = [];
   for (const stream of [child.stdout, child.stderr]) stream?.on('data', (data: Buffer) => output.push(data));
   const [code] = await once(child, 'close');
@@ -36,14 +43,21 @@ export async function runScript(name: string, ...args: string[]): Promise<Outcom
   return { name, seconds: secondsSince(started), problem: code === 0 ? undefined : 'see its output above' };
 }
 
-export async function runSuite(name: Suite, { grep, fileFilters }: Selection, env = {}): Promise<Outcome> {
+export async function runSuite(
+  suite: Suite,
+  { grep, fileFilters, share }: Selection,
+  env = {},
+): Promise<Outcome> {
   const started = performance.now();
-  const files = testFiles(name, fileFilters);
+  const name = share ? `${suite} ${share.index + 1}/${share.count}` : suite;
+  const files = testFiles(suite, fileFilters).filter(
+    (_, place) => !share || place % share.count === share.index,
+  );
   if (files.length === 0) return { name, seconds: 0, problem: 'no test files' };
 
   console.log(`\n── ${name}`);
   const request: SuiteRequest = { files, grep, tallyFile: join(temporaryFolder().path, 'tally.json') };
-  const args = ['--import', 'tsx', join(import.meta.dirname, 'suite-process.ts'), name];
+  const args = ['--import', 'tsx', join(import.meta.dirname, 'suite-process.ts'), suite];
   const child = startNode(args, { ...env, EASEL_TEST_REQUEST: JSON.stringify(request) }, 'inherit');
   const [code] = await once(child, 'exit');
 
