@@ -177,7 +177,8 @@ export class SessionLog {
   /** For good: the stores have moved, and what is written here would be left behind. */
   async retire(): Promise<void> {
     await this.release();
-    this.standing = 'moved';
+    // In its turn, or a refresh that is under way would undo it.
+    await this.turnstile.run(() => Promise.resolve((this.standing = 'moved')));
   }
 
   private locked<T>(work: () => Promise<T>): Promise<T> {

@@ -110,6 +110,13 @@ describe('the store of a folder', () => {
       assert.deepEqual(await titles(world.window), ['written late', 'fox']);
     });
 
+    it('stays closed in the old place, though a look at its log was under way', async () => {
+      const { log } = (await drawing('fox')).scope;
+      await log.release();
+      await Promise.all([log.refresh(), log.retire()]);
+      assert.match(log.readOnly?.message ?? '', /have moved/);
+    });
+
     it('stays where it is when the copy fails or differs', async () => {
       const { id } = await drawing('fox');
       failWith('rename', 'ENOSPC', (_from, to) => to.startsWith(at('full')) && to.endsWith('.png'));
