@@ -2,6 +2,7 @@
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
+import { editorKind } from './editor/editor-kind';
 import { temporaryFolder } from './teardown.mjs';
 import type { Tally } from './testing/mocha-run';
 import { type Outcome, runScript, runSuite, type Selection, suites } from './testing/steps';
@@ -11,12 +12,13 @@ const { values, positionals } = parseArgs({
   allowPositionals: true,
 });
 
-const UNIT_PROCESSES = Math.min(4, availableParallelism());
+/** The whole of a suite, split between `count` processes. */
+const sharesOf = (count: number): Selection[] =>
+  Array.from({ length: count }, (_, index) => ({ fileFilters: [], share: { index, count } }));
 
-/** Keeps every core busy, but never runs tests beside an editor, whose start would starve their timers. */
+/** Keeps every core busy, but runs no unit test beside an editor, whose start would starve its timers. */
 async function runEverything(): Promise<Outcome[]> {
   const vsix = join(temporaryFolder().path, 'easel.vsix');
-  const everything: Selection = { fileFilters: [] };
   const prepare = async () => [
     await runScript('install-editor'),
     await runScript('package', { args: [vsix] }),
@@ -26,16 +28,23 @@ async function runEverything(): Promise<Outcome[]> {
     await runScript('typecheck', { inSpareTime: true }),
   ];
   const checks = check();
-  const shares = Array.from({ length: UNIT_PROCESSES }, (_, index) => ({ index, count: UNIT_PROCESSES }));
   const [preparation, ...unit] = await Promise.all([
     prepare(),
-    ...shares.map((share) => runSuite('unit', { ...everything, share })),
+    ...sharesOf(Math.min(4, availableParallelism())).map((share) => runSuite('unit', share)),
   ]);
   const failed = preparation.find(({ problem }) => problem);
   const inEditor = failed
     ? ['host', 'ui'].map((name) => ({ name, seconds: 0, problem: `not run, because ${failed.name} failed` }))
-    : [await runSuite('host', everything), await runSuite('ui', everything, { EASEL_TEST_VSIX: vsix })];
+    : await runInEditors(vsix);
   return [...preparation, ...(await checks), ...unit, ...inEditor];
+}
+
+async function runInEditors(vsix: string): Promise<Outcome[]> {
+  // Two windows on one desktop would take the focus from each other.
+  const [first, ...others] = sharesOf(editorKind() === 'desktop' ? 1 : Math.min(2, availableParallelism()));
+  const ui = (share: Selection) => runSuite('ui', share, { EASEL_TEST_VSIX: vsix });
+  const hostAndFirst = async () => [await runSuite('host', { fileFilters: [] }), await ui(first)];
+  return (await Promise.all([hostAndFirst(), ...others.map(ui)])).flat();
 }
 
 const counts = ({ passed, failed, skipped }: Tally) =>

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { constants, setPriority } from 'node:os';
@@ -36,10 +36,9 @@ export async function runScript(
   if (!npm) throw new Error('Run this through `npm test`.');
   const child = startNode([npm, 'run', '--silent', name, '--', ...args], {}, 'pipe');
   if (inSpareTime && child.pid) setPriority(child.pid, constants.priority.PRIORITY_LOW);
-  const output: Buffer[] = [];
-  for (const stream of [child.stdout, child.stderr]) stream?.on('data', (data: Buffer) => output.push(data));
+  const output = collectOutput(child);
   const [code] = await once(child, 'close');
-  if (code !== 0) console.log(`\n── ${name}\n${Buffer.concat(output).toString()}`);
+  if (code !== 0) console.log(`\n── ${name}\n${output()}`);
   return { name, seconds: secondsSince(started), problem: code === 0 ? undefined : 'see its output above' };
 }
 
@@ -51,15 +50,23 @@ export async function runSuite(
   const started = performance.now();
   const name = share ? `${suite} ${share.index + 1}/${share.count}` : suite;
   const files = testFiles(suite, fileFilters).filter(
-    (_, place) => !share || place % share.count === share.index,
+    (_, place) => !share || (place + 1) % share.count === share.index,
   );
   if (files.length === 0) return { name, seconds: 0, problem: 'no test files' };
 
-  console.log(`\n── ${name}`);
+  // Processes that run side by side each print in one piece, at their end.
+  const isAlone = !share || share.count === 1;
+  if (isAlone) console.log(`\n── ${name}`);
   const request: SuiteRequest = { files, grep, tallyFile: join(temporaryFolder().path, 'tally.json') };
   const args = ['--import', 'tsx', join(import.meta.dirname, 'suite-process.ts'), suite];
-  const child = startNode(args, { ...env, EASEL_TEST_REQUEST: JSON.stringify(request) }, 'inherit');
-  const [code] = await once(child, 'exit');
+  const child = startNode(
+    args,
+    { ...env, EASEL_TEST_REQUEST: JSON.stringify(request) },
+    isAlone ? 'inherit' : 'pipe',
+  );
+  const output = collectOutput(child);
+  const [code] = await once(child, 'close');
+  if (!isAlone) console.log(`\n── ${name}\n${output()}`);
 
   const seconds = secondsSince(started);
   if (!existsSync(request.tallyFile)) return { name, seconds, problem: 'did not run to its end' };
@@ -89,6 +96,12 @@ function startNode(args: string[], env: Record<string, string>, output: 'pipe' |
   });
   onTeardown(() => child.kill());
   return child;
+}
+
+function collectOutput({ stdout, stderr }: ChildProcess): () => string {
+  const chunks: Buffer[] = [];
+  for (const stream of [stdout, stderr]) stream?.on('data', (data: Buffer) => chunks.push(data));
+  return () => Buffer.concat(chunks).toString();
 }
 
 const secondsSince = (start: number) => Math.round((performance.now() - start) / 1000);
