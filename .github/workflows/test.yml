@@ -28,6 +28,8 @@ jobs:
         run: xvfb-run --auto-servernum npm test
       - if: runner.os != 'Linux'
         run: npm test
+      - if: runner.os == 'Linux'
+        run: npm run format:check
       - if: failure()
         uses: actions/upload-artifact@v4
         with:
