@@ -30,7 +30,9 @@ const trustArguments = ({ trust }: WindowOptions) => (trust === 'ask' ? [] : ['-
 export async function startBrowserWindow(sandbox: Sandbox, options: WindowOptions = {}) {
   const executablePath = findChromium();
   const server = await startCodeServer({ ...sandbox, args: trustArguments(options) });
-  const browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+  // Without the last, a page may be told the same heap size for minutes.
+  const args = ['--disable-gpu', '--disable-quic', '--enable-precise-memory-info'];
+  const browser = await chromium.launch({ executablePath, args });
   const context = await browser.newContext({
     viewport: options.viewport ?? defaultViewport,
     locale: 'en-US',
