@@ -2,11 +2,16 @@ import { useLayoutEffect, useReducer } from 'preact/hooks';
 import type { Chip } from '../../protocol';
 import { listen, post } from '../channel';
 
+/** While the page scrolls, a picture that is on it for less than this is only flying past. */
+const PASSING_MS = 400;
+const SCROLL_END_MS = 80;
+
 /** By media id. Undefined is the answer for an original that is gone. */
 const answers = new Map<string, string | undefined>();
 const askedAgain = new Set<string>();
 /** What is on the page now, by the function that draws it again. */
-const shown = new Map<() => void, string>();
+const shown = new Map<() => void, { id: string; since: number }>();
+let scrolledAt = -Infinity;
 let lastAsked = '';
 let timer: ReturnType<typeof setTimeout> | undefined;
 
@@ -19,16 +24,22 @@ listen((message) => {
   }
   if (message.type !== 'thumbnails') return;
   answers.set(message.id, message.uri);
-  for (const [redraw, id] of shown) if (id === message.id) redraw();
+  for (const [redraw, { id }] of shown) if (id === message.id) redraw();
 });
 
-function askSoon(): void {
+addEventListener('scroll', () => (scrolledAt = performance.now()), { capture: true, passive: true });
+
+function askSoon(delay = 0): void {
   timer ??= setTimeout(() => {
     timer = undefined;
-    const ids = [...new Set(shown.values())].filter((id) => !answers.has(id));
+    const now = performance.now();
+    const lacking = [...shown.values()].filter(({ id }) => !answers.has(id));
+    const due = lacking.filter(({ since }) => now - scrolledAt > SCROLL_END_MS || now - since > PASSING_MS);
+    const ids = [...new Set(due.map(({ id }) => id))];
     if (ids.join() !== lastAsked) post({ type: 'thumbnails', ids });
     lastAsked = ids.join();
-  });
+    if (due.length < lacking.length) askSoon(SCROLL_END_MS);
+  }, delay);
 }
 
 /** What to load for a picture. `retry` is for when that fails, and is false once there is nothing more to try. */
@@ -37,7 +48,7 @@ export function useThumbnail({ id, uri, isLarge }: Chip) {
   useLayoutEffect(() => {
     if (!isLarge) return undefined;
     const redraw = () => dispatch(undefined);
-    shown.set(redraw, id);
+    shown.set(redraw, { id, since: performance.now() });
     askSoon();
     return () => {
       shown.delete(redraw);
