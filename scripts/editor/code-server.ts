@@ -1,7 +1,8 @@
 import { spawn } from 'node:child_process';
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { join } from 'node:path';
+import { sha256 } from '../../src/disk/hash';
 import { onTeardown } from '../teardown.mjs';
 import { findCodeServer } from './find-code-server';
 import { type Environment, profileArguments } from './profile';
@@ -43,7 +44,7 @@ export async function startCodeServer({
   const command = codeServerCommand(profile, env);
   const password = randomBytes(16).toString('hex');
   // Given a plain password, code-server runs Argon2 on every request, which doubles the time to start.
-  const hashedPassword = createHash('sha256').update(password).digest('hex');
+  const hashedPassword = sha256(password);
   const serverArguments = [
     '--auth=password',
     `--bind-addr=127.0.0.1:${port}`,

@@ -49,6 +49,7 @@ export async function runSuite(
 ): Promise<Outcome> {
   const started = performance.now();
   const name = share ? `${suite} ${share.index + 1}/${share.count}` : suite;
+  // The first share gets the fewest files, since it may follow the in-host suite.
   const files = testFiles(suite, fileFilters).filter(
     (_, place) => !share || (place + 1) % share.count === share.index,
   );

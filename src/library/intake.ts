@@ -37,7 +37,7 @@ export interface KeptMedia<Part = MediaPart | UnsavedPart> {
 }
 
 /** Called before the media is stored, which may yet fail. */
-export type ArrivalListener = (media: MediaRecord, bytes: Uint8Array) => void;
+export type IncomingListener = (media: MediaRecord, bytes: Uint8Array) => void;
 
 export interface SaveSettings {
   mediaFolder: string;
@@ -54,13 +54,13 @@ export class Intake {
     private readonly manifest: Manifest,
     private readonly settings: () => SaveSettings,
     private readonly diagnostics: Diagnostics,
-    private readonly onArrival: ArrivalListener,
+    private readonly onIncoming: IncomingListener,
   ) {}
 
   /** The media stays held for the session until it is released. A failed write is reported in the part. */
   async keep(sessionId: string, item: IncomingMedia): Promise<KeptMedia> {
     const media = await describe(item);
-    this.onArrival(media, item.bytes);
+    this.onIncoming(media, item.bytes);
     try {
       await this.store.exclusively(async () => {
         await this.store.originals.put(item.bytes, media);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { MediaRecord } from '../session/media';
 import type { Diagnostics } from '../text/errors';
 import { FileHashes } from './file-hashes';
-import { type ArrivalListener, Intake, type SaveSettings } from './intake';
+import { type IncomingListener, Intake, type SaveSettings } from './intake';
 import { Manifest, type ManifestRow, type WorkspaceState } from './manifest';
 import { Moves } from './moves';
 import { type Found, PlainFiles } from './plain-files';
@@ -40,14 +40,14 @@ export class Library {
   ) {
     this.manifest = new Manifest(store, state, this.changes.fire);
     this.intake = new Intake(store, this.manifest, settings, diagnostics, (media, bytes) =>
-      this.events.emit('arrival', media, bytes),
+      this.events.emit('incoming', media, bytes),
     );
     this.moves = new Moves(store, this.manifest, this.hashes);
   }
 
-  onArrival(listener: ArrivalListener): { dispose(): void } {
-    this.events.on('arrival', listener);
-    return { dispose: () => void this.events.off('arrival', listener) };
+  onIncoming(listener: IncomingListener): { dispose(): void } {
+    this.events.on('incoming', listener);
+    return { dispose: () => void this.events.off('incoming', listener) };
   }
 
   /** The workspace file of `media`: only one that the manifest lists, that exists, and that no link leads to. */

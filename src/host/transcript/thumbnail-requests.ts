@@ -5,7 +5,7 @@ import { recordOf } from '../media/records';
 /** The thumbnails that one page is waiting for. */
 export class ThumbnailRequests {
   private readonly waiting = new Map<string, AbortController>();
-  private readonly arrivals: { dispose(): void };
+  private readonly incoming: { dispose(): void };
 
   constructor(
     private readonly scope: SessionScope,
@@ -13,7 +13,7 @@ export class ThumbnailRequests {
     private readonly answer: (id: string, path: string | undefined) => void,
   ) {
     const { library, store } = scope.project;
-    this.arrivals = library.onArrival((media, bytes) => {
+    this.incoming = library.onIncoming((media, bytes) => {
       if (media.size > QUICK_TO_LOAD_BYTES) thumbnails.prepare(store, media, bytes);
     });
   }
@@ -29,7 +29,7 @@ export class ThumbnailRequests {
   }
 
   dispose(): void {
-    this.arrivals.dispose();
+    this.incoming.dispose();
     this.want([]);
   }
 
