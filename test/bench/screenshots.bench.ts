@@ -77,6 +77,7 @@ async function turnsOfOneScreenshot(): Promise<Figure[]> {
       name: '300 turns: peak memory above the idle extension host',
       value: long.peak / MB,
       unit: 'MB',
+      atMost: 120,
     },
     {
       name: '300 turns: memory in use after collection, over 30 turns',
