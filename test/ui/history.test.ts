@@ -76,6 +76,10 @@ describe('history in the editor', () => {
     await editor.quickInput.row(/a blue kite/).waitFor();
     await editor.quickInput.pick(/a blue kite/);
     await shows('a blue kite');
+
+    await editor.runCommand('Easel: Rename Session…');
+    await editor.quickInput.answer('Rename Session', 'Kites');
+    await editor.page.getByRole('treeitem', { name: /^Kites/ }).waitFor();
   });
 
   it('queues a message during a turn, and gives a stopped one back with its attachment', async () => {
