@@ -16,7 +16,8 @@ import { isOpaque } from '../png';
 import { encode } from './encode';
 import { fitSource } from './fit';
 import { boundsOf, CLEAR, colorAt, drawOver, filled, WHITE } from './pixels';
-import { type InputImage, openSource, sourceOf } from './source';
+import { openSource } from './open';
+import { type InputImage, sourceOf } from './source';
 
 export async function areaInput(input: InputImage, area: Area, options: AreaOptions): Promise<AreaInput> {
   const source = await openSource(input);

@@ -5,7 +5,8 @@ import { changedRegions } from './changed-regions';
 import { differingPixels, PicturePair } from './difference';
 import { encode } from './encode';
 import { filled } from './pixels';
-import { type FileSource, openSource } from './source';
+import { openSource } from './open';
+import type { FileSource } from './source';
 
 const MAX_REGIONS = 6;
 const MAX_COMPARED_PIXELS = 64_000_000;

@@ -10,7 +10,8 @@ import {
 } from '../types';
 import { encodeFile } from './encode';
 import { CLEAR, drawOver, filled } from './pixels';
-import { openSource, type Source } from './source';
+import { openSource } from './open';
+import type { Source } from './source';
 
 /** A picture this small is taken for a sprite, and is enlarged without smoothing. */
 const SPRITE_SIDE = 128;

@@ -16,7 +16,8 @@ import { encodeFile, type Frames } from './encode';
 import { MAX_ICON_SIDE } from './ico';
 import { snapToGrid } from './pixel-art';
 import { CLEAR, onGround } from './pixels';
-import { type InputImage, openSource, type Source, sourceOf } from './source';
+import { openSource } from './open';
+import { type InputImage, type Source, sourceOf } from './source';
 
 const FAVICON_SIDES = [16, 32, 48];
 

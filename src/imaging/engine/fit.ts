@@ -17,7 +17,8 @@ import {
 import { excessOver, unchangedCopy } from '../unchanged';
 import { encode, type Encoding } from './encode';
 import { colorAt, colorDistance, crop, drawOver, filled, meanColor, onGround, WHITE } from './pixels';
-import { type FileSource, type InputImage, openSource, type Source, sourceOf } from './source';
+import { openSource } from './open';
+import { type FileSource, type InputImage, type Source, sourceOf } from './source';
 
 const QUALITIES = [85, 75, 65];
 const EDIT_QUALITY = 95;

@@ -2,7 +2,8 @@ import sharp from 'sharp';
 import { KeyFrames, SAMPLE } from '../key-frames';
 import { frameDelaysOf } from '../metadata';
 import { type Frames, type FramesWanted, ImageError } from '../types';
-import { copyOut, type InputImage, openSource } from './source';
+import { openSource } from './open';
+import { copyOut, type InputImage } from './source';
 
 /** Frames are scaled as they are decoded, so these limits are for time and not for memory. */
 const MAX_FRAMES = 3000;

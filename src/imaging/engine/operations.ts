@@ -5,7 +5,8 @@ import { compose } from './compose';
 import { convert } from './convert';
 import { fit } from './fit';
 import { animationFrames } from './frames';
-import { type InputImage, openSource } from './source';
+import { openSource } from './open';
+import type { InputImage } from './source';
 
 /** All that the thread can be asked. Arguments and results are plain data. */
 export const operations = {

@@ -1,0 +1,33 @@
+import { formatName, SVG } from '../media-types';
+import { sniff } from '../sniff';
+import { ImageError } from '../types';
+import { openRaster } from './raster';
+import type { FileSource, InputImage } from './source';
+import { openVector } from './vector';
+
+export async function openSource({ bytes, label }: InputImage): Promise<FileSource> {
+  const { mimeType } = await sniff(bytes);
+  const named = <T>(work: Promise<T>) =>
+    work.catch((cause: unknown) => {
+      const error = cause instanceof ImageError ? cause : unreadable(mimeType, cause);
+      error.subject ??= label;
+      throw error;
+    });
+  const source = await named(mimeType === SVG ? openVector(bytes) : openRaster(bytes, mimeType));
+  const { animation } = source;
+  return {
+    ...source,
+    file: { bytes, mimeType },
+    read: (reading) => named(source.read(reading)),
+    animation: animation && { ...animation, read: (reading) => named(animation.read(reading)) },
+  };
+}
+
+function unreadable(mimeType: string, cause: unknown): Error & { subject?: string } {
+  // A trap leaves WebAssembly's memory in an unknown state, so it goes on up and ends the thread.
+  if (cause instanceof Error && cause.name === 'RuntimeError') return cause;
+  const message = /memory/i.test(String(cause))
+    ? 'needs more memory than is free'
+    : `is damaged, or is a kind of ${formatName(mimeType)} that Easel cannot read`;
+  return new ImageError(message, { cause });
+}
