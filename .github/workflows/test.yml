@@ -24,6 +24,10 @@ jobs:
         with:
           node-version: 22
           cache: npm
+      - if: runner.os == 'macOS'
+        run: brew install imagemagick exiftool
+      - if: runner.os == 'Windows'
+        run: choco install --yes imagemagick exiftool
       - if: runner.os == 'Linux'
         run: xvfb-run --auto-servernum npm test
       - if: runner.os != 'Linux'

@@ -1,12 +1,12 @@
 import { chromium } from 'playwright-core';
 import { packageCommand } from '../checkout.mjs';
-import { findOnPath, isProgram, runInstaller, SetupError } from './programs';
+import { findOnPath, installWithApt, isProgram, runInstaller, SetupError } from './programs';
 
 /** The browser that drives code-server, installed first if that is needed and possible. */
 export function findChromium(): string {
   const asked = process.env.EASEL_CHROMIUM;
   if (asked && !isProgram(asked)) throw new SetupError(`EASEL_CHROMIUM is not a program: ${asked}`);
-  const found = asked || installed() || installWithApt() || installWithPlaywright();
+  const found = asked || installed() || installFromDebian() || installWithPlaywright();
   if (found) return found;
   throw new SetupError(
     'The tests drive code-server in Chromium, which is not on PATH and could not be installed.\n' +
@@ -26,20 +26,11 @@ function installed(): string | undefined {
   );
 }
 
-function installWithApt(): string | undefined {
-  if (!findOnPath('apt-get')) return undefined;
-  const aptGet = (...args: string[]) => {
-    const command = ['DEBIAN_FRONTEND=noninteractive', 'apt-get', '-qq', ...args];
-    return process.getuid?.() === 0
-      ? runInstaller('env', ...command)
-      : runInstaller('sudo', '--non-interactive', 'env', ...command);
-  };
-  console.log('Installing Chromium with apt-get…');
-  // One unreachable source fails the update, while the others may still have the package.
-  aptGet('update');
-  // The first is quicker, and not every distribution has it.
-  const install = (name: string) => aptGet('install', '--yes', '--no-install-recommends', name);
-  return ['chromium-headless-shell', 'chromium'].some(install) ? installed() : undefined;
+/** The first is quicker, and not every distribution has it. */
+function installFromDebian(): string | undefined {
+  return ['chromium-headless-shell', 'chromium'].some((name) => installWithApt(name))
+    ? installed()
+    : undefined;
 }
 
 function installWithPlaywright(): string | undefined {

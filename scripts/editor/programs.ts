@@ -36,3 +36,21 @@ export function findOnPath(...names: string[]): string | undefined {
 export function runInstaller(command: string, ...args: string[]): boolean {
   return spawnSync(command, args, { stdio: ['ignore', 'inherit', 'inherit'] }).status === 0;
 }
+
+let hasPackageLists = false;
+
+/** Works as root or with passwordless sudo, and tells whether it did. */
+export function installWithApt(...packages: string[]): boolean {
+  if (!findOnPath('apt-get')) return false;
+  const aptGet = (...args: string[]) => {
+    const command = ['DEBIAN_FRONTEND=noninteractive', 'apt-get', '-qq', ...args];
+    return process.getuid?.() === 0
+      ? runInstaller('env', ...command)
+      : runInstaller('sudo', '--non-interactive', 'env', ...command);
+  };
+  console.log(`Installing ${packages.join(', ')} with apt-get…`);
+  // One unreachable source fails the update, while the others may still have the package.
+  if (!hasPackageLists) aptGet('update');
+  hasPackageLists = true;
+  return aptGet('install', '--yes', '--no-install-recommends', ...packages);
+}

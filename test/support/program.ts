@@ -1,11 +1,14 @@
 import { exec, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
+import { Client } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { bundle } from '../../scripts/build/bundle.mjs';
 import { checkout } from '../../scripts/checkout.mjs';
+import { findChromium } from '../../scripts/editor/find-chromium';
 import { temporaryFolder } from '../../scripts/teardown.mjs';
 
 let installed: Promise<string> | undefined;
@@ -50,4 +53,68 @@ export function startProgram(
     ([[status], stdout, stderr]) => ({ status: status as number, stdout, stderr }),
   );
   return Object.assign(ended, { child });
+}
+
+/** Gives each test of the `describe` around it an empty project and home, and the program as it ships. */
+export function useProgram() {
+  let script: string;
+  let root: ReturnType<typeof temporaryFolder>;
+  let clients: Client[];
+  const place = () => ({ cwd: program.folder, env: { ...bareEnvironment(program.home), ...program.env } });
+
+  const program = {
+    folder: '',
+    home: '',
+    /** Further variables, such as a dummy key. */
+    env: {} as Record<string, string>,
+    path: (name: string) => join(program.folder, name),
+    read: (name: string) => readFileSync(program.path(name)),
+    write(name: string, content: string | Uint8Array) {
+      mkdirSync(dirname(program.path(name)), { recursive: true });
+      writeFileSync(program.path(name), content);
+    },
+    configure: (settings: object) =>
+      writeFileSync(
+        join(program.home, 'config.json'),
+        JSON.stringify({ browserPath: findChromium(), ...settings }),
+      ),
+    run: (...args: string[]) => startProgram(script, args, place()),
+    /** A client of `easel mcp`. For many calls it is far quicker than a process for each. */
+    async connect(): Promise<Client> {
+      const client = new Client({ name: 'test', version: '1' });
+      clients.push(client);
+      await client.connect(
+        new StdioClientTransport({ command: process.execPath, args: [script, 'mcp'], ...place() }),
+      );
+      return client;
+    },
+  };
+
+  before(async function () {
+    this.timeout(180_000);
+    script = cliIn(await projectWithEasel());
+  });
+  beforeEach(() => {
+    root = temporaryFolder();
+    clients = [];
+    Object.assign(program, { folder: join(root.path, 'project'), home: join(root.path, 'home'), env: {} });
+    mkdirSync(program.folder);
+    mkdirSync(program.home);
+    program.configure({});
+  });
+  afterEach(async () => {
+    await Promise.all(clients.map((client) => client.close()));
+    root.remove();
+  });
+  return program;
+}
+
+/** Calls a tool, and gives what the agent would read and see. */
+export async function callTool(client: Client, name: string, input: object) {
+  const { content, isError = false } = await client.callTool({ name, arguments: { ...input } });
+  return {
+    isError,
+    text: content.flatMap((block) => (block.type === 'text' ? block.text : [])).join('\n'),
+    pictures: content.flatMap((block) => (block.type === 'image' ? [Buffer.from(block.data, 'base64')] : [])),
+  };
 }
