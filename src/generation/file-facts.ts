@@ -1,6 +1,7 @@
 import { formatBytes } from '../base/units';
 import { mayHaveAlpha } from '../imaging/metadata';
-import type { ConvertedImage, Imaging, MediaInfo } from '../imaging/types';
+import type { Imaging } from '../imaging/imaging';
+import type { ConvertedImage, MediaInfo } from '../imaging/types';
 
 /** Below this, compression shows. */
 const POOR_QUALITY = 40;

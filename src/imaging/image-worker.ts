@@ -9,11 +9,12 @@ import { formatName, isDecodable, SVG } from './media-types';
 import { orientationOf } from './metadata';
 import { sniff } from './sniff';
 import { Worker } from './thread';
+import type { Comparison } from './comparison';
+import type { Imaging } from './imaging';
 import {
   type Area,
   type AreaInput,
   type AreaOptions,
-  type Comparison,
   type ComposedImage,
   type Composition,
   type Conversion,
@@ -24,7 +25,6 @@ import {
   type Frames,
   type FramesWanted,
   ImageError,
-  type Imaging,
   type MediaInfo,
   type NamedBytes,
   type Output,

@@ -1,5 +1,3 @@
-import type { Subscription } from '../base/events';
-
 export type MediaKind = 'image' | 'audio' | 'video' | 'other';
 
 export interface Size {
@@ -186,50 +184,6 @@ export interface AreaInput {
 export interface AreaOptions extends FitOptions {
   /** How the model takes a mask. Without one it gets the area with a margin. */
   masks: 'alpha' | 'white' | undefined;
-}
-
-export interface ChangedRegion extends Region {
-  /** How many of its pixels differ. */
-  pixels: number;
-  /** What most of those are in the first picture and in the second. */
-  colors: [Color, Color];
-  /** The second picture has the same here, shifted by this. */
-  moved?: { x: number; y: number };
-}
-
-/** All in the pixels of the narrower picture. Its size holds both pictures, from their top left. */
-export interface Comparison extends Size {
-  /** Of each picture, after it was divided by its factor. */
-  sizes: readonly [Size, Size];
-  factors: [number, number];
-  /** Pixels, with those that only one picture has. */
-  differing: number;
-  /** The largest first. */
-  regions: ChangedRegion[];
-  moreRegions: number;
-  picture: EncodedImage;
-}
-
-/** Pixel work. Every method rejects with an `ImageError` that names the cause, and drops its job on `signal`. */
-export interface Imaging {
-  fit(bytes: Uint8Array, options: FitOptions, signal?: AbortSignal): Promise<FittedCopy>;
-  /** Returns the very same bytes when they already are what was asked for. */
-  convert(bytes: Uint8Array, conversion: Conversion, signal?: AbortSignal): Promise<ConvertedImage>;
-  hasTransparency(bytes: Uint8Array, signal?: AbortSignal): Promise<boolean>;
-  animationFrames(bytes: Uint8Array, wanted: FramesWanted, signal?: AbortSignal): Promise<Frames>;
-  compose(composition: Composition, signal?: AbortSignal): Promise<ComposedImage>;
-  areaInput(bytes: Uint8Array, area: Area, options: AreaOptions, signal?: AbortSignal): Promise<AreaInput>;
-  /** A PNG of `source` whose area alone is taken from `reply`, a model's version of the part `shown`. */
-  pasteBack(
-    source: NamedBytes,
-    reply: Uint8Array,
-    place: { area: Area; shown: Region },
-    signal?: AbortSignal,
-  ): Promise<EncodedImage>;
-  /** `maxPixels` bounds the picture of the differences. */
-  compare(a: NamedBytes, b: NamedBytes, maxPixels: number, signal?: AbortSignal): Promise<Comparison>;
-  /** Starting is the slow part. This starts the engine now, and has one ready until the result is disposed. */
-  keepWarm(): Subscription;
 }
 
 /** Its message continues a sentence that starts with the file's name: "is empty", "is cut short". */

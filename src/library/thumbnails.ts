@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { writeAtomically } from '../base/durable';
 import { type Diagnostics, unlessMissing } from '../base/errors';
 import { isDecodable, isShownByBrowsers, SVG } from '../imaging/media-types';
-import type { Imaging, Size } from '../imaging/types';
+import type { Imaging } from '../imaging/imaging';
+import type { Size } from '../imaging/types';
 import type { MediaRecord } from '../log/media';
 import type { Store } from './store';
 

@@ -1,6 +1,7 @@
 /** A recording as a model gets it: a frame to a picture, or several side by side where they are small or room is short. */
 import { sniff } from '../imaging/sniff';
-import type { Color, FitOptions, FittedCopy, Frames, Imaging, Size } from '../imaging/types';
+import type { Imaging } from '../imaging/imaging';
+import type { Color, FitOptions, FittedCopy, Frames, Size } from '../imaging/types';
 
 const GAP = 8;
 /** Providers take larger pictures, but shrink them before a model looks. */

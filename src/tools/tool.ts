@@ -3,7 +3,7 @@ import type { TextCodec } from '../base/encoding';
 import { type Diagnostics, EaselError } from '../base/errors';
 import type { Browser } from '../browser/browser';
 import type { UserChoices } from '../generation/image-options';
-import type { Imaging } from '../imaging/types';
+import type { Imaging } from '../imaging/imaging';
 import type { IncomingMedia, KeptMedia } from '../library/intake';
 import type { Library } from '../library/library';
 import type { Store } from '../library/store';

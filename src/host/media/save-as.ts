@@ -7,7 +7,7 @@ import { typeNamedBy } from '../../generation/image-options';
 import { pixelWork } from '../../imaging/image-worker';
 import { formatOf, isDecodable } from '../../imaging/media-types';
 import { sniff } from '../../imaging/sniff';
-import type { Imaging } from '../../imaging/types';
+import type { Imaging } from '../../imaging/imaging';
 import { sourceTypeOf } from '../../library/lineage';
 import { missingOriginal } from '../../library/originals';
 import { PathRefused, resolveInFolder, type WorkspacePath } from '../../library/workspace-paths';

@@ -5,7 +5,8 @@ import { writeAtomically } from '../../base/durable';
 import { sha256 } from '../../base/hash';
 import { formatShare } from '../../base/units';
 import { pixelWork } from '../../imaging/image-worker';
-import type { Comparison, Imaging } from '../../imaging/types';
+import type { Comparison } from '../../imaging/comparison';
+import type { Imaging } from '../../imaging/imaging';
 
 /** A page shows a picture of this size without trouble. */
 const MAX_PIXELS = 32_000_000;

@@ -1,6 +1,7 @@
 /** Groups differing pixels into regions, and finds those that have only moved. */
 import { sameSize } from '../geometry';
-import type { ChangedRegion, Color, Region } from '../types';
+import type { ChangedRegion } from '../comparison';
+import type { Color, Region } from '../types';
 import { CELL, channelOf, distance, type PicturePair } from './difference';
 
 type Point = readonly [x: number, y: number];

@@ -1,6 +1,7 @@
 import { scaled } from '../geometry';
 import { isLossy } from '../media-types';
-import { type Comparison, ImageError, type NamedBytes, type Pixels, type Region, type Size } from '../types';
+import type { Comparison } from '../comparison';
+import { ImageError, type NamedBytes, type Pixels, type Region, type Size } from '../types';
 import { changedRegions } from './changed-regions';
 import { differingPixels, PicturePair } from './difference';
 import { encode } from './encode';
