@@ -16,11 +16,22 @@ import { fileAt } from './media/attach';
 import type { Transcripts } from './transcript/transcripts';
 
 const uri = z.custom<vscode.Uri>((value) => value instanceof vscode.Uri, 'expected a vscode.Uri');
-const createOptions = z.object({ folder: uri.optional(), model: z.string().optional() }).default({});
-const sendOptions = z
-  .object({ attachments: z.array(uri), sources: z.array(z.string()), path: z.string(), model: z.string() })
-  .partial()
-  .default({});
+const createOptions = optionsOf({ folder: uri, model: z.string() });
+const sendOptions = optionsOf({
+  attachments: z.array(uri),
+  sources: z.array(z.string()),
+  path: z.string(),
+  model: z.string(),
+});
+
+/** An option that was passed over would leave the caller believing that it was applied. */
+function optionsOf<Shape extends z.ZodRawShape>(shape: Shape) {
+  const error = (issue: z.core.$ZodRawIssue) =>
+    issue.code === 'unrecognized_keys'
+      ? `There is no option ${issue.keys.join(' or ')}. The options are: ${Object.keys(shape).join(', ')}.`
+      : undefined;
+  return z.strictObject(shape, { error }).partial();
+}
 
 /** Callers may be plain JavaScript. */
 function checked<T>(method: string, schema: z.ZodType<T>, value: unknown): T {
@@ -32,7 +43,7 @@ function checked<T>(method: string, schema: z.ZodType<T>, value: unknown): T {
 export function createApi(sessions: Sessions, transcripts: Transcripts): Easel {
   return {
     async createSession(options) {
-      const { folder, model } = checked('createSession', createOptions, options);
+      const { folder, model } = checked('createSession', createOptions, options ?? {});
       const project = await sessions.projects.of(workspaceFolderAt(folder));
       return handleFor(sessions, transcripts, (await sessions.create(project, { model })).id);
     },
@@ -41,7 +52,7 @@ export function createApi(sessions: Sessions, transcripts: Transcripts): Easel {
     listSessions: async () =>
       (await sessions.list()).map(({ id, title }) => ({ id, title: titleOrDefault(title) })),
     async cleanUp(options) {
-      const { dryRun } = checked('cleanUp', z.object({ dryRun: z.boolean() }), options);
+      const { dryRun } = checked('cleanUp', optionsOf({ dryRun: z.boolean() }).required(), options);
       const total = { files: 0, bytes: 0 };
       for (const { store, library } of await sessions.projects.all()) {
         const { files, bytes } = await cleanUpUnused(store, { dryRun });
@@ -68,7 +79,7 @@ function handleFor(sessions: Sessions, transcripts: Transcripts, id: string): Se
   return {
     id,
     async send(text, options) {
-      const { attachments = [], ...rest } = checked('send', sendOptions, options);
+      const { attachments = [], ...rest } = checked('send', sendOptions, options ?? {});
       const message = { text: checked('send', z.string(), text), files: attachments.map(fileAt), ...rest };
       const session = await open();
       return toTurn(session.project, await session.send(message));

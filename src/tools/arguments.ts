@@ -49,7 +49,7 @@ function invalid(problems: string): EaselError {
   return new InvalidArguments(`Invalid arguments.\n${problems}`);
 }
 
-function ambiguous(problem: string, { path }: Place): EaselError {
+function problemAt({ path }: Place, problem: string): EaselError {
   return invalid(`✖ ${problem}${path.length > 0 ? `\n  → at ${z.core.toDotPath(path)}` : ''}`);
 }
 
@@ -118,17 +118,36 @@ function readObject(given: Record<string, unknown>, forms: Schema[], place: Plac
   if (!place.isOwnTool && forms.length > 1) return given;
   const object = place.isOwnTool ? withKnownNames(given, forms, place) : given;
   const form = formFor(object, forms, place);
+  if (place.isOwnTool) assertAllKnown(object, form, forms, place);
   const properties = propertiesOf(form);
   const entries = Object.entries(object).flatMap(([name, value]): [string, unknown][] => {
     const at = { ...place, path: [...place.path, name] };
     const isOptional = !requiredOf(form).includes(name);
-    if (!properties.has(name)) return place.isOwnTool && isBlank(value) ? [] : [[name, value]];
+    if (!properties.has(name)) return place.isOwnTool ? [] : [[name, value]];
     const schema = properties.get(name);
-    if (isOptional && meansNoValue(value, schema, name, at)) return [];
+    if (isOptional && !isObject(value) && meansNoValue(value, schema, name, at)) return [];
     const meant = read(value, schema, at);
     return isOptional && meansNoValue(meant, schema, name, at) ? [] : [[name, meant]];
   });
   return Object.fromEntries(entries);
+}
+
+/** An argument that was passed over would leave the caller believing that it was applied. */
+function assertAllKnown(object: Record<string, unknown>, form: Schema, forms: Schema[], place: Place): void {
+  const isFiller = (name: string, value: unknown) =>
+    forms.some((other) => propertiesOf(other).has(name))
+      ? value === 0 || value === false || meansNoValue(value, {}, name, place)
+      : isEmpty(value);
+  const unknown = Object.entries(object)
+    .filter(([name, value]) => !propertiesOf(form).has(name) && !isFiller(name, value))
+    .map(([name]) => `"${oneLine(name, 60)}"`);
+  if (unknown.length === 0) return;
+  const namesOf = (each: Schema) => [...propertiesOf(each).keys()].join(', ');
+  const real = [form, ...forms.filter((other) => other !== form)].map(namesOf).join('. Or else: ');
+  throw problemAt(
+    place,
+    `There is no argument ${unknown.slice(0, 10).join(' or ')} here. The arguments are: ${real}.`,
+  );
 }
 
 /** `start_line` and `StartLine` are `startLine`. */
@@ -146,7 +165,7 @@ function withKnownNames(
     const earlier = values.get(name);
     if (isBlank(earlier)) values.set(name, value);
     else if (!isBlank(value) && !isDeepStrictEqual(earlier, value)) {
-      throw ambiguous(`${oneLine(name, 100)} is given twice, in two spellings. Give it once.`, place);
+      throw problemAt(place, `${oneLine(name, 100)} is given twice, in two spellings. Give it once.`);
     }
   }
   return Object.fromEntries(values);
@@ -165,7 +184,7 @@ function formFor(object: Record<string, unknown>, forms: Schema[], place: Place)
     });
   const named = forms.filter(namingText);
   if (named.length > 1) {
-    throw ambiguous(`It has both ${named.map(namingText).join(' and ')}. Give only one of them.`, place);
+    throw problemAt(place, `It has both ${named.map(namingText).join(' and ')}. Give only one of them.`);
   }
   const isComplete = (form: Schema) =>
     requiredOf(form).every((name) => {
@@ -201,6 +220,10 @@ function meansNoValue(value: unknown, schema: unknown, name: string, place: Plac
 
 function isBlank(value: unknown): boolean {
   return value === undefined || value === null || (typeof value === 'string' && value.trim() === '');
+}
+
+function isEmpty(value: unknown): boolean {
+  return typeof value === 'object' && value !== null ? Object.values(value).every(isEmpty) : isBlank(value);
 }
 
 /** The members of a union, or the schema alone. A keyword that is not known here rules nothing out. */

@@ -68,8 +68,13 @@ export function parseFlags(args: string[], { positionals, parameters }: Syntax):
     if (token.kind !== 'option') continue;
 
     const flag = flags.get(token.name);
-    if (!flag)
-      throw new UsageError(`There is no option ${oneLine(args[token.index] ?? '', 60).replace(/=.*/, '')}.`);
+    if (!flag) {
+      const real = Object.keys(parameters).flatMap((name) =>
+        positionals.includes(name) ? [] : `--${flagOf(name)}`,
+      );
+      const written = oneLine(args[token.index] ?? '', 60).replace(/=.*/, '');
+      throw new UsageError(`There is no option ${written}. The options are: ${real.join(', ')}.`);
+    }
     const { name, parameter } = flag;
     if (name in values && !isList(parameter)) throw new UsageError(`${token.rawName} is given twice.`);
     const hasValue = token.value !== undefined && (token.inlineValue || !token.value.startsWith('--'));

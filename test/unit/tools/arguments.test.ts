@@ -114,6 +114,27 @@ describe('arguments as models write them', () => {
       }
     });
 
+    it('names an argument that it does not have, at any depth, and lists the real ones', async () => {
+      const picture = { source: 'a', x: 0, y: 0 };
+      for (const [given, message] of [
+        [
+          { blur: 4, rotate: '90' },
+          /no argument "blur" or "rotate" here. The arguments are: count, trim, size/,
+        ],
+        [{ overwrite: false }, /no argument "overwrite"/],
+        [{ gravity: 'auto' }, /no argument "gravity"/],
+        [{ crop: { gravity: 'auto' } }, /no argument "gravity".*are: x, y, width\.\n.*at crop/],
+        [{ grid: '{"sources": ["a"], "columns": 1, "rows": 2}' }, /no argument "rows".*\n.*at grid/],
+        [{ layers: [picture, { ...picture, opacity: 0 }] }, /no argument "opacity".*\n.*at layers\[1\]/],
+        [{ layers: [{ ...picture, fontSize: 20 }] }, /"fontSize".*: source, x, y, size. Or else: text, /],
+        [{ layers: [{ text: 'a', x: 0, y: 0, fontSize: 9, size: '40' }] }, /no argument "size"/],
+        ['{"__proto__": {"count": 1}}', /no argument "__proto__"/],
+      ] as const) {
+        await assert.rejects(taken(given), message);
+      }
+      assert.deepEqual(await taken({ blur: '', rotate: null, effects: [], filters: {} }), {});
+    });
+
     it('keeps blanks and words where they are the text or the name that was meant', async () => {
       for (const content of ['', ' ', 'null', '[]', '"a"', 'true', '1.10', 'auto']) {
         await call(writeFile, { path: 'auto', content });
