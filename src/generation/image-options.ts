@@ -51,11 +51,17 @@ export function chosenImageOptions({
   imageOptions: { size, transparent, count = 1 } = {},
 }: UserChoices): ImageOptions | undefined {
   if (!size && !transparent && count === 1) return undefined;
-  return { ...(size && { size }), ...(transparent && { background: 'transparent', format: 'png' }) };
+  // With one side alone, the shape is the model's to choose.
+  const { width, height } = size ?? {};
+  return {
+    ...(width && height && { size: { width, height } }),
+    ...(transparent && { background: 'transparent', format: 'png' }),
+  };
 }
 
 /** What a picture in a reply is made to be: the same, in the format that the result's name says. */
 export function savedImageOptions(choices: UserChoices): SavedOptions | undefined {
-  const format = formatNamedBy(choices.path ?? '');
-  return format ? { ...chosenImageOptions(choices), format } : chosenImageOptions(choices);
+  const [format, size] = [formatNamedBy(choices.path ?? ''), choices.imageOptions?.size];
+  const chosen = chosenImageOptions(choices);
+  return chosen || format ? { ...chosen, ...(size && { size }), ...(format && { format }) } : undefined;
 }

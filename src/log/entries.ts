@@ -108,7 +108,7 @@ export type Withheld = z.infer<typeof withheldSchema>;
 
 /** What the user set in the composer for the pictures of one turn. */
 const composerOptionsSchema = z.object({
-  size: z.object({ width: z.int().positive(), height: z.int().positive() }).optional(),
+  size: z.object({ width: z.int().positive(), height: z.int().positive() }).partial().optional(),
   count: z.int().positive().optional(),
   transparent: z.boolean().optional(),
 });

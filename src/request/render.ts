@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import type { Size } from '../imaging/types';
 import type { Entry, EntryOf, ResultPart } from '../log/entries';
 import type { MediaRecord } from '../log/media';
 import type {
@@ -180,13 +181,18 @@ function withAdditionsFirst(entries: Entry[]): Entry[] {
   return ordered;
 }
 
+function describeSize({ width, height }: Partial<Size>): string {
+  if (width && height) return `${width}x${height} pixels`;
+  return width ? `${width} pixels wide` : `${height ?? 0} pixels high`;
+}
+
 /** Easel meets these itself, but a model that knows them composes for them and does not contradict them. */
 export function imageOptionsText({
   imageOptions: { size, count = 1, transparent } = {},
   path,
 }: EntryOf<'prompt'>): string {
   const imageOptions = [
-    size && `${size.width}x${size.height} pixels`,
+    size && describeSize(size),
     transparent && 'a transparent background',
     count > 1 && `${count} variants, one picture each`,
     path && `saved as ${path}`,

@@ -11,6 +11,7 @@ import {
 } from '../generation/generation';
 import { formatNamedBy, type SavedOptions, typeNamedBy } from '../generation/image-options';
 import { elideBase64 } from '../imaging/base64';
+import { writeSize } from '../imaging/size';
 import type { Region } from '../imaging/types';
 import { stepsOf } from '../library/recipes';
 import type { ResultPart } from '../log/entries';
@@ -132,14 +133,20 @@ function withUserChoices(input: Input, { trusted, userChoices }: ToolContext): I
     ...input,
     // Only a default: a model that makes twelve different icons must not be billed for each of them thrice.
     count: input.count ?? count,
-    size: size ? `${size.width}x${size.height}` : input.size,
+    size: size ? writeSize(size) : input.size,
     background: transparent ? 'transparent' : input.background,
     format: formatNamedBy(path ?? '') ?? (typeNamedBy(path ?? '') ? undefined : input.format),
     path: path ?? (input.path || undefined),
   };
 }
 
+/** Nobody pays for a picture of 16 by 9 pixels. */
+const RATIO = /^\s*(1x1|2x1|2x3|3x2|3x4|4x3|4x5|5x4|9x16|16x9|16x10|21x9)\s*$/i;
+
 function imageOptionsOf(input: Input): SavedOptions {
+  if (RATIO.test(input.size ?? '')) {
+    throw new EaselError('That size looks like a ratio. Give it in pixels, such as "1600x900".');
+  }
   const form = { size: parseSize(input.size), format: formatFor(input) };
   const { background = 'auto' } = input;
   if (background === 'transparent' && form.format === 'jpeg') {

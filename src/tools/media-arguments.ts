@@ -6,6 +6,7 @@ import { oneLine } from '../base/text';
 import { formatNamedBy, typeNamedBy } from '../generation/image-options';
 import { MAX_ENCODED_EDGE, MAX_PIXELS } from '../imaging/limits';
 import { mimeTypeOfFormat } from '../imaging/media-types';
+import { readSize } from '../imaging/size';
 import { type Color, IMAGE_FORMATS, type ImageFormat, type Size } from '../imaging/types';
 
 export const sourceArgument = z.string().min(1);
@@ -52,15 +53,13 @@ export function formatFor({
 
 export function parseSize(given: string | undefined): Partial<Size> | undefined {
   const text = given?.trim() ?? '';
-  if (text === '' || text === 'auto') return undefined;
-  const [, across, down] = /^(\d+)?(?:px)? ?(?:[x×*] ?(\d+)? ?(?:px)?)?$/i.exec(text) ?? [];
-  const sides = [across, down].flatMap((side) => (side === undefined ? [] : Number(side)));
-  const area = sides.reduce((product, side) => product * side, 1);
-  if (sides.length > 0 && area > 0 && area <= MAX_PIXELS && Math.max(...sides) <= MAX_ENCODED_EDGE) {
-    return { ...(across && { width: Number(across) }), ...(down && { height: Number(down) }) };
-  }
+  if (/^(auto)?$/i.test(text)) return undefined;
+  const read = readSize(text);
+  if ('size' in read) return read.size;
+  const why =
+    read.problem === 'factor' ? 'is unclear: a width, or a factor? Easel takes no factor' : 'cannot be used';
   throw new EaselError(
-    `The size "${oneLine(text, 40)}" cannot be used. Give width and height in pixels, such as "1200x630", or ` +
+    `The size "${oneLine(text, 40)}" ${why}. Give width and height in pixels, such as "1200x630", or ` +
       `one of them, as "400" or "x300": at most ${MAX_ENCODED_EDGE} a side and ${MAX_PIXELS / 1e6} megapixels.`,
   );
 }

@@ -23,7 +23,7 @@ export const outgoingSchema = z.strictObject({
   mentions: z.array(mentionSchema).max(16),
   imageOptions: z
     .strictObject({
-      size: z.strictObject({ width: side, height: side }).optional(),
+      size: z.strictObject({ width: side, height: side }).partial().optional(),
       count: z.int().min(1).max(8).optional(),
       transparent: z.boolean().optional(),
     })

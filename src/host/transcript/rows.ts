@@ -232,7 +232,7 @@ function downloadProblem({ failure }: LinkPart): string {
 function extrasOf({ imageOptions = {}, context = [] }: EntryOf<'prompt'>): string[] {
   const { size, count, transparent } = imageOptions;
   const extras = [
-    size && `${size.width}×${size.height}`,
+    size && `${size.width ?? vscode.l10n.t('auto')}×${size.height ?? vscode.l10n.t('auto')}`,
     count && count > 1 && vscode.l10n.t('{0} variants', count),
     transparent && vscode.l10n.t('transparent'),
     ...context.slice(0, MAX_CHIPS).map(({ label }) => `@${oneLine(label, 120)}`),

@@ -129,7 +129,7 @@ async function generate(
 ): Promise<Outcome> {
   const count = Number(input.count) || 1;
   const asked = {
-    size: parseSize(text(input.size)?.toLowerCase()),
+    size: parseSize(text(input.size)),
     format: formatNamedBy(text(input.path) ?? ''),
   };
   // This refuses a bad path before anything is paid for. The tool would take the media folder instead.

@@ -269,7 +269,11 @@ function PictureOptions({ value, onChange, onKeyDown }: Props<OptionFields>) {
         {t('Transparent')}
       </label>
       {isBad && (
-        <p id="bad-size">{t('Give a size such as 1200x630: at most 16383 a side, and 100 megapixels.')}</p>
+        <p id="bad-size">
+          {t(
+            'Give pixels, such as 1200x630, or 400 for a width or x300 for a height. At most 16383 a side, and 100 megapixels.',
+          )}
+        </p>
       )}
     </div>
   );

@@ -1,9 +1,8 @@
+import { readSize, writeSize } from '../../imaging/size';
 import type { Addition, Mention, Outgoing, Source, Status } from '../protocol';
 
 export const MAX_MESSAGE_LENGTH = 1_000_000;
 const MAX_MENTIONS = 16;
-const MAX_SIDE = 16_383;
-const MAX_PIXELS = 100_000_000;
 
 /** The picture options, as typed. */
 export interface OptionFields {
@@ -86,9 +85,7 @@ export function withAddition(fields: Fields, addition: Addition, continues = fal
     path: fields.path ?? path,
     imageOptions: imageOptions
       ? {
-          size:
-            fields.imageOptions?.size ||
-            (imageOptions.size ? `${imageOptions.size.width}x${imageOptions.size.height}` : ''),
+          size: fields.imageOptions?.size || writeSize(imageOptions.size ?? {}),
           count: imageOptions.count ?? fields.imageOptions?.count ?? 1,
           transparent: fields.imageOptions?.transparent ?? imageOptions.transparent ?? false,
         }
@@ -117,17 +114,15 @@ export function afterSending(fields: Fields, latestId?: string, keepsEditing = t
   };
 }
 
-export function parseSize(text: string): { width: number; height: number } | undefined {
-  const [, across = '0', down = across] = /^\s*(\d+)\s*(?:[x×*]\s*(\d+)\s*)?$/i.exec(text) ?? [];
-  const [width, height] = [Number(across), Number(down)];
-  const area = width * height;
-  return area > 0 && area <= MAX_PIXELS && Math.max(width, height) <= MAX_SIDE
-    ? { width, height }
-    : undefined;
+function sizeIn(text: string) {
+  const read = readSize(text);
+  return 'size' in read ? read.size : undefined;
 }
 
 export function hasBadSize(imageOptions: OptionFields | undefined): boolean {
-  return imageOptions !== undefined && imageOptions.size.trim() !== '' && !parseSize(imageOptions.size);
+  return (
+    imageOptions !== undefined && !/^\s*(auto\s*)?$/i.test(imageOptions.size) && !sizeIn(imageOptions.size)
+  );
 }
 
 export function imageOptionsOf({
@@ -136,7 +131,7 @@ export function imageOptionsOf({
   transparent,
 }: OptionFields = DEFAULT_OPTIONS): Outgoing['imageOptions'] {
   const imageOptions = {
-    size: parseSize(size),
+    size: sizeIn(size),
     count: count > 1 ? count : undefined,
     transparent: transparent || undefined,
   };

@@ -4,16 +4,26 @@ import {
   chosenSource,
   imageOptionsOf,
   isEditing,
-  parseSize,
+  hasBadSize,
   withAddition,
 } from '../../../src/webview/composer/draft-fields';
 
 describe('a draft', () => {
-  it('reads sizes as people write them, within the limits', () => {
-    assert.deepEqual(parseSize(' 1200 × 630 '), { width: 1200, height: 630 });
-    assert.deepEqual(parseSize('64'), { width: 64, height: 64 });
-    for (const bad of ['', 'wide', '0x10', '20000x1', '16000x16000', '1.5x2'])
-      assert.equal(parseSize(bad), undefined, bad);
+  it('reads sizes as the tools do, within the limits', () => {
+    const options = (size) => ({ size, count: 1, transparent: false });
+    for (const [written, size] of [
+      [' 1200 × 630 ', { width: 1200, height: 630 }],
+      ['400', { width: 400 }],
+      ['x300', { height: 300 }],
+      ['x8px', { height: 8 }],
+    ] as const) {
+      assert.deepEqual(imageOptionsOf(options(written)).size, size);
+      const takenBack = withAddition({ text: '' }, { imageOptions: { size } }).imageOptions;
+      assert.deepEqual(imageOptionsOf(takenBack).size, size);
+    }
+    for (const bad of ['wide', '0x10', '20000x1', '16000x16000', '1.5x2', '2x', '50%'])
+      assert.ok(hasBadSize(options(bad)), bad);
+    assert.ok(!hasBadSize(options('Auto')));
   });
 
   it('keeps size and transparency after sending, but not the count', () => {
@@ -22,7 +32,7 @@ describe('a draft', () => {
       imageOptions: { size: '64', count: 3, transparent: true },
     });
     assert.deepEqual(imageOptionsOf(imageOptions), {
-      size: { width: 64, height: 64 },
+      size: { width: 64 },
       count: undefined,
       transparent: true,
     });
