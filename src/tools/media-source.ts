@@ -2,7 +2,9 @@ import { posix } from 'node:path';
 import { FileProblem } from '../base/errors';
 import { sha256 } from '../base/hash';
 import { oneLine } from '../base/text';
+import { typeNamedBy } from '../generation/image-options';
 import { MAX_ITEM_BYTES } from '../imaging/limits';
+import { SVG } from '../imaging/media-types';
 import { sniff } from '../imaging/sniff';
 import type { MediaInfo } from '../imaging/types';
 import type { ResultPart } from '../log/entries';
@@ -24,7 +26,16 @@ export interface Source {
   record?: MediaRecord;
 }
 
-export async function openSource(context: ToolContext, source: string): Promise<Source> {
+export function openSource(context: ToolContext, source: string): Promise<Source> {
+  return findSource(context, source);
+}
+
+/** `openSource` for what is to be saved at `path`. */
+export function openSourceFor(context: ToolContext, source: string, path: string): Promise<Source> {
+  return typeNamedBy(path) === SVG ? findSource(context, source) : openSource(context, source);
+}
+
+async function findSource(context: ToolContext, source: string): Promise<Source> {
   const hasId = ({ id }: MediaRecord) => id.toLowerCase() === source.trim().toLowerCase();
   const own = context.media().find(hasId);
   if (own) return openRecord(context, own);
