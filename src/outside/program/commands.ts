@@ -138,13 +138,14 @@ async function generate(
   if (replaces && count > 1) throw new UsageError('--force replaces one file, so it cannot go with --count.');
   // The tool never overwrites. So a picture that is to replace a file is stored first, and then saved over it.
   const made = await call(folder, 'generate_image', input, signal, replaces ? { toWorkspace: false } : {});
-  if (replaces) return savedAt(folder, made, { path: input.path, force }, signal);
-  if (made.status !== EXIT.done) return made;
   // The tool keeps a picture that it could not size or convert, and calls that a success.
   const good = made.media.filter((media) => hasSizeAndFormat(media, asked)).length;
-  if (good >= count) return made;
   const shortfall = `Only ${good} of ${plural(count, 'picture')} came as asked.`;
-  return { ...made, status: EXIT.failed, messages: [...made.messages, shortfall] };
+  const checked =
+    made.status === EXIT.done && good < count
+      ? { ...made, status: EXIT.failed, messages: [...made.messages, shortfall] }
+      : made;
+  return replaces ? savedAt(folder, checked, { path: input.path, force }, signal) : checked;
 }
 
 const text = (value: unknown) => (typeof value === 'string' ? value : undefined);
@@ -268,7 +269,7 @@ function outcomeOf({ parts, isError, cost }: CallResult): Outcome {
   };
 }
 
-/** Saves the picture that a call has stored. */
+/** Saves the picture that a call has stored. That of a call that failed, such as an error page, is not what was asked for. */
 async function savedAt(
   folder: FolderTools,
   stored: Outcome,
@@ -277,7 +278,10 @@ async function savedAt(
 ): Promise<Outcome> {
   const [picture] = stored.media;
   if (!picture || signal.aborted) return stored;
-  const { status, lines, media, messages } = await save(folder, { source: picture.id, path, force }, signal);
+  const { status, lines, media, messages } =
+    stored.status === EXIT.done
+      ? await save(folder, { source: picture.id, path, force }, signal)
+      : { ...stored, messages: [`Nothing was written at ${oneLine(String(path), 300)}.`] };
   if (status === EXIT.done)
     return { ...stored, lines, media: media.length > 0 ? media : [{ ...picture, path: lines[0] }] };
   const way = `The picture is kept. To save it: easel save ${picture.id} PATH`;
