@@ -7,8 +7,8 @@ import { plural } from '../base/units';
 import { elidedLines } from '../imaging/base64';
 import { MAX_ITEM_BYTES } from '../imaging/limits';
 import { isNotebookName, notebookText, parseNotebook } from './files/notebook';
-import { locateGiven, MAX_TEXT_FILE_BYTES, readIfExists, statIfExists, textIn } from './files/reading';
-import { holdsSecrets, secretsApproval } from './files/sensitive';
+import { locateGiven, MAX_TEXT_FILE_BYTES, readIfExists, textIn } from './files/reading';
+import { containsSecret, holdsSecrets, secretsApproval } from './files/sensitive';
 import { ResultLines, withNotes } from './result-text';
 import { defineTool, folderOf, textOutput } from './tool';
 
@@ -30,10 +30,13 @@ export const readFile = defineTool({
   async prepare({ path, startLine = 1, endLine = Infinity, startColumn = 1 }, context) {
     if (endLine < startLine) throw new EaselError('endLine is before startLine.');
     const file = await locateGiven(folderOf(context), path);
-    const run = async () => {
-      const isNotebook = isNotebookName(file.named);
+    const isNotebook = isNotebookName(file.named);
+    const read = async () => {
       const bytes = await readIfExists(file, isNotebook ? MAX_ITEM_BYTES : MAX_TEXT_FILE_BYTES);
       if (!bytes) throw new FileProblem(path, 'does not exist');
+      return bytes;
+    };
+    const show = async (bytes: Buffer) => {
       // A notebook is UTF-8, whatever the editor's setting.
       const cells = isNotebook ? parseNotebook(bytes.toString()) : undefined;
       const text = cells?.length ? notebookText(cells) : await textIn(context.codec, file, bytes);
@@ -61,9 +64,10 @@ export const readFile = defineTool({
         ]),
       );
     };
-    if (!holdsSecrets(file.named, file.absolute)) return { run };
-    if (!(await statIfExists(file))) throw new FileProblem(path, 'does not exist');
-    return { approval: secretsApproval('Read', [file.relative]), run };
+    const bytes = await read();
+    if (!holdsSecrets(file.named, file.absolute) && !containsSecret(bytes)) return { run: () => show(bytes) };
+    // The user may take the secret out before they answer.
+    return { approval: secretsApproval('Read', [file.relative]), run: async () => show(await read()) };
   },
 });
 

@@ -17,7 +17,7 @@ import {
   scopeSchema,
   withinTimeLimit,
 } from './files/scope';
-import { holdsSecrets, secretsApproval } from './files/sensitive';
+import { containsSecret, holdsSecrets, secretsApproval, SIGN_OF_SECRET } from './files/sensitive';
 import { ResultLines, withNotes } from './result-text';
 import { defineTool, folderOf, textOutput, type ToolContext, type ToolOutput } from './tool';
 
@@ -66,7 +66,12 @@ const isSecret = ({ relative, absolute }: WorkspacePath) => holdsSecrets(relativ
 async function secretsNamedBy(scope: Scope, context: ToolContext): Promise<WorkspacePath[]> {
   const { path = '', glob = '' } = scope;
   const start = await locateGiven(folderOf(context), path);
-  if ((await statIfExists(start))?.isFile()) return holdsSecrets(start.named, start.absolute) ? [start] : [];
+  if ((await statIfExists(start))?.isFile()) {
+    if (holdsSecrets(start.named, start.absolute)) return [start];
+    // The search itself says why a file cannot be read.
+    const bytes = await readIfExists(start, MAX_TEXT_FILE_BYTES).catch(() => undefined);
+    return bytes && containsSecret(bytes) ? [start] : [];
+  }
   const namesSecrets = !glob.startsWith('!') && holdsSecrets(...glob.replaceAll('*', '').split(/[{,}]/));
   return namesSecrets ? (await filesIn(context, scope)).files.filter(isSecret) : [];
 }
@@ -78,19 +83,25 @@ async function search(
   allowed: WorkspacePath[],
   context: ToolContext,
 ): Promise<ToolOutput> {
-  const { files: all, notes } = await filesIn(context, scope, await ripgrepPattern(pattern, context.codec));
-  const withheld = new Set(
-    all.filter((file) => isSecret(file) && !allowed.some(({ absolute }) => absolute === file.absolute)),
+  // A file with a key in it is found whether or not it matches, so that leaving it out tells nothing of the key.
+  const wanted = await Promise.all(
+    [pattern, SIGN_OF_SECRET].map((each) => ripgrepPattern(each, context.codec)),
   );
+  const { files: all, notes } = await filesIn(context, scope, wanted.map((each) => `(?:${each})`).join('|'));
+  const isAllowed = (file: WorkspacePath) => allowed.some(({ absolute }) => absolute === file.absolute);
+  const withheld = new Set(all.filter((file) => isSecret(file) && !isAllowed(file)));
   const files = all.filter((file) => !withheld.has(file));
   const deadline = Date.now() + MAX_READING_MS;
   const result = new ResultLines(MAX_MATCHES);
   const skipped: string[] = [];
   let slowFiles = 0;
   let ending: string | undefined;
-  for (const { file, content } of readingAhead(files, context)) {
+  for (const { file, content: reading } of readingAhead(files, context)) {
     try {
-      if (!matchesIn(file, await content, pattern, context).every((match) => result.add(match))) {
+      const content = await reading;
+      if (content && !isAllowed(file) && containsSecret(content.text)) {
+        withheld.add(file);
+      } else if (!matchesIn(file, content, pattern, context).every((match) => result.add(match))) {
         ending = 'There are more matches. Narrow the query, path or glob for the rest.';
       }
     } catch (error) {

@@ -63,6 +63,8 @@ export interface ToolContext {
   diagnostics: Diagnostics;
   /** What the user set in the composer for this turn's pictures. It outranks a call's arguments. */
   userChoices?: UserChoices;
+  /** The user makes this call by hand, so no model gets its result, and an excluded picture may be its source. */
+  byHand?: boolean;
   /** Whether the caller has this other tool too. */
   canCall(tool: string): boolean;
   /** The session's media, oldest first. */
@@ -97,9 +99,17 @@ export interface ApprovalRequest {
   /** Exactly what will happen: the diff, the command, the arguments. */
   detail: string;
   format: 'diff' | 'command' | 'text';
-  /** Allow for Session neither covers it nor can be given on it. `easel.tools.autoApprove` still holds. */
+  /** Neither Allow for Session nor `easel.tools.autoApprove` covers it. */
   alwaysAsk?: boolean;
+  /** Why it always asks, where a file is the reason. */
+  risk?: Risk;
 }
+
+/**
+ * A call may show secrets, or write a file that makes something run. The second is no more than a command can do,
+ * so `easel.tools.autoApprove` covers it for a user who lists commands there too.
+ */
+export type Risk = 'secrets' | 'runs';
 
 /** A tool whose input is checked against the same schema that the model is shown. */
 export function defineTool<Schema extends z.ZodObject>(tool: {

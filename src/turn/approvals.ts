@@ -10,6 +10,8 @@ type Verdict = 'once' | 'session' | 'decline' | number;
 export interface Question extends ApprovalRequest {
   /** Further ways to say yes, in an outside agent's own words. */
   choices?: string[];
+  /** The tool by which the asker runs commands, if that is not Easel's own. */
+  commandTool?: string;
 }
 
 export interface PendingApproval extends Question {
@@ -64,15 +66,17 @@ export class Approvals {
   /** Throws unless the tool may go ahead. Resolves to the index of the choice, where the user took one. */
   async ask(tool: string, request: Question, signal: AbortSignal): Promise<number | undefined> {
     const { allowed, wasShown } = this.consent;
-    const isListed = (glob: string) => glob !== '' && picomatch.isMatch(tool, glob, { nonegate: true });
-    if ((allowed.has(tool) && !request.alwaysAsk) || this.autoApprove().some(isListed)) return undefined;
+    const needed = toolsToList(tool, request);
+    if ((allowed.has(tool) && !request.alwaysAsk) || needed?.every(this.isListed)) return undefined;
     const verdict = wasShown ? await this.show({ ...request, tool, id: newEntryId() }, signal) : 'nobody';
     if (verdict === 'session' && !request.alwaysAsk) allowed.add(tool);
     if (verdict === 'decline') throw new Declined();
     if (verdict === 'nobody') {
+      const remedy = needed
+        ? `Show the session, or list ${needed.join(' and ')} in easel.tools.autoApprove.`
+        : `Show the session: easel.tools.autoApprove never covers "${request.title}".`;
       throw new NobodyToAsk(
-        `${tool} needs approval and was declined, because no panel shows this session. ` +
-          'Show the session, or list the tool in easel.tools.autoApprove.',
+        `${tool} needs approval and was declined, because no panel shows this session. ${remedy}`,
       );
     }
     return typeof verdict === 'number' ? verdict : undefined;
@@ -83,6 +87,9 @@ export class Approvals {
     const isOffered = typeof verdict !== 'number' || this.pending?.choices?.[verdict] !== undefined;
     if (this.pending?.id === id && isOffered) this.settle?.(verdict);
   }
+
+  private readonly isListed = (tool: string): boolean =>
+    this.autoApprove().some((glob) => glob !== '' && picomatch.isMatch(tool, glob, { nonegate: true }));
 
   private show(approval: PendingApproval, signal: AbortSignal): Promise<Verdict> {
     if (signal.aborted) return Promise.resolve('decline');
@@ -99,4 +106,11 @@ export class Approvals {
       this.changed();
     });
   }
+}
+
+/** What `easel.tools.autoApprove` must list to answer a question. Undefined where only the user can. */
+function toolsToList(tool: string, question: Question): string[] | undefined {
+  const { alwaysAsk, risk, commandTool = 'run_command' } = question;
+  if (!alwaysAsk) return [tool];
+  return risk === 'runs' ? [...new Set([tool, commandTool])] : undefined;
 }

@@ -4,7 +4,7 @@ import { takeBytes, withLineFeeds } from '../base/text';
 import { formatBytes } from '../base/units';
 import { elideBase64 } from '../imaging/base64';
 import { locate, MAX_TEXT_FILE_BYTES, readIfExists } from '../tools/files/reading';
-import { holdsSecrets } from '../tools/files/sensitive';
+import { containsSecret, holdsSecrets } from '../tools/files/sensitive';
 
 export interface Instructions {
   /** Of the file. */
@@ -35,6 +35,7 @@ async function readOne(folder: string, name: string, codec: TextCodec): Promise<
     if (!bytes) return {};
     const decoded = await decodeText(codec, bytes, file.absolute);
     if (decoded === undefined) throw new FileProblem(name, 'is not text');
+    if (containsSecret(decoded)) throw new FileProblem(name, 'holds a private key or a token');
 
     const whole = elideBase64(withLineFeeds(decoded)).trim();
     if (whole === '') return {};

@@ -11,7 +11,7 @@ import type { MediaRecord } from '../../log/media';
 import type { Project } from '../../sessions/project';
 import type { Session } from '../../sessions/session';
 import { locate, MAX_TEXT_FILE_BYTES, readIfExists, textIn } from '../../tools/files/reading';
-import { holdsSecrets } from '../../tools/files/sensitive';
+import { containsSecret, holdsSecrets } from '../../tools/files/sensitive';
 import type { Chip, Mention, Suggestion } from '../../webview/protocol';
 import { folderUri, realPathOf, unsavedDocumentAt } from '../folders';
 import { timeOfFile } from '../media/picker-rows';
@@ -145,28 +145,27 @@ const SEVERITIES = ['error', 'warning', 'info'];
  * with a `CancellationError` when the user will not send a file that holds secrets.
  */
 export async function contextOf(project: Project, mentions: Mention[]): Promise<PromptContext[]> {
-  await confirmSecrets(project, mentions);
-  return Promise.all(
-    mentions.map(async (mention) => ({
-      label: oneLine(mention.label, 300),
-      text: forModel(await textOf(project, mention)),
-    })),
-  );
+  const secret: string[] = [];
+  const context: PromptContext[] = [];
+  for (const mention of mentions) {
+    const text = await textOf(project, mention);
+    if (containsSecret(text) || (await isOfSecretFile(project, mention))) secret.push(visible(mention.label));
+    context.push({ label: oneLine(mention.label, 300), text: forModel(text) });
+  }
+  if (secret.length > 0) {
+    const question = vscode.l10n.t('Send text from a file that usually holds secrets to the model?');
+    const options = { modal: true, detail: secret.join('\n') };
+    orCancel(await vscode.window.showWarningMessage(question, options, vscode.l10n.t('Send')));
+  }
+  return context;
 }
 
-async function confirmSecrets({ store: { folder } }: Project, mentions: Mention[]): Promise<void> {
-  const labels = [];
-  for (const { kind, label } of mentions) {
-    if (kind === 'problems') continue;
-    const path = kind === 'selection' ? label.replace(/:\d+-\d+$/, '') : label;
-    // A selection can be from outside the folder. A file that cannot be found fails when it is read.
-    const file = folder === undefined ? undefined : await locate(folder, path).catch(() => undefined);
-    if (holdsSecrets(path, file?.absolute ?? path)) labels.push(visible(label));
-  }
-  if (labels.length === 0) return;
-  const question = vscode.l10n.t('Send text from a file that usually holds secrets to the model?');
-  const options = { modal: true, detail: labels.join('\n') };
-  orCancel(await vscode.window.showWarningMessage(question, options, vscode.l10n.t('Send')));
+async function isOfSecretFile({ store: { folder } }: Project, mention: Mention): Promise<boolean> {
+  if (mention.kind === 'problems') return false;
+  const path = mention.kind === 'selection' ? mention.label.replace(/:\d+-\d+$/, '') : mention.label;
+  // A selection can be from outside the folder.
+  const file = folder === undefined ? undefined : await locate(folder, path).catch(() => undefined);
+  return holdsSecrets(path, file?.absolute ?? path);
 }
 
 function forModel(whole: string): string {

@@ -1,6 +1,7 @@
+import { extname } from 'node:path';
 import { oneLine } from '../../base/text';
 import { visible } from '../../base/visible';
-import type { ApprovalRequest } from '../tool';
+import type { ApprovalRequest, Risk } from '../tool';
 
 /** Each pattern, with spaces between them, matches whole names at the end of a path, in any letter case. */
 function endsOfPaths(patterns: string): RegExp {
@@ -42,6 +43,42 @@ const RUNNING = endsOfPaths(String.raw`
   [^/]*\.(sh|bash|zsh|fish|command|ps1|psm1|bat|cmd|vbs|exe|desktop)
 `);
 
+/** After one of these comes the key itself, or else the text only speaks of keys. */
+const KEY_HEADER = String.raw`BEGIN[ A-Z0-9]{1,30}(?:PRIVATE|SECRET) KEY(?: BLOCK)? ?-{4,5}`;
+/** "-----BEGIN" in base64, as Kubernetes and CI variables hold a key. */
+const ENCODED_HEADER = String.raw`LS0tLS1CRUdJT[A-Za-z0-9+/]{100}`;
+
+/**
+ * Keys that have no such header, and tokens whose issuer marks them. Google's `AIza` keys are not among them,
+ * since web pages publish those on purpose.
+ */
+const KEYS_AND_TOKENS = String.raw`
+  Private-Lines:\s\d+[\s\\rn"',]+[A-Za-z0-9+/]{40} AGE-SECRET-KEY-1[A-Z0-9]{58} PrivateKey\s?=\s?[A-Za-z0-9+/]{43}=
+  <InverseQ>[A-Za-z0-9+/]{40} (?:IBADANBgkqhkiG9w0BAQEFAASC|IBAAKCA[QYg]EA|AgEAMB[AM]GByqGSM49)[A-Za-z0-9+/]{40}
+  (?:MHcCAQEEI|MC4CAQAwBQYDK2V[uw]BCIEI)[A-Za-z0-9+/]{40}
+  gh[pousr]_[A-Za-z0-9]{36} github_pat_[A-Za-z0-9_]{60} glpat-[A-Za-z0-9_-]{20} npm_[A-Za-z0-9]{36}
+  pypi-AgE[A-Za-z0-9_-]{50} hf_[A-Za-z]{34} sk-(?:ant|proj|svcacct|admin|or-v1)-[A-Za-z0-9_-]{40}
+  T3BlbkFJ[A-Za-z0-9]{20} [sr]k_live_[A-Za-z0-9]{24} xox[abprs]-\d{8,14}-[A-Za-z0-9-]{24} GOCSPX-[A-Za-z0-9_-]{28}
+  (?:secret_access_key|SECRET_ACCESS_KEY|[sS]ecretAccessKey)[\s"':=]{1,6}[A-Za-z0-9+/]{40}
+`
+  .trim()
+  .split(/\s+/)
+  .join('|');
+
+/** A JSON Web Key is private if it has the member `d`. */
+const JWK_TYPE = String.raw`kty\\?["']?\s?:`;
+const JWK_PRIVATE_PART = /\bd\\?["']?\s?:\s?\\?["'][\w-]{42}/;
+
+/** Matches every text that `containsSecret` is true of, and a few more. */
+export const SIGN_OF_SECRET = new RegExp(
+  `(${KEY_HEADER})|(${ENCODED_HEADER})|(${JWK_TYPE})|${KEYS_AND_TOKENS}`,
+);
+
+/** How far from its header or type the key is looked for. */
+const KEY_REACH = 1000;
+/** An Ed25519 key, the shortest, has 64. */
+const MIN_KEY_DIGITS = 60;
+
 /** Longer text is no path, and would be slow to match. */
 const MAX_PATH_CHARS = 4096;
 
@@ -58,14 +95,71 @@ export function makesSomethingRun(...paths: string[]): boolean {
   return paths.some((path) => RUNNING.test(asFileSystemsRead(path)));
 }
 
+/** Whether text, in any Unicode or ASCII-based encoding, has a private key or a well-known kind of token in it. */
+export function containsSecret(content: string | Uint8Array): boolean {
+  const text = typeof content === 'string' ? content : asciiOf(content);
+  for (const { 0: sign, 1: header, 2: encoded, 3: jwk, index } of text.matchAll(
+    new RegExp(SIGN_OF_SECRET, 'g'),
+  )) {
+    const after = text.slice(index + sign.length, index + sign.length + KEY_REACH);
+    if (header) {
+      if (startsWithKey(after)) return true;
+    } else if (encoded) {
+      if (containsSecret(Buffer.from(sign + after, 'base64'))) return true;
+    } else if (jwk) {
+      if (JWK_PRIVATE_PART.test(text.slice(Math.max(0, index - 3 * KEY_REACH), index) + after)) return true;
+    } else if (looksRandom(sign.slice(-20)) && !sign.includes('EXAMPLE')) return true;
+  }
+  return false;
+}
+
+/** In UTF-16 and UTF-32, ASCII is itself with NULs between. */
+function asciiOf({ buffer, byteOffset, byteLength }: Uint8Array): string {
+  const bytes = Buffer.from(buffer, byteOffset, byteLength);
+  const text = bytes.toString('latin1');
+  return bytes.includes(0) ? text.replaceAll('\0', '') : text;
+}
+
+/** Between the lines of a key can stand anything that a program's syntax needs: quotes, escapes, calls. */
+function startsWithKey(text: string): boolean {
+  const [body = ''] = text.replace(/\\u002[BF]|\\\/|%2[BF]/gi, '+').split('----');
+  const lines = body.match(/[A-Za-z0-9+/]{30,}/g) ?? [];
+  const isBase64 = (line: string) => looksRandom(line) && /[A-Z]{2}/.test(line) && /[a-z]/.test(line);
+  return lines.filter(isBase64).join('').length >= MIN_KEY_DIGITS;
+}
+
+/** Not so a placeholder, such as a row of x. */
+const looksRandom = (text: string) => new Set(text).size >= 8;
+
+const ANY_EXECUTE = 0o111;
+
+/** The risk in writing a file. `paths` are as for `holdsSecrets`, and `current` is what is there now. */
+export function riskOfWriting(
+  paths: string[],
+  current?: { content: Buffer; mode: number },
+): Risk | undefined {
+  if (holdsSecrets(...paths) || (current && containsSecret(current.content))) return 'secrets';
+  // Some disks, such as Windows' under WSL, mark every file as executable.
+  const isProgram =
+    current !== undefined &&
+    (current.mode & ANY_EXECUTE) !== 0 &&
+    (current.content.toString('latin1', 0, 2) === '#!' || paths.some((path) => extname(path) === ''));
+  return isProgram || makesSomethingRun(...paths) ? 'runs' : undefined;
+}
+
+/** The part of an approval that makes it ask every time, where there is a risk. */
+export function askingAbout(risk: Risk | undefined): Pick<ApprovalRequest, 'alwaysAsk' | 'risk'> {
+  return risk ? { alwaysAsk: true, risk } : {};
+}
+
 /** What the user is asked before the model learns anything of what these files hold. */
 export function secretsApproval(action: 'Read' | 'Search', paths: string[]): ApprovalRequest {
   const named = paths.map((path) => visible(oneLine(path, 900)));
   return {
     title: `${action} ${oneLine(named.join(', '), 300)}`,
-    detail: `Files like this usually hold secrets. What is found goes to the model's provider.\n\n${named.join('\n')}`,
+    detail: `By its name or its content, this holds secrets. What is found goes to the model's provider.\n\n${named.join('\n')}`,
     format: 'text',
-    alwaysAsk: true,
+    ...askingAbout('secrets'),
   };
 }
 

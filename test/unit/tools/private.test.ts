@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { chmodSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { chmodSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { applyPatch } from 'diff';
 import { editFile } from '../../../src/tools/edit-file';
@@ -175,7 +175,7 @@ describe('what a session may do unasked', () => {
   const world = useWindow();
   const write = (path) => toolCall('write_file', { path, content: 'new' });
 
-  it('does not grow to secrets or files that run by Allow for Session, but does by autoApprove', async () => {
+  it('does not grow to secrets or files that run by Allow for Session', async () => {
     writeFileSync(join(world.machine.folder, '.env'), 'hunter2');
     world.window.settings.autoApprove = [];
     const session = await world.window.session(MODELS.chat);
@@ -195,12 +195,14 @@ describe('what a session may do unasked', () => {
       ['Create a.txt', 'Create .vscode/tasks.json', 'Create .husky/pre-commit', 'Read .env'],
     );
     assert.doesNotMatch(JSON.stringify(world.server.lastRequest.body), /hunter2/);
+  });
 
-    world.window.settings.autoApprove = ['*_file'];
-    world.server.reply(write('package.json'), toolCall('read_file', { path: '.env' }));
-    await send(session, 'Again');
-    assert.equal(readFileSync(join(world.machine.folder, 'package.json'), 'utf8'), 'new');
-    assert.deepEqual([asked.size, world.server.lastRequest.messages.at(-1).text], [4, '1\thunter2']);
+  it('does not grow to secrets by autoApprove, and says so where nobody can be asked', async () => {
+    writeFileSync(join(world.machine.folder, '.env'), 'hunter2');
+    world.server.reply(toolCall('read_file', { path: '.env' }));
+    const { notices } = await send(await world.window.session(MODELS.chat), 'Go');
+    assert.match(notices.join(), /Show the session: easel\.tools\.autoApprove never covers "Read \.env"/);
+    assert.doesNotMatch(JSON.stringify(world.server.lastRequest.body), /hunter2/);
   });
 
   it('gives a command no variable that is named for a key, in use or not', async () => {
