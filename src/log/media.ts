@@ -26,6 +26,8 @@ export const mediaRecordSchema = z.object({
   name: z.string(),
   /** The workspace file as first saved. Only a claim: the manifest decides whether it is Easel's. */
   path: z.string().optional(),
+  /** For a file that Easel replaced: where it was. */
+  formerPath: z.string().optional(),
   prompt: z.string().optional(),
   revisedPrompt: z.string().optional(),
   model: z.string().optional(),
@@ -82,6 +84,8 @@ export const unsavedPartSchema = z.object({
   type: z.literal('unsaved'),
   id: z.string(),
   name: z.string(),
+  /** The workspace file that was written in its place, for a picture that a provider delivered. */
+  path: z.string().optional(),
   failure: saveFailureSchema,
 });
 export type UnsavedPart = z.infer<typeof unsavedPartSchema>;
