@@ -53,23 +53,23 @@ const ENCODED_HEADER = String.raw`LS0tLS1CRUdJT[A-Za-z0-9+/]{100}`;
  * since web pages publish those on purpose.
  */
 const KEYS_AND_TOKENS = String.raw`
-  Private-Lines:\s\d+[\s\\rn"',]+[A-Za-z0-9+/]{40} AGE-SECRET-KEY-1[A-Z0-9]{58} PrivateKey\s?=\s?[A-Za-z0-9+/]{43}=
+  Private-MAC:\x20[0-9a-f]{40} AGE-SECRET-KEY-1[A-Z0-9]{58} PrivateKey\x20?=\x20?[A-Za-z0-9+/]{43}=
   <InverseQ>[A-Za-z0-9+/]{40} (?:IBADANBgkqhkiG9w0BAQEFAASC|IBAAKCA[QYg]EA|AgEAMB[AM]GByqGSM49)[A-Za-z0-9+/]{40}
   (?:MHcCAQEEI|MC4CAQAwBQYDK2V[uw]BCIEI)[A-Za-z0-9+/]{40}
   gh[pousr]_[A-Za-z0-9]{36} github_pat_[A-Za-z0-9_]{60} glpat-[A-Za-z0-9_-]{20} npm_[A-Za-z0-9]{36}
   pypi-AgE[A-Za-z0-9_-]{50} hf_[A-Za-z]{34} sk-(?:ant|proj|svcacct|admin|or-v1)-[A-Za-z0-9_-]{40}
   T3BlbkFJ[A-Za-z0-9]{20} [sr]k_live_[A-Za-z0-9]{24} xox[abprs]-\d{8,14}-[A-Za-z0-9-]{24} GOCSPX-[A-Za-z0-9_-]{28}
-  (?:secret_access_key|SECRET_ACCESS_KEY|[sS]ecretAccessKey)[\s"':=]{1,6}[A-Za-z0-9+/]{40}
+  (?:secret_access_key|SECRET_ACCESS_KEY|[sS]ecretAccessKey)[\x20"':=]{1,6}[A-Za-z0-9+/]{40}
 `
   .trim()
   .split(/\s+/)
   .join('|');
 
 /** A JSON Web Key is private if it has the member `d`. */
-const JWK_TYPE = String.raw`kty\\?["']?\s?:`;
+const JWK_TYPE = String.raw`kty\\?["']? ?:`;
 const JWK_PRIVATE_PART = /\bd\\?["']?\s?:\s?\\?["'][\w-]{42}/;
 
-/** Matches every text that `containsSecret` is true of, and a few more. */
+/** Matches within one line of every text that `containsSecret` is true of, and of a few more. */
 export const SIGN_OF_SECRET = new RegExp(
   `(${KEY_HEADER})|(${ENCODED_HEADER})|(${JWK_TYPE})|${KEYS_AND_TOKENS}`,
 );

@@ -24,7 +24,7 @@ const SECRET = {
   OpenSSH: armored('OPENSSH PRIVATE KEY', 250),
   PGP: armored('PGP PRIVATE KEY BLOCK', 400, 'Version: GnuPG v2\nComment: https://example.com\n\n'),
   'ssh.com': armored('SSH2 ENCRYPTED PRIVATE KEY', 400).replace(/-----(?=[BE])|(?<=Y)-----/g, ' ---- '),
-  PuTTY: `PuTTY-User-Key-File-3: ssh-ed25519\r\nPrivate-Lines: 1\r\nAAAAI${TAIL.slice(0, 43)}\r\n`,
+  PuTTY: `PuTTY-User-Key-File-3: ssh-ed25519\r\nPrivate-Lines: 1\r\nAAAAI${TAIL.slice(0, 43)}\r\nPrivate-MAC: ${'0123456789abcdef'.repeat(4)}\r\n`,
   'after a certificate': armored('CERTIFICATE', 900) + PRIVATE_KEY,
   CRLF: PRIVATE_KEY.replaceAll('\n', '\r\n'),
   'on one line': PRIVATE_KEY.replaceAll('\n', ' '),
