@@ -4,7 +4,7 @@ import type { SessionLog } from '../log/log';
 import { noticeEntries } from '../turn/notices';
 import type { Writer } from './writer';
 
-const ON_ITS_WAY = 'A picture was already paid for when you stopped. It is added here when it comes.';
+const ON_ITS_WAY = 'The request had already been sent, so its picture is added here when it comes.';
 
 interface LateSession {
   log: SessionLog;

@@ -3,6 +3,7 @@ import type { AgentDriver } from '../turn/acp/driver';
 import type { Approvals } from '../turn/approvals';
 import type { Activity } from './activity';
 import type { Draft } from './draft';
+import type { LatePictures } from './late-pictures';
 import type { Project } from './project';
 import type { Writer } from './writer';
 
@@ -16,6 +17,7 @@ export interface SessionState {
   activity: Activity;
   approvals: Approvals;
   agent: AgentDriver | undefined;
+  late?: LatePictures;
   /** Bytes that the store refused, by the id of their `unsaved` part. They stay for Save As until the window closes. */
   unsaved: Map<string, { name: string; bytes: Uint8Array }>;
 }
