@@ -3,6 +3,7 @@ import type { History } from '../log/history';
 import type { MediaRecord } from '../log/media';
 import { mediaOf, turnsOf } from '../log/turns';
 import type { SessionState } from './state';
+import { discardStreamedText, streamedText } from './streaming-text';
 import { closingEntries } from './turn';
 
 const isResult = ({ origin }: MediaRecord) => origin === 'generated' || origin === 'tool';
@@ -18,18 +19,22 @@ export async function unloggedResults({ id, project, draft }: SessionState): Pro
   return (await project.store.held.heldBy(id)).filter((held) => isResult(held) && !inDraft.has(held.id));
 }
 
-/** Closes a turn that a crash or a take-over cut off, and brings in the pictures that it had made. */
+/** Closes a turn that a crash or a take-over cut off, and brings in the text and the pictures that it had made. */
 export async function recover(session: SessionState): Promise<void> {
   const { log, writer, draft } = session;
   const entries: NewEntry[] = [];
   const turn = openTurn(log.history);
-  if (turn) entries.push(...closingEntries(session, turn.prompt, { outcome: 'interrupted' }));
+  if (turn) {
+    entries.push(...(await streamedText(session, turn.prompt.id, turn.entries)));
+    entries.push(...closingEntries(session, turn.prompt, { outcome: 'interrupted' }));
+  }
 
   for (const held of await unloggedResults(session)) {
     if (log.history.record(held.id)) await draft.release(held.id);
     else entries.push({ type: 'arrival', part: { type: 'media', media: await withFile(session, held) } });
   }
   if (entries.length > 0) await writer.append(entries);
+  if (turn) await discardStreamedText(session, turn.prompt.id);
 }
 
 /** Once a turn is wholly in the log, what its tools kept and did not report was not meant to be shown. */

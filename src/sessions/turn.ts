@@ -10,6 +10,7 @@ import type { Doing, Driver, TurnContext, TurnEvent } from '../turn/driver';
 import { newNoticeEntries } from '../turn/notices';
 import { errorOutput, resultEntry } from '../turn/tool-calls';
 import type { SessionState } from './state';
+import { saveWhileStreaming } from './streaming-text';
 
 type Ending = Pick<EntryOf<'end'>, 'outcome' | 'failure'>;
 
@@ -22,6 +23,7 @@ export async function runTurn(
 ): Promise<void> {
   session.activity.set({ type: 'waiting' });
   const meter = session.project.newMeter();
+  const endSaving = saveWhileStreaming(session, prompt.id);
   let ending: Ending;
   try {
     ending = { outcome: await logEvents(session, driver.run(contextFor(session, prompt, meter, signal))) };
@@ -31,6 +33,7 @@ export async function runTurn(
   }
   await session.writer.record(...unpricedNotices(session, meter), ...closingEntries(session, prompt, ending));
   session.activity.set(undefined);
+  await endSaving();
 }
 
 /** Once in a session for each model, since its user may be relying on the limit. */

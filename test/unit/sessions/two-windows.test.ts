@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync, utimesSync } from 'node:fs';
-import { turnsOf } from '../../../src/log/turns';
+import { existsSync, readdirSync, readFileSync, utimesSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { textOf, turnsOf } from '../../../src/log/turns';
 import { failWith, healDisk } from '../../support/disk-faults';
-import { image, text, toolCall } from '../../support/provider';
+import { gate, image, text, toolCall } from '../../support/provider';
 import { filesIn, logPathOf, send, until, useWindow } from '../../support/window';
 import { ageOwner, assertMatchesDisk, outline, picture, pictureFile, remove, startTurn } from './sessions';
 
@@ -73,6 +75,30 @@ describe('a session in two windows', () => {
     assert.deepEqual(filesIn(world.machine.folder), ['generated-media/fox.png']);
     await assertMatchesDisk(here);
   });
+
+  for (const [when, after] of [
+    ['is still streaming', []],
+    ['has been logged since', [image(picture(1))]],
+  ] as const) {
+    it(`keeps once the text of a turn that is cut off, where that ${when}`, async () => {
+      const { here, there } = await shared(world.server.models.geminiImage);
+      const [first, second] = [gate(), gate()];
+      world.server.reply(text('The fox is '), first, ...after, second, text('red.'));
+      const turn = send(here, 'two');
+      const copies = join(here.project.store.cacheDirectory, 'streaming');
+      while (!existsSync(copies) || !readdirSync(copies).some((name) => name.endsWith('.txt')))
+        await delay(50);
+      first.open();
+      if (after.length > 0) await until(here, () => here.history.allRecords().length > 0);
+
+      await there.resume({ takeOver: true });
+      assert.equal(textOf(turnsOf(there.history.branch)[1]), 'The fox is ');
+      second.open();
+      await turn;
+      assert.deepEqual(readdirSync(copies), []);
+      await assertMatchesDisk(there);
+    });
+  }
 
   it('does not put what it failed to write onto a history that another window has moved', async () => {
     const { here, there, other } = await shared();
