@@ -1,5 +1,5 @@
 /** The arguments that several media tools have, and what they mean. */
-import colour from '@img/colour';
+import { rgb } from 'culori/css';
 import * as z from 'zod';
 import { EaselError } from '../base/errors';
 import { oneLine } from '../base/text';
@@ -64,17 +64,14 @@ export function parseSize(given: string | undefined): Partial<Size> | undefined 
   );
 }
 
-/** As CSS writes it. The `#` may be missing. */
+/** As CSS writes it, and clipped to sRGB as a browser does. The `#` may be missing. */
 export function parseColor(text: string): Color {
-  const written = text.trim().toLowerCase();
-  try {
-    const color = colour(/^[0-9a-f]{3,8}$/.test(written) ? `#${written}` : written);
-    const whole = Math.round;
-    return [whole(color.red()), whole(color.green()), whole(color.blue()), whole(color.alpha() * 255)];
-  } catch (cause) {
+  const color = rgb(text.trim().toLowerCase());
+  if (!color) {
     throw new EaselError(
       `"${oneLine(text, 40)}" is not a colour. Write it as in CSS, such as "#0f172a" or "white".`,
-      { cause },
     );
   }
+  const byte = (share = 0) => Math.round(Math.min(1, Math.max(0, share)) * 255);
+  return [byte(color.r), byte(color.g), byte(color.b), byte(color.alpha ?? 1)];
 }
