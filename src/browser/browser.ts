@@ -3,6 +3,7 @@ import { type Diagnostics, EaselError } from '../base/errors';
 import { endProcessTree } from '../base/processes';
 import { assertNotStopped, atMost, Serial, STOPPED, unlessAborted } from '../base/waiting';
 import { findBrowser } from './find';
+import { type Admits, Gate } from './gate';
 
 /** A request that has not left the browser yet. Each step of a redirect is one. */
 export interface PageRequest {
@@ -21,25 +22,39 @@ export interface OwnResponse {
 /** Decides on each request of a page, and of its frames, workers and pop-ups. */
 export type Router = (request: PageRequest) => Promise<'send' | 'block' | OwnResponse>;
 
+/** Gives nothing between visits. */
+type MaybeRouter = (request: PageRequest) => ReturnType<Router> | undefined;
+
 interface Visit {
   route: Router;
+  /** `open` is the network as any browser has it. Otherwise it is closed, but for what this admits. */
+  network?: 'open' | Admits;
   signal: AbortSignal;
   limitMs: number;
 }
 
-interface BrowserOptions {
+export interface BrowserOptions {
   /** The value of `easel.browserPath`. */
   path: () => string | undefined;
   env: NodeJS.ProcessEnv;
   diagnostics: Diagnostics;
+  /** Lets GIFs and SVG animations run. Otherwise they stand still. */
+  animates?: boolean;
 }
 
 interface Running {
   program: string;
   chromium: Chromium;
+  /** Absent where the network is open. */
+  gate?: Gate;
+  /** Of the visit that has its page now. */
+  route?: Router;
   /** Opened ahead of time, since a new page takes longer than most captures. */
   nextPage: Promise<Page>;
 }
+
+/** A process has one or the other, since the rules for looking up names and for WebRTC hold for all its pages. */
+type Network = 'open' | 'closed';
 
 const START_MS = 30_000;
 const CLOSE_MS = 3000;
@@ -48,18 +63,26 @@ const FLAGS = [
   '--disable-component-update',
   // Development servers sign their own certificates.
   '--allow-insecure-localhost',
-  // The same pixels each time: GIFs and SVG animations stand still, and no shortcut is taken in drawing.
-  '--blink-settings=imageAnimationPolicy=2',
+  // The same pixels each time: no shortcut is taken in drawing.
   '--disable-partial-raster',
   '--disable-checker-imaging',
   '--disable-lcd-text',
 ];
 
+/** A mouse, whether or not this machine has one. */
+const MOUSE = 'primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4';
+const STILL_PICTURES = 'imageAnimationPolicy=2';
+
+/** A page that Easel serves passes for a public HTTPS site, which could use no local or plain HTTP server. */
+const BEHIND_GATE = {
+  flags: ['--disable-features=LocalNetworkAccessChecks,AutoupgradeMixedContent'],
+  blinkSetting: 'allowRunningOfInsecureContent=true',
+};
+
 /** The user's Chrome, Edge or Chromium, headless and in a temporary profile. It starts on first use, and stays. */
 export class Browser {
-  private running: Running | undefined;
+  private readonly running = new Map<Network, Running>();
   private readonly visits = new Serial();
-  private route: Router | undefined;
   private readonly closed = new AbortController();
 
   constructor(private readonly options: BrowserOptions) {}
@@ -81,9 +104,9 @@ export class Browser {
     return result;
   }
 
-  /** Ends the process. A later visit starts another. */
-  close(): Promise<void> {
-    return this.visits.run(() => this.end());
+  /** Ends the processes. A later visit starts another. */
+  async close(): Promise<void> {
+    await this.visits.run(() => Promise.all([this.end('open'), this.end('closed')]));
   }
 
   dispose(): Promise<void> {
@@ -92,14 +115,16 @@ export class Browser {
   }
 
   private async lend<T extends object>(
-    { route, signal, limitMs }: Visit,
+    { route, network: admits, signal, limitMs }: Visit,
     work: (page: Page) => Promise<T>,
     resolve: (result: T) => void,
     reject: (error: unknown) => void,
   ): Promise<void> {
     assertNotStopped(signal);
-    const { running, page } = await this.takePage();
-    this.route = route;
+    const network = admits === 'open' ? 'open' : 'closed';
+    const { running, page } = await this.takePage(network);
+    running.route = route;
+    if (admits !== 'open') running.gate?.admit(admits);
     const crashed = new Promise<never>((_, fail) => page.once('error', fail));
     try {
       assertNotStopped(signal);
@@ -115,25 +140,29 @@ export class Browser {
         error instanceof EaselError ? error : this.failure('The page crashed, or the browser stopped', error),
       );
     }
-    this.route = undefined;
+    running.route = undefined;
+    running.gate?.admit();
     await atMost(CLOSE_MS, page.browserContext().close());
-    if (!page.browserContext().closed) await this.end();
-    else if (!this.closed.signal.aborted) running.nextPage = openPage(running.chromium);
+    if (!page.browserContext().closed) await this.end(network);
+    else if (!this.closed.signal.aborted) running.nextPage = openPage(running);
   }
 
-  private async takePage(): Promise<{ running: Running; page: Page }> {
+  private async takePage(network: Network): Promise<{ running: Running; page: Page }> {
     const program = await this.program();
-    const warm = this.running;
+    const warm = this.running.get(network);
     if (warm?.program === program && warm.chromium.connected) {
       const page = await warm.nextPage.catch(() => undefined);
       if (page && !page.isClosed()) return { running: warm, page };
     }
-    await this.end();
+    await this.end(network);
+    const gate = network === 'closed' ? new Gate() : undefined;
     try {
-      const running = (this.running = await this.start(program));
+      const running = await this.start(program, gate);
+      this.running.set(network, running);
       return { running, page: await running.nextPage };
     } catch (error) {
-      await this.end();
+      gate?.close();
+      await this.end(network);
       throw this.failure(
         `${program} did not start. It must be Chrome, Edge or Chromium, and easel.browserPath chooses another`,
         error,
@@ -141,16 +170,23 @@ export class Browser {
     }
   }
 
-  private async start(program: string): Promise<Running> {
+  private async start(program: string, gate: Gate | undefined): Promise<Running> {
     const { launch } = await import('puppeteer-core');
+    const blinkSettings = [MOUSE, !this.options.animates && STILL_PICTURES, gate && BEHIND_GATE.blinkSetting];
+    const args = [
+      ...FLAGS,
+      `--blink-settings=${blinkSettings.filter(Boolean).join()}`,
+      ...(gate ? [...(await gate.listen()), ...BEHIND_GATE.flags] : []),
+      // Chromium refuses to start as root with its sandbox.
+      ...(process.getuid?.() === 0 ? ['--no-sandbox'] : []),
+    ];
     const ending = new AbortController();
     const timer = setTimeout(() => ending.abort(), START_MS);
     const chromium = await launch({
       executablePath: program,
       // Other users could connect to a port. And the browser ends when its pipe closes, even if Easel was killed.
       pipe: true,
-      // Chromium refuses to start as root with its sandbox.
-      args: process.getuid?.() === 0 ? [...FLAGS, '--no-sandbox'] : FLAGS,
+      args,
       ignoreDefaultArgs: ['--disable-popup-blocking'],
       defaultViewport: null,
       handleSIGINT: false,
@@ -158,26 +194,37 @@ export class Browser {
       handleSIGHUP: false,
       signal: ending.signal,
     }).finally(() => clearTimeout(timer));
-    return { program, chromium, nextPage: this.intercept(chromium).then(() => openPage(chromium)) };
+    const intercepting = this.intercept(chromium, (request) => running.route?.(request));
+    const running: Running = {
+      program,
+      chromium,
+      gate,
+      nextPage: intercepting.then(() => openPage(running)),
+    };
+    return running;
   }
 
   /** On the browser and not on a page, which would miss service workers and other windows. */
-  private async intercept(chromium: Chromium): Promise<void> {
+  private async intercept(chromium: Chromium, route: MaybeRouter): Promise<void> {
     const session = await chromium.target().createCDPSession();
     // An answer fails when its page has closed meanwhile.
-    session.on('Fetch.requestPaused', (paused) => void this.answer(session, paused).catch(() => undefined));
+    session.on(
+      'Fetch.requestPaused',
+      (paused) => void this.answer(session, route, paused).catch(() => undefined),
+    );
     await session.send('Fetch.enable');
   }
 
   private async answer(
     session: CDPSession,
+    route: MaybeRouter,
     { requestId, request, resourceType }: Protocol.Fetch.RequestPausedEvent,
   ): Promise<unknown> {
-    const verdict = await this.route?.({
+    const verdict = await route({
       url: new URL(request.url),
       isDocument: resourceType === 'Document',
       headers: request.headers,
-    }).catch((error: unknown) => {
+    })?.catch((error: unknown) => {
       this.options.diagnostics("Could not answer a page's request", error);
       return undefined;
     });
@@ -192,9 +239,10 @@ export class Browser {
     });
   }
 
-  private async end(): Promise<void> {
-    const chromium = this.running?.chromium;
-    this.running = undefined;
+  private async end(network: Network): Promise<void> {
+    const { chromium, gate } = this.running.get(network) ?? {};
+    this.running.delete(network);
+    gate?.close();
     if (!chromium) return;
     await atMost(CLOSE_MS, chromium.close());
     const child = chromium.process();
@@ -208,9 +256,9 @@ export class Browser {
   }
 }
 
-function openPage(chromium: Chromium): Promise<Page> {
+function openPage({ chromium, gate }: Running): Promise<Page> {
   const page = chromium
-    .createBrowserContext({ downloadBehavior: { policy: 'deny' } })
+    .createBrowserContext({ downloadBehavior: { policy: 'deny' }, ...(gate && Gate.CONTEXT) })
     .then((context) => context.newPage());
   // The visit that wants it handles a failure.
   page.catch(() => undefined);

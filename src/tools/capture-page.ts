@@ -117,7 +117,7 @@ async function captureAsking(
   const { browser, origins, signal } = context;
   for (let asked = 0; ; asked++) {
     const access = new PageAccess(context, request.url);
-    const visit = { route: access.route, signal, limitMs: limits.totalMs };
+    const visit = { route: access.route, network: access.network, signal, limitMs: limits.totalMs };
     const attempt = { ...(await browser.visit(visit, (page) => capture(page, request, limits))), access };
     const wanted = [...access.wantedOrigins].filter((origin) => !origins.has(origin)).slice(0, MAX_LISTED);
     if (wanted.length === 0 || asked === MAX_QUESTIONS || !approve) return attempt;
@@ -164,6 +164,7 @@ async function resultOf(
       'Not loaded',
       [...access.refusals].map(([address, why]) => `${line(address)} ${why}`),
     ),
+    ...list('Not connected to, since the user has not allowed it', [...access.refusedEndpoints]),
     access.wantedOrigins.size > 0 && 'To ask the user for an origin again, capture a URL of it.',
     ...list('Still loading', pending),
     picture &&

@@ -3,6 +3,7 @@ import { posix } from 'node:path';
 import { FileProblem } from '../../base/errors';
 import { sha256 } from '../../base/hash';
 import type { OwnResponse, Router } from '../../browser/browser';
+import { type Admits, endpointOf } from '../../browser/gate';
 import { mimeTypeOfExtension, UNKNOWN_TYPE } from '../../imaging/media-types';
 import { PathRefused } from '../../library/workspace-paths';
 import { locate, readIfExists, statIfExists } from '../files/reading';
@@ -37,11 +38,23 @@ export class PageAccess {
   readonly wantedOrigins = new Set<string>();
   /** Why, by address. Each continues "It". */
   readonly refusals = new Map<string, string>();
+  /** Each "host:port" that it tried to connect to by other means than a request. */
+  readonly refusedEndpoints = new Set<string>();
 
   constructor(
     private readonly context: ToolContext,
     private readonly page: URL,
   ) {}
+
+  get network(): 'open' | Admits {
+    if (this.page.origin !== FOLDER_ORIGIN) return 'open';
+    return (endpoint) => {
+      const allowed = [...this.context.origins].filter(([, isAllowed]) => isAllowed);
+      if (allowed.some(([origin]) => endpointOf(new URL(origin)) === endpoint)) return true;
+      this.refusedEndpoints.add(endpoint);
+      return false;
+    };
+  }
 
   readonly route: Router = async ({ url, isDocument }) => {
     const isFolderPage = this.page.origin === FOLDER_ORIGIN;
@@ -71,17 +84,11 @@ export class PageAccess {
       if (!body) continue;
       if (this.context.isExcluded({ hash: sha256(body) }))
         throw new FileProblem(path, 'was excluded by the user');
-      return { status: 200, body, headers: { ...FILE_HEADERS, 'content-type': contentType(named, body) } };
+      return { status: 200, body, headers: { 'content-type': contentType(named, body) } };
     }
     return { status: 404 };
   }
 }
-
-/** WebSockets and look-ups of names do not pass the router, so they are turned off. */
-const FILE_HEADERS = {
-  'content-security-policy': 'connect-src http: https: data: blob:',
-  'x-dns-prefetch-control': 'off',
-};
 
 function contentType(path: string, body: Buffer): string {
   const extension = posix.extname(path).toLowerCase();

@@ -1,0 +1,89 @@
+import { once } from 'node:events';
+import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
+
+/** Whether the browser may connect to this "host:port". */
+export type Admits = (endpoint: string) => boolean;
+
+/** "host:port", as `Admits` is given it. */
+export function endpointOf({ protocol, hostname, port }: URL): string {
+  return `${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`;
+}
+
+const PROXY = 'gate.invalid:1080';
+
+/** From RFC 1928. */
+const SOCKS = {
+  noLogin: Buffer.from([5, 0]),
+  /** The version, CONNECT, a reserved byte, and a host by name. Chromium gives an IP address as a name too. */
+  connect: Buffer.from([5, 1, 0, 3]),
+  connected: Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]),
+};
+
+/**
+ * The only way out of a browser whose network is closed: a SOCKS proxy on loopback that connects to what it is told
+ * to admit. It lies beneath the page, so it holds for what is no request too, and for features yet to come.
+ */
+export class Gate {
+  /** For each browser context. Without the rule, loopback would go around the proxy. */
+  static readonly CONTEXT = { proxyServer: `socks5://${PROXY}`, proxyBypassList: ['<-loopback>'] };
+
+  private admits: Admits | undefined;
+  private readonly sockets = new Set<Socket>();
+  private readonly server = createServer((client) => {
+    // A failure closes the connection, which the page sees as a failed request.
+    this.relay(this.track(client)).catch(() => client.destroy());
+  }).unref();
+
+  /** Resolves to the flags that leave a browser no other way. */
+  async listen(): Promise<string[]> {
+    await once(this.server.listen(0, '127.0.0.1'), 'listening');
+    const { port } = this.server.address() as AddressInfo;
+    return [
+      // No other name or address resolves, so nothing is looked up, and what ignores the proxy gets nowhere.
+      `--host-resolver-rules=MAP ${PROXY} 127.0.0.1:${port}, MAP * ^NOTFOUND`,
+      // The browser's own traffic would still get out through the system's proxy.
+      '--no-proxy-server',
+      // WebRTC's UDP takes neither way. The whole browser reads the first flag, and its headless shell the second.
+      '--webrtc-ip-handling-policy=disable_non_proxied_udp',
+      '--force-webrtc-ip-handling-policy=disable_non_proxied_udp',
+    ];
+  }
+
+  /** Ends the connections that were admitted before. With no argument, nothing is admitted. */
+  admit(admits?: Admits): void {
+    this.admits = admits;
+    for (const socket of this.sockets) socket.destroy();
+  }
+
+  close(): void {
+    this.admit();
+    this.server.close();
+  }
+
+  private async relay(client: Socket): Promise<void> {
+    await once(client, 'data');
+    client.write(SOCKS.noLogin);
+    const [request] = (await once(client, 'data')) as [Buffer];
+    const portAt = 5 + request.readUInt8(4);
+    const [host, port] = [request.toString('latin1', 5, portAt), request.readUInt16BE(portAt)];
+    const endpoint = `${host.includes(':') ? `[${host}]` : host}:${port}`;
+    if (!request.subarray(0, 4).equals(SOCKS.connect) || !this.admits?.(endpoint))
+      return void client.destroy();
+
+    // To a browser, every name under localhost is loopback.
+    const server = this.track(connect(port, host.endsWith('.localhost') ? 'localhost' : host));
+    client.once('close', () => server.destroy());
+    server.once('error', () => client.destroy());
+    await once(server, 'connect');
+    client.write(SOCKS.connected);
+    client.pipe(server).pipe(client);
+  }
+
+  private track(socket: Socket): Socket {
+    this.sockets.add(socket);
+    return socket
+      .setNoDelay()
+      .on('error', () => socket.destroy())
+      .once('close', () => this.sockets.delete(socket));
+  }
+}
