@@ -4,6 +4,7 @@ import { oneLine } from '../base/text';
 import { formatBytes } from '../base/units';
 import { type IncomingMedia, saveFailure } from '../library/intake';
 import type { MediaPart, MediaRecord } from '../log/media';
+import { askingAbout } from './files/sensitive';
 import { type Target, writeTarget } from './files/writing';
 import { keepSources, type Source } from './media-source';
 import {
@@ -53,10 +54,7 @@ export function saving(context: ToolContext, target: Target | undefined, result:
   return { approval: target && approvalFor(target, result), run };
 }
 
-function approvalFor(
-  { relative, content, alwaysAsk }: Target,
-  result: MediaResult,
-): ApprovalRequest | undefined {
+function approvalFor({ relative, content, risk }: Target, result: MediaResult): ApprovalRequest | undefined {
   if (!content && !result.isUnknown) return undefined;
   const path = oneLine(relative, 300);
   const what = `${result.what}, ${formatBytes(result.item.bytes.length)}`;
@@ -67,7 +65,7 @@ function approvalFor(
     title: `${content ? 'Replace' : 'Create'} ${path}`,
     detail,
     format: 'text',
-    ...(alwaysAsk && { alwaysAsk }),
+    ...askingAbout(risk),
   };
 }
 

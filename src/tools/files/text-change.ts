@@ -8,7 +8,7 @@ import { visible } from '../../base/visible';
 import { base64Spans, markersIn } from '../../imaging/base64';
 import { answered, type PreparedCall, textOutput, type ToolContext } from '../tool';
 import { MAX_TEXT_FILE_BYTES, textIn } from './reading';
-import { secretsApproval } from './sensitive';
+import { askingAbout, secretsApproval } from './sensitive';
 import { openTarget, type Target, writeTarget } from './writing';
 
 /** Diffing is quadratic and blocks the thread. Past this, the change is shown as one replacement. */
@@ -26,7 +26,7 @@ export async function prepareTextChange(
 ): Promise<PreparedCall> {
   const target = await openTarget(context, path, MAX_TEXT_FILE_BYTES, { anyCase });
   const preparing = prepareChangeOf(target, change, context);
-  if (!target.holdsSecrets || !target.content) return preparing;
+  if (target.risk !== 'secrets' || !target.content) return preparing;
   // "Is not in the file" and "already has this content" would let a model test guesses, so they wait for consent too.
   const prepared = await preparing.catch((): PreparedCall => ({
     run: async (effects) => (await preparing).run(effects),
@@ -65,7 +65,7 @@ async function prepareChangeOf(target: Target, change: Change, context: ToolCont
     hunks.flatMap(({ lines }) => lines).filter((line) => line[0] === sign).length;
   const summary = `${current ? 'Edited' : 'Created'} ${path} (+${count('+')} -${count('-')}).`;
   return {
-    approval: { title, detail, format: 'diff', ...(target.alwaysAsk && { alwaysAsk: true }) },
+    approval: { title, detail, format: 'diff', ...askingAbout(target.risk) },
     run: async () => ({
       ...textOutput(summary),
       changes: [await writeTarget(context, target, bytes)],

@@ -6,21 +6,18 @@ import { sha256 } from '../../base/hash';
 import { assertNotStopped } from '../../base/waiting';
 import type { WorkspacePath } from '../../library/workspace-paths';
 import type { FileChange } from '../../log/entries';
-import { assertTrusted, folderOf, type ToolContext } from '../tool';
+import { assertTrusted, folderOf, type Risk, type ToolContext } from '../tool';
 import { locateGiven, readIfExists, statIfExists } from './reading';
-import { holdsSecrets, makesSomethingRun } from './sensitive';
+import { riskOfWriting } from './sensitive';
 
 /** A file that a tool means to write, as it was when the tool looked. */
 export interface Target extends WorkspacePath {
   /** Undefined when there is no such file yet. */
   content: Buffer | undefined;
   maxBytes: number;
-  holdsSecrets: boolean;
-  /** For the approval of a write: the file holds secrets, or makes something run. */
-  alwaysAsk: boolean;
+  /** Why a write to it asks every time, if it does. */
+  risk: Risk | undefined;
 }
-
-const ANY_EXECUTE = 0o111;
 
 export const UNSAVED_CHANGES = 'has unsaved changes in an editor';
 
@@ -39,10 +36,13 @@ export async function openTarget(
   }
   const content = await readIfExists(file, maxBytes);
   if (content) await assertWritable(file);
-  const isExecutable = (((await statIfExists(file))?.mode ?? 0) & ANY_EXECUTE) !== 0;
-  const isSecret = holdsSecrets(named, file.absolute);
-  const alwaysAsk = isSecret || isExecutable || makesSomethingRun(named, file.absolute);
-  return { ...file, content, maxBytes, holdsSecrets: isSecret, alwaysAsk };
+  const mode = (await statIfExists(file))?.mode ?? 0;
+  return {
+    ...file,
+    content,
+    maxBytes,
+    risk: riskOfWriting([named, file.absolute], content && { content, mode }),
+  };
 }
 
 /** Writes the file if it is still as it was when opened, since an approval can take any time. */
