@@ -226,6 +226,8 @@ export const entrySchema = z.discriminatedUnion('type', [
     ...restrictionsSchema.shape,
     /** Names the rung that helped, where that may have been chance. The entry then holds only for its own turn. */
     unconfirmed: z.string().optional(),
+    /** An outage was ruled out as the cause. Absent in the logs of versions that did not check. */
+    isChecked: z.boolean().optional(),
   }),
   entry('reset-limits', { model: z.string() }),
   entry('compaction', { summary: z.string(), through: z.string(), isExcerpt: z.boolean().optional() }),

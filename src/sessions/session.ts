@@ -37,6 +37,7 @@ import {
 import { retryDownload } from './downloads';
 import { croppedFile, Draft, type IncomingFile, sendablePicture } from './draft';
 import { forkEntries, repairedEntries } from './fork';
+import { LatePictures } from './late-pictures';
 import { deliver, keepFiles, type Message, type TurnResult } from './message';
 import type { Project } from './project';
 import { recover, recoverDraft, releaseLeftovers, unloggedResults, wasCutOff } from './recovery';
@@ -84,6 +85,7 @@ export class Session {
   readonly draft: Draft;
   readonly activity: Readonly<Pick<Activity, 'doing' | 'drawing'>>;
   readonly approvals: Readonly<Pick<Approvals, 'pending' | 'answer' | 'addPanel'>>;
+  readonly late: Pick<LatePictures, 'arePending' | 'settled'>;
   /** What can be stopped: the turn that runs, then the messages that wait behind it. */
   readonly jobs: Job[] = [];
   /** Watches on files. They keep the session open, and end with it. */
@@ -113,11 +115,14 @@ export class Session {
       isShown: () => approvals.hasPanel,
       changed: this.changes.fire,
     });
-    this.state = { id, project, log, writer, draft, activity, approvals, agent, unsaved: new Map() };
+    const { diagnostics } = project.services;
+    const late = new LatePictures({ log, writer, diagnostics, change: (work) => this.change(work) });
+    this.state = { id, project, log, writer, draft, activity, approvals, agent, late, unsaved: new Map() };
     this.id = id;
     this.draft = draft;
     this.activity = activity;
     this.approvals = approvals;
+    this.late = late;
   }
 
   // What it shows.
@@ -170,7 +175,8 @@ export class Session {
   /** Whether closing it would lose something that lives only in memory. */
   get isInUse(): boolean {
     const { approvals, writer, unsaved } = this.state;
-    return !this.isIdle || approvals.hasPanel || writer.backlog.length + unsaved.size + this.watches.size > 0;
+    const isBusy = !this.isIdle || this.late.arePending;
+    return isBusy || approvals.hasPanel || writer.backlog.length + unsaved.size + this.watches.size > 0;
   }
 
   /** Refuses at once what a change would refuse later, before anything is stored for it. */
@@ -471,7 +477,8 @@ export class Session {
 
   /** Ends its turns and watches, keeping what has arrived, and lets go of the log. */
   async close(): Promise<void> {
-    const { writer } = this.state;
+    const { writer, late } = this.state;
+    late?.close();
     writer.isClosing = true;
     this.stopEverything();
     await this.lock.run(async () => {

@@ -7,7 +7,7 @@ import type { Imaging } from '../imaging/imaging';
 import type { IncomingMedia, KeptMedia } from '../library/intake';
 import type { Library } from '../library/library';
 import type { Store } from '../library/store';
-import type { FileChange, ResultPart } from '../log/entries';
+import type { FileChange, NewEntry, ResultPart } from '../log/entries';
 import type { MediaRecord } from '../log/media';
 import type { Meter } from '../providers/meter';
 import type { ToolSpec } from '../providers/model';
@@ -89,6 +89,8 @@ export interface ToolEffects {
   progress: (draft?: Uint8Array) => void;
   /** Every request to a model goes through it. */
   meter: Meter;
+  /** Takes over a paid request that goes on after Stop, and logs what it brings. Without it, the call waits for that. */
+  finishLater?: (rest: Promise<NewEntry[]>) => void;
   /** Asks for what only running could show to be needed, and rejects unless it is allowed. Absent where nobody can be asked. */
   approve?: (request: ApprovalRequest) => Promise<void>;
 }
