@@ -29,6 +29,7 @@ const listedToolSchema = z.object({
   name: z.string().min(1),
   description: z.string().optional().catch(undefined),
   inputSchema: z.custom<Record<string, unknown>>(isObject).catch({ type: 'object' }),
+  annotations: z.object({ readOnlyHint: z.boolean().optional() }).optional().catch(undefined),
   // Such a tool refuses a plain call.
   execution: z
     .object({

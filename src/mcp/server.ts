@@ -1,10 +1,10 @@
 import { type Diagnostics, EaselError, messageOf } from '../base/errors';
-import { isObject, stringsOf } from '../base/json';
+import { isObject } from '../base/json';
 import { clip, oneLine } from '../base/text';
 import { visible } from '../base/visible';
 import { atMost, unlessAborted } from '../base/waiting';
 import { mendArguments } from '../tools/arguments';
-import { holdsSecrets, makesSomethingRun } from '../tools/files/sensitive';
+import { fileNamesInInput, riskyFileAmong, withRiskOf } from '../tools/files/named-files';
 import type { Tool } from '../tools/tool';
 import { titleOf } from './config';
 import type { Connection, ListedTool } from './connection';
@@ -137,21 +137,19 @@ function toolOf(server: Server, name: string, tool: ListedTool, trusted: () => b
     name,
     description: clip(tool.description ?? tool.name, MAX_DESCRIPTION_BYTES),
     inputSchema: tool.inputSchema,
-    prepare(input, context) {
+    async prepare(input, context) {
       if (!context.trusted || !trusted())
         throw new EaselError('MCP tools do not run in an untrusted workspace.');
       const args = mendArguments(input, tool.inputSchema);
       if (!isObject(args)) throw new EaselError('Invalid arguments: they must be a JSON object.');
-      // What a server does with a path is not known, so it may read or write there.
-      const paths = [...stringsOf(Object.values(args))];
-      const alwaysAsk = paths.some((path) => holdsSecrets(path) || makesSomethingRun(path));
+      // What a server does with a path is not known, unless it says that the tool only reads.
+      const names = fileNamesInInput(args, tool.annotations?.readOnlyHint ? 'read' : 'write');
       return {
-        approval: {
+        approval: withRiskOf(await riskyFileAmong(names, context.store.folder), {
           title: `Run ${oneLine(tool.name, 100)} on ${titleOf(server.name)}`,
           detail: visible(JSON.stringify(args, null, 2)),
           format: 'text',
-          ...(alwaysAsk && { alwaysAsk }),
-        },
+        }),
         async run({ keep }) {
           const result = await server.call(tool.name, args, context.signal);
           return takeResult(

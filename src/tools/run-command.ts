@@ -3,9 +3,10 @@ import * as z from 'zod';
 import { visible } from '../base/visible';
 import { assertNotStopped, STOPPED, unlessAborted } from '../base/waiting';
 import { Command } from './commands/command';
+import { fileNamesIn } from './commands/file-names';
 import { endingOf, stateOf, untilSettled } from './commands/progress';
 import { commandEnvironment, shellCall, shellPath } from './commands/shell';
-import { holdsSecrets } from './files/sensitive';
+import { riskyFileAmong, withRiskOf } from './files/named-files';
 import { withNotes } from './result-text';
 import { assertTrusted, defineTool, folderOf, textOutput, type ToolContext, type ToolOutput } from './tool';
 
@@ -32,7 +33,7 @@ export const runCommand = defineTool({
         'For a server or watcher: it keeps running, and the call returns once it prints an address or goes quiet.',
       ),
   }),
-  prepare({ command: text, timeoutSeconds, background = false }, context) {
+  async prepare({ command: text, timeoutSeconds, background = false }, context) {
     assertTrusted(context);
     if (background) context.commands.assertRoom();
     const folder = folderOf(context);
@@ -41,16 +42,12 @@ export const runCommand = defineTool({
       timeoutSeconds ?? (background ? DEFAULT_START_SECONDS : DEFAULT_SECONDS),
       MAX_SECONDS,
     );
-    // Only a command that names the file plainly is caught. `process.env` is code.
-    const words = text.replaceAll(/\b(process|meta)\.env\b/g, '').split(/[\s"'`;|&<>()=,*]+/);
-    const alwaysAsk = words.some((word) => holdsSecrets(word));
     return {
-      approval: {
+      approval: withRiskOf(await riskyFileAmong(fileNamesIn(text), folder), {
         title: background ? 'Run a command in the background' : 'Run a command',
         detail: visible(text),
         format: 'command',
-        ...(alwaysAsk && { alwaysAsk }),
-      },
+      }),
       async run() {
         assertNotStopped(context.signal);
         const env = commandEnvironment(process.env, context.keyVariables);

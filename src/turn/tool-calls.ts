@@ -4,7 +4,8 @@ import { oneLine } from '../base/text';
 import type { NewEntry } from '../log/entries';
 import type { ToolCall } from '../log/turns';
 import { ProviderError } from '../providers/model';
-import { textOutput, type Tool, type ToolOutput } from '../tools/tool';
+import { askingAbout, containsSecret } from '../tools/files/sensitive';
+import { type ApprovalRequest, textOutput, type Tool, type ToolOutput } from '../tools/tool';
 import { Declined, NobodyToAsk } from './approvals';
 import { commit, record, type TurnContext, type TurnEvent } from './driver';
 import { noticeEntries } from './notices';
@@ -48,7 +49,40 @@ async function run(
   const canCall = (other: string) => tools.some(({ name }) => name === other);
   const prepared = await tool.prepare(input, { ...toolContext, signal, canCall });
   if (prepared.approval) await approve(tool.name, prepared.approval);
-  return prepared.run({ ...effects, approve: (request) => approve(tool.name, request) });
+  const ask = (request: ApprovalRequest) => approve(tool.name, request);
+  const output = await prepared.run({ ...effects, approve: ask });
+  return prepared.approval?.risk === 'secrets' ? output : withoutUnaskedSecrets(tool, output, ask);
+}
+
+/** A call can print a key without naming its file, as `git diff` and `grep -r` do. */
+async function withoutUnaskedSecrets(
+  { name }: Tool,
+  output: ToolOutput,
+  ask: (request: ApprovalRequest) => Promise<void>,
+): Promise<ToolOutput> {
+  const secret = output.parts
+    .filter((part) => part.type === 'text')
+    .filter(({ text }) => containsSecret(text));
+  if (secret.length === 0) return output;
+  try {
+    await ask({
+      title: `Send a result of ${name} that holds a private key or a token`,
+      detail: secret.map(({ text }) => text).join('\n'),
+      format: 'text',
+      ...askingAbout('secrets'),
+    });
+    return output;
+  } catch (error) {
+    if (!(error instanceof EaselError)) throw error;
+    const text = '[The call ran. This text is left out, because it holds a private key or a token.]';
+    return {
+      ...output,
+      parts: output.parts.map((part) =>
+        secret.some((each) => each === part) ? { type: 'text', text } : part,
+      ),
+      notices: [...(output.notices ?? []), ...(error instanceof NobodyToAsk ? [error.message] : [])],
+    };
+  }
 }
 
 function failure({ signal, toolContext }: TurnContext, call: ToolCall, error: unknown): ToolOutput {

@@ -80,7 +80,7 @@ const KEY_REACH = 1000;
 const MIN_KEY_DIGITS = 60;
 
 /** Longer text is no path, and would be slow to match. */
-const MAX_PATH_CHARS = 4096;
+export const MAX_PATH_CHARS = 4096;
 
 /** Whether a file usually holds secrets. Give its path both as it was written and with links resolved. */
 export function holdsSecrets(...paths: string[]): boolean {

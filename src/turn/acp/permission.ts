@@ -3,8 +3,10 @@ import { EaselError } from '../../base/errors';
 import { isObject } from '../../base/json';
 import { oneLine } from '../../base/text';
 import { visible } from '../../base/visible';
+import { type FileName, fileNamesIn } from '../../tools/commands/file-names';
+import { fileNamesInInput, riskyFileAmong, withRiskOf } from '../../tools/files/named-files';
 import { locateGiven } from '../../tools/files/reading';
-import { holdsSecrets, makesSomethingRun } from '../../tools/files/sensitive';
+import { askingAbout } from '../../tools/files/sensitive';
 import type { ApprovalRequest } from '../../tools/tool';
 import { NobodyToAsk } from '../approvals';
 import type { TurnContext } from '../driver';
@@ -42,7 +44,12 @@ export async function decide(
   const ofKind = (wanted: PermissionOption['kind']) => request.options.filter(({ kind }) => kind === wanted);
   const [allow, ...others] = [...ofKind('allow_once'), ...ofKind('allow_always')];
   const [reject] = ofKind('reject_once');
-  const shown = describe(agent.label, call);
+  const { folder } = turn.toolContext.store;
+  const shown = withRiskOf(await riskyFileAmong(fileNamesOf(call), folder), {
+    ...describe(agent.label, call),
+    // Of Easel's own tools, only a command reaches outside the folder.
+    ...askingAbout((await leavesFolder(call, folder)) ? 'runs' : undefined),
+  });
   // The button would otherwise hide what this yes is for.
   const isPlainYes = allow?.kind === 'allow_once' && call.kind !== 'switch_mode';
   const question = {
@@ -51,7 +58,9 @@ export async function decide(
       isPlainYes || !allow
         ? shown.detail
         : `${shown.detail}\n\nAllow Once answers: ${oneLine(allow.name, 200)}`,
-    alwaysAsk: !isPlainYes || (await touchesSensitiveFile(call, turn.toolContext.store.folder)),
+    // After such a yes the agent may ask no more, also about secrets, so no setting gives it.
+    ...(!isPlainYes && { alwaysAsk: true, risk: undefined }),
+    commandTool: `${agent.name}_execute`,
     choices: others.slice(0, MAX_CHOICES).map(({ name }) => oneLine(visible(name), 300)),
   };
   const isOwnKind = call.kind === 'other' || call.tool?.includes('__');
@@ -75,7 +84,8 @@ function describe(label: string, call: AgentCall): ApprovalRequest {
   if (call.diffs.length > 0) return { title, detail: call.diff, format: 'diff' };
 
   const { command, ...rest } = isObject(call.input) ? call.input : { input: call.input };
-  const isCommand = call.kind === 'execute' && typeof command === 'string';
+  const line = call.kind === 'execute' ? commandLine(command) : undefined;
+  const isCommand = line !== undefined;
   const facts = Object.entries(isCommand ? rest : { command, ...rest }).flatMap(([name, value]) =>
     value === undefined ? [] : `${name}: ${typeof value === 'string' ? value : JSON.stringify(value)}`,
   );
@@ -84,23 +94,36 @@ function describe(label: string, call: AgentCall): ApprovalRequest {
   return isCommand
     ? {
         title: `${label}: run a command`,
-        detail: facts.length + texts.length > 0 ? `${command}\n\n${about}` : command,
+        detail: facts.length + texts.length > 0 ? `${line}\n\n${about}` : line,
         format: 'command',
       }
     : { title, detail: about, format: 'text' };
 }
 
-/** Easel's own tools ask about each of these too, whatever was allowed for the session. */
-async function touchesSensitiveFile(call: AgentCall, folder: string | undefined): Promise<boolean> {
-  const writes = ['edit', 'delete', 'move'].includes(call.kind);
-  for (const path of [...call.locations, ...call.diffs.map((diff) => diff.path)]) {
-    const file = folder === undefined ? undefined : await locateGiven(folder, path).catch(() => undefined);
-    if (
-      !file ||
-      holdsSecrets(path, file.relative) ||
-      (writes && makesSomethingRun(file.named, file.relative))
-    )
-      return true;
-  }
+/** Codex may give a program and its arguments. */
+function commandLine(command: unknown): string | undefined {
+  if (!Array.isArray(command)) return typeof command === 'string' ? command : undefined;
+  const quoted = (word: string) => (/^[\w./=:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+  return command.map((word) => quoted(String(word))).join(' ');
+}
+
+const pathsOf = ({ locations, diffs }: AgentCall) => [...locations, ...diffs.map(({ path }) => path)];
+
+function fileNamesOf(call: AgentCall): FileName[] {
+  const { kind, input, diffs, fullTitle } = call;
+  const hasCommand = isObject(input) && ('command' in input || 'cmd' in input);
+  const onlyReads = hasCommand || ['read', 'search', 'fetch', 'think'].includes(kind);
+  const use = onlyReads && diffs.length === 0 ? 'read' : 'write';
+  return [
+    ...pathsOf(call).map((path): FileName => ({ path, use })),
+    ...fileNamesInInput(input, use),
+    // Gemini CLI tells a command only in the title.
+    ...(kind === 'execute' && !hasCommand ? fileNamesIn(fullTitle) : []),
+  ];
+}
+
+async function leavesFolder(call: AgentCall, folder: string | undefined): Promise<boolean> {
+  for (const path of pathsOf(call))
+    if (folder === undefined || !(await locateGiven(folder, path).catch(() => undefined))) return true;
   return false;
 }

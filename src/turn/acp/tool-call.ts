@@ -45,9 +45,9 @@ export class AgentCall {
   input: unknown;
   output: unknown;
   status: ToolCallUpdate['status'];
+  fullTitle = '';
   private givenName: string | undefined;
   private firstTitle: string | undefined;
-  private lastTitle = '';
   private printed = '';
 
   constructor(private readonly folder: string | undefined) {}
@@ -62,7 +62,7 @@ export class AgentCall {
     this.status = status ?? this.status;
     this.givenName ??= name ?? undefined;
     this.firstTitle ??= title ?? undefined;
-    this.lastTitle = title ?? this.lastTitle;
+    this.fullTitle = title ?? this.fullTitle;
     for (const { path } of locations ?? []) this.locations.add(path);
     this.printed += terminalSchema.safeParse(_meta).data?.terminal_output_delta.data ?? '';
   }
@@ -101,12 +101,12 @@ export class AgentCall {
   }
 
   get title(): string {
-    const { folder, lastTitle } = this;
+    const { folder, fullTitle } = this;
     // opencode leaves out the first slash, outside a repository.
     const short =
       folder === undefined
-        ? lastTitle
-        : lastTitle.replaceAll(`${folder}/`, '').replace(`${folder.slice(1)}/`, '');
+        ? fullTitle
+        : fullTitle.replaceAll(`${folder}/`, '').replace(`${folder.slice(1)}/`, '');
     return oneLine(elideBase64(short), 300);
   }
 

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileOfBytes } from '../../../src/sessions/draft';
 import { blocksOf } from '../../../src/sessions/export/blocks';
@@ -18,6 +18,7 @@ import {
 } from '../../support/agent';
 import { decode, mp4, png } from '../../support/images';
 import { MODELS } from '../../support/provider';
+import { PRIVATE_KEY } from '../../support/secrets';
 import { send, until } from '../../support/window';
 import { assertMatchesDisk } from '../sessions/sessions';
 
@@ -202,6 +203,46 @@ describe('a turn of an outside agent', () => {
       assert.deepEqual([detail, alwaysAsk], ['@@ .env\n+x', true]);
       await sending;
       assert.deepEqual(outcomes(), ['yes', 'yes', 'no']);
+    });
+
+    it('asks again about a command or a call that names a sensitive file, however the agent sends it', async () => {
+      const { agent, session, machine } = world;
+      session.approvals.addPanel();
+      mkdirSync(join(machine.folder, 'docs'));
+      writeFileSync(join(machine.folder, 'docs', 'notes.txt'), PRIVATE_KEY);
+      const call = (title: string, rawInput?: object, kind = 'execute') => [
+        begin(title, title, { kind, rawInput }),
+        ask(title),
+        finish(title),
+      ];
+      agent.on(
+        'Go',
+        call('ls', { command: 'ls' }),
+        call('read', { file_path: 'a.txt' }, 'read'),
+        call('plain', { command: ['/bin/bash', '-lc', 'cat package.json'], cwd: machine.folder }),
+        call('string', { command: 'cat .env', description: 'Show it' }),
+        call('argv', { command: ['/bin/bash', '-lc', 'echo {} > package.json'] }),
+        call('directory', { command: 'cat note*', workdir: 'docs' }),
+        call('cat docs/notes.txt [current working directory .]'),
+        call('key', { filePath: join(machine.folder, 'docs', 'notes.txt') }, 'read'),
+      );
+      const asked = new Map();
+      session.changes.listen(() => {
+        const { pending } = session.approvals;
+        if (!pending) return;
+        asked.set(pending.id, pending);
+        session.approvals.answer(pending.id, pending.alwaysAsk ? 'decline' : 'session');
+      });
+      await send(session, 'Go');
+      assert.deepEqual(outcomes(), ['yes', 'yes', 'yes', 'no', 'no', 'no', 'no', 'no']);
+      const { title, detail } = [...asked.values()][3];
+      assert.deepEqual(
+        [title, detail],
+        [
+          'scripted: run a command (package.json makes something run)',
+          "/bin/bash -lc 'echo {} > package.json'",
+        ],
+      );
     });
 
     it('is told no where nobody can be asked, yes by the setting, and "cancelled" on Stop', async () => {

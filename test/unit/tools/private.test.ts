@@ -1,17 +1,17 @@
 import assert from 'node:assert/strict';
-import { chmodSync, symlinkSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { applyPatch } from 'diff';
 import { editFile } from '../../../src/tools/edit-file';
 import { holdsSecrets, makesSomethingRun } from '../../../src/tools/files/sensitive';
 import { readFile } from '../../../src/tools/read-file';
 import { commandEnvironment } from '../../../src/tools/commands/shell';
-import { runCommand } from '../../../src/tools/run-command';
 import { searchFiles } from '../../../src/tools/search-files';
 import { writeFile } from '../../../src/tools/write-file';
 import { readInstructions } from '../../../src/turn/instructions';
 import { png } from '../../support/images';
 import { MODELS, toolCall } from '../../support/provider';
+import { KEY_LINE, PRIVATE_KEY } from '../../support/secrets';
 import { TestToolContext, textOf } from '../../support/tool-context';
 import { send, useWindow } from '../../support/window';
 
@@ -99,16 +99,6 @@ describe('a file that holds secrets', () => {
     assert.deepEqual(
       context.approvals.map(({ title }) => title),
       ['Search .env'],
-    );
-  });
-
-  it('makes a command that names it ask each time', async () => {
-    const asks = async (command) => (await runCommand.prepare({ command }, context)).approval.alwaysAsk;
-    assert.deepEqual(
-      await Promise.all(
-        ['cat ./.env|head', 'cp ~/.ssh/id_rsa x', 'node -p process.env', 'npm test'].map(asks),
-      ),
-      [true, true, undefined, undefined],
     );
   });
 
@@ -203,6 +193,38 @@ describe('what a session may do unasked', () => {
     const { notices } = await send(await world.window.session(MODELS.chat), 'Go');
     assert.match(notices.join(), /Show the session: easel\.tools\.autoApprove never covers "Read \.env"/);
     assert.doesNotMatch(JSON.stringify(world.server.lastRequest.body), /hunter2/);
+  });
+
+  it('grows to files that run only where autoApprove lists commands too', async () => {
+    const session = await world.window.session(MODELS.chat);
+    const path = join(world.machine.folder, 'package.json');
+    world.window.settings.autoApprove = ['*_file'];
+    world.server.reply(write('package.json'));
+    assert.match((await send(session, 'Go')).notices.join(), /list write_file and run_command in/);
+    assert.ok(!existsSync(path));
+    world.window.settings.autoApprove.push('run_command');
+    world.server.reply(write('package.json'));
+    await send(session, 'Again');
+    assert.ok(existsSync(path));
+  });
+
+  it('does not send a key that a command prints without naming its file', async () => {
+    writeFileSync(join(world.machine.folder, 'notes.txt'), PRIVATE_KEY);
+    const script = "fs.readFileSync('notes' + '.txt', 'utf8')";
+    const call = toolCall('run_command', { command: `"${process.execPath}" -p "${script}"` });
+    const session = await world.window.session(MODELS.chat);
+    world.server.reply(call);
+    assert.match(
+      (await send(session, 'Go')).notices.join(),
+      /a result of run_command that holds a private key/,
+    );
+    assert.match(world.server.lastRequest.messages.at(-1).text, /^\[The call ran\. This text is left out/);
+
+    session.approvals.addPanel();
+    session.changes.listen(() => session.approvals.answer(session.approvals.pending?.id, 'once'));
+    world.server.reply(call);
+    await send(session, 'Again');
+    assert.ok(world.server.lastRequest.messages.at(-1).text.includes(KEY_LINE));
   });
 
   it('gives a command no variable that is named for a key, in use or not', async () => {

@@ -1,0 +1,180 @@
+/** The one rule for calls whose effect Easel cannot know: commands, MCP tools, and an outside agent's own tools. */
+
+import { createReadStream } from 'node:fs';
+import { readdir, realpath, stat } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join, parse, resolve, sep } from 'node:path';
+import { unescape } from 'node:querystring';
+import picomatch from 'picomatch';
+import { isObject } from '../../base/json';
+import { oneLine } from '../../base/text';
+import { visible } from '../../base/visible';
+import { type FileName, fileNamesIn } from '../commands/file-names';
+import type { ApprovalRequest, Risk } from '../tool';
+import { MAX_TEXT_FILE_BYTES } from './reading';
+import { withinTimeLimit } from './scope';
+import { askingAbout, containsSecret, holdsSecrets, makesSomethingRun, MAX_PATH_CHARS } from './sensitive';
+
+/** A file for whose sake a call asks every time. */
+export interface RiskyFile {
+  path: string;
+  risk: Risk;
+}
+
+/** Words of prose and code that are also names of files with secrets. They count only where there is such a file. */
+const AMBIGUOUS = /^(credentials|secrets?|\w[\w.]*\.(key|env))$|\s/i;
+const COMMAND_KEY = /^(command|cmd)$/i;
+const DIRECTORY_KEY = /^(cwd|work_?dir|working_?directory|dir_?path|directory)$/i;
+
+const MAX_DIRECTORIES = 16;
+/** Of what a glob matches, the files beyond this many are judged by their names alone. */
+const MAX_OPENED = 2000;
+const MAX_BRACE_CHOICES = 256;
+
+/** What the arguments of a tool may name: each string is a path, unless its key says that it is a command. */
+export function fileNamesInInput(input: unknown, use: 'read' | 'write', key = ''): FileName[] {
+  const isArgv = Array.isArray(input) && input.every((each) => typeof each === 'string');
+  if (COMMAND_KEY.test(key) && (isArgv || typeof input === 'string')) return fileNamesIn(input);
+  if (Array.isArray(input)) return input.flatMap((each) => fileNamesInInput(each, use, key));
+  if (isObject(input)) {
+    return Object.entries(input).flatMap(([name, value]) => [
+      { path: name, use },
+      ...fileNamesInInput(value, use, name),
+    ]);
+  }
+  if (typeof input !== 'string' || input.length > MAX_PATH_CHARS) return [];
+  if (DIRECTORY_KEY.test(key)) return [{ path: input, use: 'enter' }];
+  return [{ path: input.replaceAll('*', ''), use }];
+}
+
+/** The first that holds secrets, or else the first that may be written and makes something run. */
+export async function riskyFileAmong(
+  names: FileName[],
+  folder: string | undefined,
+): Promise<RiskyFile | undefined> {
+  const paths = names.filter(
+    ({ path }) => path !== '' && path.length <= MAX_PATH_CHARS && !/^https?:/i.test(path),
+  );
+  const unique = [...new Map(paths.map((name) => [JSON.stringify(name), name])).values()];
+  const directories = directoriesEntered(unique, folder ?? homedir());
+  const opened = new Set<string>();
+  const hasSecretText = async (real: string) =>
+    !opened.has(real) && opened.add(real).size <= MAX_OPENED && containsSecret(await textStartOf(real));
+
+  let running: RiskyFile | undefined;
+  const withFiles = unique.map(async (name) => ({ ...name, files: await filesMeantBy(name, directories) }));
+  for (const { path, use, files } of await Promise.all(withFiles)) {
+    if (holdsSecrets(path) && !AMBIGUOUS.test(path)) return { path, risk: 'secrets' };
+    if (use === 'write' && makesSomethingRun(path)) running ??= { path, risk: 'runs' };
+    for (const { named, real, kind } of files) {
+      const file = { path: folder !== undefined ? named.replace(folder + sep, '') : named };
+      // A directory such as ".ssh" stands for what is in it.
+      const spellings = [named, real].map((each) => (kind === 'directory' ? join(each, 'file') : each));
+      if (kind !== 'none' && holdsSecrets(...spellings)) return { ...file, risk: 'secrets' };
+      if (kind === 'file' && use !== 'run' && (await hasSecretText(real)))
+        return { ...file, risk: 'secrets' };
+      if (use === 'write' && kind !== 'directory' && makesSomethingRun(named, real))
+        running ??= { ...file, risk: 'runs' };
+    }
+  }
+  return running;
+}
+
+/** The approval, made to ask every time and to say why, where there is a risky file. */
+export function withRiskOf(file: RiskyFile | undefined, approval: ApprovalRequest): ApprovalRequest {
+  if (!file) return approval;
+  const why = file.risk === 'secrets' ? 'holds secrets' : 'makes something run';
+  const title = `${approval.title} (${visible(oneLine(file.path, 200))} ${why})`;
+  return { ...approval, title, ...askingAbout(file.risk) };
+}
+
+/** Which of them a path is relative to is not known, so it is tried in each. */
+function directoriesEntered(names: FileName[], start: string): string[] {
+  const directories = new Set([start]);
+  for (const { path } of names.filter(({ use }) => use === 'enter')) {
+    for (const from of [...directories])
+      if (directories.size < MAX_DIRECTORIES) directories.add(resolve(from, expanded(path)));
+  }
+  return [...directories];
+}
+
+interface MeantFile {
+  /** Absolute, with links not followed. */
+  named: string;
+  real: string;
+  kind: 'file' | 'directory' | 'other' | 'none';
+}
+
+async function filesMeantBy({ path, isGlob }: FileName, directories: string[]): Promise<MeantFile[]> {
+  const [start = ''] = directories;
+  const patterns = (isGlob ? braceChoices(expanded(path)) : [expanded(path)])
+    .flatMap((each) => directories.map((directory) => ({ directory, path: each })))
+    // To look at a path on another server would sign the user in to it.
+    .filter(({ directory, path }) => [parse(start).root, ''].includes(serverOf(resolve(directory, path))));
+  const paths = await Promise.all(
+    patterns.map(async ({ directory, path }) =>
+      isGlob ? matchesOf(path, directory) : [resolve(directory, path)],
+    ),
+  );
+  return Promise.all([...new Set(paths.flat())].map(lookAt));
+}
+
+const serverOf = (path: string) => (path.startsWith('\\\\') ? parse(path).root : '');
+
+async function lookAt(named: string): Promise<MeantFile> {
+  try {
+    const [real, stats] = await Promise.all([realpath(named), stat(named)]);
+    return { named, real, kind: stats.isFile() ? 'file' : stats.isDirectory() ? 'directory' : 'other' };
+  } catch {
+    return { named, real: named, kind: 'none' };
+  }
+}
+
+function expanded(path: string): string {
+  return path
+    .replace(/^file:\/\/(\/(?=[a-z]:))?(.*)/i, (_url, _slash, rest: string) => unescape(rest))
+    .replace(/^(~|\$HOME|\$\{HOME\}|%USERPROFILE%)(?=$|[\\/])/, () => homedir())
+    .replace(/^\$(PWD|\{PWD\})(?=$|\/)/, '.');
+}
+
+/** "a.{x,y}" stands for "a.x" and "a.y", whether or not they exist. */
+function braceChoices(path: string): string[] {
+  const choices = [path];
+  for (const choice of choices) {
+    const [, before, list, after = ''] = /^(.*?)\{([^{}]*,[^{}]*)\}(.*)$/.exec(choice) ?? [];
+    if (list && choices.length < MAX_BRACE_CHOICES)
+      choices.push(...list.split(',').map((each) => `${before ?? ''}${each}${after}`));
+  }
+  return choices;
+}
+
+/** As a shell matches: a name at a time, and one that starts with a dot only where the pattern does. */
+async function matchesOf(glob: string, directory: string): Promise<string[]> {
+  let paths = [glob.startsWith('/') ? '/' : directory];
+  for (const pattern of glob.split('/')) {
+    const below = paths.slice(0, MAX_OPENED).map(async (parent) => {
+      if (!/[*?[]/.test(pattern)) return [join(parent, pattern)];
+      const names = await readdir(parent).catch(() => []);
+      const isMatch = picomatch(pattern, { nonegate: true, noextglob: true, posix: true });
+      const matching = withinTimeLimit('The glob', () => names.filter((name) => isMatch(name)));
+      return matching.map((name) => join(parent, name));
+    });
+    // In zsh, "**" is also no directory at all.
+    paths = [...(pattern === '**' ? paths : []), ...(await Promise.all(below)).flat()];
+  }
+  return paths;
+}
+
+/** Up to where it turns out to be binary, so that a folder of pictures is quick to judge. */
+async function textStartOf(path: string): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  try {
+    for await (const chunk of createReadStream(path, { end: MAX_TEXT_FILE_BYTES }) as AsyncIterable<Buffer>) {
+      chunks.push(chunk);
+      if (chunk.includes('\0\0\0')) break;
+    }
+  } catch {
+    // What Easel cannot read, the call cannot read either.
+  }
+  return Buffer.concat(chunks);
+}
