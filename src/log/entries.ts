@@ -240,7 +240,12 @@ export const entrySchema = z.discriminatedUnion('type', [
   entry('delete', { target: z.string() }),
   entry('title', { title: z.string() }),
   entry('model', { model: z.string() }),
-  entry('agent-options', { model: z.string(), values: z.record(z.string(), z.string()) }),
+  entry('agent-options', {
+    model: z.string(),
+    values: z.record(z.string(), z.string()),
+    /** The mode and the model in the agent's words, to show while it is not running. */
+    main: z.array(z.object({ id: z.string(), name: z.string(), value: z.string() })).optional(),
+  }),
   /** No agent's conversation from before this entry goes on. */
   entry('agent-reset', {}),
 

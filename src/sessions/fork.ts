@@ -13,6 +13,7 @@ const SESSION_WIDE = new Set<Entry['type']>([
   'delete',
   'title',
   'model',
+  'agent-options',
   'select',
 ]);
 
@@ -69,6 +70,9 @@ function presentState(history: History, kept: Entry[]): NewEntry[] {
     if (learnedLimits(kept, model) && !learnedLimits(history.entries, model))
       state.push({ type: 'reset-limits', model });
   }
+  const options = history.entries.filter((entry) => entry.type === 'agent-options');
+  for (const { type, model, values, main } of new Map(options.map((entry) => [entry.model, entry])).values())
+    state.push({ type, model, values, main });
   if (history.chosenModel !== undefined) state.push({ type: 'model', model: history.chosenModel });
   if (history.title !== '')
     state.push({ type: 'title', title: `${history.title.replace(/ \(fork\)$/, '')} (fork)` });

@@ -15,6 +15,7 @@ import type { MediaPart, MediaRecord } from '../log/media';
 import { agentLabel, isAgent } from '../turn/acp/agents';
 import type { AgentDriver, AgentServices } from '../turn/acp/driver';
 import type { AgentControls } from '../turn/acp/options';
+import { optionEntries } from '../turn/acp/saved-options';
 import { Approvals, type Consent } from '../turn/approvals';
 import { compact } from '../turn/compact';
 import { Activity } from './activity';
@@ -250,12 +251,12 @@ export class Session {
     return this.controlsOf(model);
   }
 
-  /** Holds at once. A turn that is running logs the value itself. */
+  /** Holds at once, and is logged at once: a turn that is running may never come to its end. */
   async setAgentOption(id: string, value: string): Promise<void> {
     const { agent, model } = await this.chosenAgent();
     await agent.setOption(model, () => this.history, id, value);
-    if (this.jobs.length === 0)
-      await this.change(({ writer }) => writer.record(...agent.optionEntries(this.history)));
+    const save = () => this.state.writer.record(...optionEntries(agent.controls, this.history));
+    await (this.jobs.some(({ started }) => started) ? save() : this.change(save));
   }
 
   // Pictures between turns.
@@ -459,6 +460,7 @@ export class Session {
     const before = stateOf();
     await log.refresh();
     if (this.isIdle && !log.isWriter) writer.abandon();
+    if (this.isIdle && !log.isWriter && stateOf() !== before) void this.state.agent?.forget();
     if (stateOf() !== before) this.changes.fire();
     if (log.readOnly || !this.isIdle || writer.backlog.length > 0) return;
 

@@ -1,4 +1,5 @@
 import { messageOf } from '../base/errors';
+import { Serial } from '../base/waiting';
 import type { Store } from '../library/store';
 import type { Entry, NewEntry } from '../log/entries';
 import { recordsIn } from '../log/history';
@@ -15,6 +16,8 @@ export class Writer {
   private backlogIds: string[] = [];
   private backlogFollows: string | null = null;
   private lastFailure: string | undefined;
+  /** A choice of the user's is logged beside a running turn. */
+  private readonly writes = new Serial();
 
   constructor(
     private readonly log: SessionLog,
@@ -28,30 +31,28 @@ export class Writer {
   }
 
   /** For what has not happened until it is logged. Rejects, and changes nothing, when the write fails. */
-  async append(drafts: NewEntry[], parentId?: string | null): Promise<Entry[]> {
-    await this.flush();
-    return this.announce(await this.log.append(drafts, parentId));
+  append(drafts: NewEntry[], parentId?: string | null): Promise<Entry[]> {
+    return this.writes.run(async () => {
+      await this.writeBacklog();
+      return this.announce(await this.log.append(drafts, parentId));
+    });
   }
 
   /** For what has happened already, such as a picture that was paid for. Never rejects. */
-  async record(...drafts: NewEntry[]): Promise<void> {
+  record(...drafts: NewEntry[]): Promise<void> {
+ return this.writes.run(async () => {
     if (this.backlog.length === 0) this.backlogFollows = this.log.history.leafId;
     for (const draft of drafts) {
       const isCutOff = this.isClosing && draft.type === 'end' && draft.outcome === 'stopped';
       this.backlog.push(isCutOff ? { ...draft, outcome: 'interrupted' } : draft);
     }
     this.backlogIds.push(...drafts.map(newEntryId));
-    await this.flush().catch((error: unknown) => (this.lastFailure = messageOf(error)));
+    await this.writeBacklog().catch((error: unknown) => (this.lastFailure = messageOf(error)));
+  });
   }
 
-  async flush(): Promise<void> {
-    const { log, backlog, backlogIds } = this;
-    if (backlog.length === 0) return;
-    const { leafId } = log.history;
-    const hasMovedOn = leafId !== this.backlogFollows && !backlogIds.some((id) => id === leafId);
-    const entries = log.isWriter && hasMovedOn ? [] : await log.append(backlog, undefined, backlogIds);
-    this.abandon();
-    await this.announce(entries);
+  flush(): Promise<void> {
+    return this.writes.run(() => this.writeBacklog());
   }
 
   /** For a history that goes on without the backlog. Its media stays held, and the next writer brings it in. */
@@ -59,6 +60,16 @@ export class Writer {
     this.backlog = [];
     this.backlogIds = [];
     this.lastFailure = undefined;
+  }
+
+  private async writeBacklog(): Promise<void> {
+    const { log, backlog, backlogIds } = this;
+    if (backlog.length === 0) return;
+    const { leafId } = log.history;
+    const hasMovedOn = leafId !== this.backlogFollows && !backlogIds.some((id) => id === leafId);
+    const entries = log.isWriter && hasMovedOn ? [] : await log.append(backlog, undefined, backlogIds);
+    this.abandon();
+    await this.announce(entries);
   }
 
   private async announce(entries: Entry[]): Promise<Entry[]> {

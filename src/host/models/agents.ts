@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import type { Project } from '../../sessions/project';
 import type { Session } from '../../sessions/session';
 import { type AgentCatalog, agentLabel, isAgent } from '../../turn/acp/agents';
-import type { AgentControls, AgentOption } from '../../turn/acp/options';
+import { type AgentControls, type AgentOption, valueLabel } from '../../turn/acp/options';
 import { orCancel, plainText, tell, withProgress } from '../user-actions';
 
 /** The transcript that the user is in. */
@@ -84,8 +84,4 @@ async function pickOption(title: string, options: AgentOption[]): Promise<AgentO
     description: plainText(valueLabel(option)),
   }));
   return orCancel(await vscode.window.showQuickPick(items, { title })).option;
-}
-
-export function valueLabel({ choices, value }: AgentOption): string {
-  return choices.find((choice) => choice.value === value)?.label ?? value;
 }

@@ -13,10 +13,11 @@ import { learnedLimits } from '../../request/refusals';
 import type { Project } from '../../sessions/project';
 import type { Session } from '../../sessions/session';
 import { type AgentCatalog, isAgent } from '../../turn/acp/agents';
+import { mainOptions } from '../../turn/acp/options';
+import { savedMainOptions } from '../../turn/acp/saved-options';
 import type { PendingApproval } from '../../turn/approvals';
 import type { Status } from '../../webview/protocol';
 import { workspaceFolders } from '../folders';
-import { valueLabel } from '../models/agents';
 import type { EditorProvider } from '../models/editor-provider';
 import type { Cards } from './cards';
 import { latestPicture, wasDrawnLast } from './composing';
@@ -175,16 +176,15 @@ export function agentStatusOf(
 ): Pick<Status, 'agent' | 'context'> {
   if (agent === undefined) return {};
   const { options, commands = [], context } = session?.controlsOf(agent) ?? {};
-  const main = ['mode', 'model'].flatMap(
-    (wanted) => options?.find(({ category }) => category === wanted) ?? [],
-  );
-  const shown = main.map((option) => ({ id: option.id, name: option.label, value: valueLabel(option) }));
-  const others = options === undefined ? 'unknown' : options.length > main.length ? 'some' : 'none';
+  const saved = session && !options ? savedMainOptions(session.history, agent) : [];
+  const shown = options ? mainOptions(options) : saved;
+  const hasOthers = !options || options.length > shown.length;
+  const others = !options && shown.length === 0 ? 'unknown' : hasOthers ? 'some' : 'none';
   return {
     // One that cannot be started has nothing to choose from.
     agent: {
       isStarting: session?.isAgentStarting ?? false,
-      options: shown,
+      options: model.problem === undefined ? shown : [],
       others: model.problem === undefined ? others : 'none',
     },
     context:

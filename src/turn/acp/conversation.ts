@@ -61,9 +61,3 @@ export function untoldEntries(history: History, prompt: EntryOf<'prompt'>, sessi
     .slice(lastTelling ? before.indexOf(lastTelling) : 0)
     .filter((entry) => !inOwnTurns.has(entry));
 }
-
-/** The values that the agent's options last had in this session. */
-export function savedOptions({ entries }: History, model: string): Record<string, string> {
-  const saved = entries.findLast((entry) => entry.type === 'agent-options' && entry.model === model);
-  return saved?.type === 'agent-options' ? saved.values : {};
-}

@@ -4,17 +4,17 @@ import { makePrivateDirectory } from '../../base/durable';
 import { EaselError } from '../../base/errors';
 import { assertNotStopped, Serial } from '../../base/waiting';
 import type { Library } from '../../library/library';
-import type { NewEntry } from '../../log/entries';
 import type { History } from '../../log/history';
 
-import { commit, type Driver, record, type TurnContext, type TurnEvent } from '../driver';
+import { commit, type Driver, type TurnContext, type TurnEvent } from '../driver';
 import { fileChangeEntries } from '../file-changes';
 import { newNoticeEntries, noticeEntries } from '../notices';
 import { type AgentCatalog, agentLabel } from './agents';
 import type { AgentConnection, ConnectionServices } from './connection';
-import { isCommand, resumable, savedOptions, untoldEntries } from './conversation';
+import { isCommand, resumable, untoldEntries } from './conversation';
 import type { AgentControls } from './options';
 import { type FitForAgent, promptFor } from './prompt';
+import { optionEntries, savedOptions } from './saved-options';
 import { AgentTurn } from './turn';
 
 /** What the driver needs of its session and its window. Functions are asked afresh each time. */
@@ -77,14 +77,10 @@ export class AgentDriver implements Driver {
       starting.catch(() => undefined);
       yield { type: 'doing', doing: { type: 'agent', lines: [`Starting ${agentLabel(prompt.model)}…`] } };
       yield* this.converse(turn, await starting);
-    } catch (error) {
-      yield record(...this.optionEntries(history()));
-      throw error;
     } finally {
       this.isInTurn = false;
       this.usedAt = Date.now();
     }
-    yield record(...this.optionEntries(history()));
   }
 
   /** Starts the agent ahead of a message, so that its controls are known. */
@@ -101,21 +97,17 @@ export class AgentDriver implements Driver {
     await connection.setOption(id, value);
   }
 
-  /** What the log lacks of the options' values, which a later process is given again. */
-  optionEntries(history: History): NewEntry[] {
-    const { model, options = [] } = this.controls ?? {};
-    if (model === undefined || options.length === 0) return [];
-    const values = Object.fromEntries(options.map(({ id, value }) => [id, value]));
-    return isDeepStrictEqual(values, savedOptions(history, model))
-      ? []
-      : [{ type: 'agent-options', model, values }];
-  }
-
   /** Resolves when the agent's processes have ended. The next turn starts it again. */
   async end(): Promise<void> {
     this.lifetime.abort();
     this.lifetime = new AbortController();
     await this.endProcess();
+  }
+
+  /** For when another window has written to the log, and may have chosen other options. */
+  forget(): Promise<void> {
+    this.controls = undefined;
+    return this.end();
   }
 
   private async *converse(turn: TurnContext, running: Running): AsyncGenerator<TurnEvent, void, void> {
@@ -141,11 +133,13 @@ export class AgentDriver implements Driver {
         : undefined;
 
     assertNotStopped(turn.signal);
-    yield commit(...fileChanges, ...noticeEntries(told), ...newNoticeEntries(history(), [lacksTools]), {
-      type: 'agent-session',
-      model: prompt.model,
-      sessionId,
-    });
+    yield commit(
+      ...fileChanges,
+      ...noticeEntries(told),
+      ...newNoticeEntries(history(), [lacksTools]),
+      ...optionEntries(connection.controls, history()),
+      { type: 'agent-session', model: prompt.model, sessionId },
+    );
     running.lastPromptId = prompt.id;
     yield* new AgentTurn(turn, connection, timeoutMs).run(blocks);
   }
@@ -251,7 +245,10 @@ export class AgentDriver implements Driver {
 /** A new process starts in the agent's default mode, which may ask less than the one that the user chose. */
 async function restoreOptions(connection: AgentConnection, saved: Record<string, string>): Promise<string[]> {
   const notices: string[] = [];
-  for (const [id, value] of Object.entries(saved)) {
+  const isMode = ([id]: [string, string]) =>
+    connection.controls.options.some((option) => option.id === id && option.category === 'mode');
+  // The mode goes last, since an agent may change it along with its model.
+  for (const [id, value] of Object.entries(saved).sort((a, b) => Number(isMode(a)) - Number(isMode(b)))) {
     const option = connection.controls.options.find((each) => each.id === id);
     if (!option || option.value === value) continue;
     await connection.setOption(id, value).catch((error: unknown) => {

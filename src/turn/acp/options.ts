@@ -123,3 +123,23 @@ export function withValue(
 ): AgentOption[] {
   return options.map((option) => (isMeant(option) ? { ...option, value } : option));
 }
+
+export function valueLabel({ choices, value }: AgentOption): string {
+  return choices.find((choice) => choice.value === value)?.label ?? value;
+}
+
+/** The options that have buttons of their own. */
+export const MAIN_CATEGORIES = ['mode', 'model'];
+
+/** As it is shown. */
+export interface MainOption {
+  id: string;
+  name: string;
+  value: string;
+}
+
+export function mainOptions(options: AgentOption[]): MainOption[] {
+  return MAIN_CATEGORIES.flatMap((wanted) => options.find(({ category }) => category === wanted) ?? []).map(
+    (option) => ({ id: option.id, name: option.label, value: valueLabel(option) }),
+  );
+}

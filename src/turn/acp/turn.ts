@@ -23,6 +23,7 @@ import type { AgentConnection } from './connection';
 import type { Ending, Incoming, Permission, ServedCall } from './inbox';
 import { allowedOnce, decide } from './permission';
 import { FoundMedia, type Pictures, TurnPictures } from './pictures';
+import { optionEntries } from './saved-options';
 import { AgentCall, blocksIn, loggable } from './tool-call';
 
 type Events = AsyncGenerator<TurnEvent, void, void>;
@@ -156,6 +157,9 @@ export class AgentTurn {
         return yield* this.updateCall(update);
       case 'plan':
         return yield* this.showPlan(update.entries);
+      case 'config_option_update':
+      case 'current_mode_update':
+        return yield record(...optionEntries(this.connection.controls, this.turn.history()));
       case 'notice':
         return yield* this.tell(
           `${this.label}: ${loggable([update.title, update.description].filter(Boolean).join('. '), 2000)}`,

@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
-import { AGENT, say, update, useAgent } from '../../support/agent';
+import { LogFile } from '../../../src/log/log-file';
+import { savedMainOptions, savedOptions } from '../../../src/turn/acp/saved-options';
+import { AGENT, ask, begin, say, update, useAgent } from '../../support/agent';
 import { MODELS, text } from '../../support/provider';
-import { send } from '../../support/window';
+import { logPathOf, send, until } from '../../support/window';
 
 describe("an outside agent's conversation", () => {
   const world = useAgent();
@@ -82,6 +84,52 @@ describe("an outside agent's conversation", () => {
       assert.equal((await send(await reload(), 'One')).text, 'OK in plan with large.');
     });
   }
+
+  describe('whose mode the user has changed', () => {
+    let first: string;
+    beforeEach(async () => {
+      await world.session.setAgentOption('mode', 'plan');
+      first = (await send(world.session, 'One')).promptId;
+    });
+
+    it('has the latest mode in a fork of an earlier turn, and in a revision', async () => {
+      const { session, window } = world;
+      await send(session, 'Two');
+      await session.setAgentOption('mode', 'ask');
+      const fork = await window.sessions.fork(session, first);
+      assert.deepEqual(savedMainOptions(fork.history, AGENT), [
+        { id: 'mode', name: 'Mode', value: 'Ask' },
+        { id: 'model', name: 'Model', value: 'Small' },
+      ]);
+      assert.equal((await send(fork, 'Three')).text, 'OK in ask with small.');
+      assert.equal((await send(session, 'Again', { revises: first })).text, 'OK in ask with small.');
+    });
+
+    it('has it on disk at once, while a turn waits for an answer', async () => {
+      const { agent, session, window } = world;
+      window.settings.autoApprove = [];
+      session.approvals.addPanel();
+      agent.on('Go', update('current_mode_update', { currentModeId: 'auto' }), begin('1', 'Edit'), ask('1'));
+      const onDisk = async () => savedOptions((await LogFile.read(logPathOf(session))).history, AGENT).mode;
+      const sending = send(session, 'Go');
+      await until(session, () => session.approvals.pending);
+      assert.equal(await onDisk(), 'auto');
+      await session.setAgentOption('mode', 'ask');
+      assert.equal(await onDisk(), 'ask');
+      session.approvals.answer(session.approvals.pending.id, 'once');
+      assert.equal((await sending).outcome, 'done');
+    });
+
+    it('has the mode that was chosen in another window', async () => {
+      const { session, machine, window } = world;
+      await session.releaseLog();
+      const other = Object.assign(await machine.open(), { agents: window.agents });
+      await (await other.sessions.open(session.id)).setAgentOption('mode', 'ask');
+      await other.sessions.dispose();
+      await session.refresh();
+      assert.equal((await send(session, 'Two')).text, 'OK in ask with small.');
+    });
+  });
 
   it('follows a mode that the agent sets, and sends a slash command with nothing before it', async () => {
     const { agent, session } = world;
