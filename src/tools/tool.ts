@@ -91,7 +91,10 @@ export interface ToolEffects {
   meter: Meter;
   /** Takes over a paid request that goes on after Stop, and logs what it brings. Without it, the call waits for that. */
   finishLater?: (rest: Promise<NewEntry[]>) => void;
-  /** Asks for what only running could show to be needed, and rejects unless it is allowed. Absent where nobody can be asked. */
+  /**
+   * Asks for what only running could show to be needed. Rejects with `Declined` if the user says no, and with
+   * another error if they could not be asked. Absent where nobody can ever be asked.
+   */
   approve?: (request: ApprovalRequest) => Promise<void>;
 }
 
@@ -112,6 +115,15 @@ export interface ApprovalRequest {
  * so `easel.tools.autoApprove` covers it for a user who lists commands there too.
  */
 export type Risk = 'secrets' | 'runs';
+
+/** The user said no, or stopped the turn. */
+export class Declined extends EaselError {
+  override readonly name = 'Declined';
+
+  constructor() {
+    super('The user declined this.');
+  }
+}
 
 /** A tool whose input is checked against the same schema that the model is shown. */
 export function defineTool<Schema extends z.ZodObject>(tool: {

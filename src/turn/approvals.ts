@@ -2,7 +2,7 @@ import picomatch from 'picomatch';
 import { EaselError } from '../base/errors';
 import type { Subscription } from '../base/events';
 import { newEntryId } from '../log/ids';
-import type { ApprovalRequest } from '../tools/tool';
+import { type ApprovalRequest, Declined } from '../tools/tool';
 
 /** A number is the index of one of the question's `choices`. */
 type Verdict = 'once' | 'session' | 'decline' | number;
@@ -17,14 +17,6 @@ export interface Question extends ApprovalRequest {
 export interface PendingApproval extends Question {
   id: string;
   tool: string;
-}
-
-export class Declined extends EaselError {
-  override readonly name = 'Declined';
-
-  constructor() {
-    super('The user declined this.');
-  }
 }
 
 /** Declined by Easel and not by the user, who must therefore be told. */

@@ -5,8 +5,8 @@ import type { NewEntry } from '../log/entries';
 import type { ToolCall } from '../log/turns';
 import { ProviderError } from '../providers/model';
 import { askingAbout, containsSecret } from '../tools/files/sensitive';
-import { type ApprovalRequest, textOutput, type Tool, type ToolOutput } from '../tools/tool';
-import { Declined, NobodyToAsk } from './approvals';
+import { type ApprovalRequest, Declined, textOutput, type Tool, type ToolOutput } from '../tools/tool';
+import { NobodyToAsk } from './approvals';
 import { commit, record, type TurnContext, type TurnEvent } from './driver';
 import { noticeEntries } from './notices';
 
