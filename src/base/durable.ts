@@ -60,22 +60,20 @@ export async function writeAtomically(path: string, data: Uint8Array | string): 
 }
 
 /**
- * Copies `source` into `directory` under the first of `names` that is free, whole or not at all, and as a reflink
- * where there are any. Resolves to that name. The copy gets `mode` less the umask, whatever the source has.
+ * Writes `source`, a path or bytes, under the first of `names` that is free beside `temporary`: whole or not at all, and
+ * as a reflink where there are any. Resolves to that name. The copy gets `mode` less the umask, whatever the source has.
  */
 export async function copyAtomically(
-  source: string,
-  directory: string,
+  source: string | Uint8Array,
+  temporary: string,
   names: Iterable<string>,
   mode = 0o666,
 ): Promise<string | undefined> {
-  const temporary = temporaryPath(directory);
+  const directory = dirname(temporary);
   try {
-    await writeFile(temporary, '', { flag: 'wx', mode });
-    const created = await stat(temporary);
-    await copyFile(source, temporary, constants.COPYFILE_FICLONE);
-    await chmod(temporary, created.mode).catch(() => undefined);
-    await syncPath(temporary, 'r+');
+    await (typeof source === 'string'
+      ? copySynced(source, temporary, mode)
+      : writeSynced(temporary, source, 'wx', mode));
     for (const name of names) {
       if (!(await claimName(temporary, join(directory, name)))) continue;
       await syncDirectory(directory);
@@ -85,6 +83,14 @@ export async function copyAtomically(
   } finally {
     await rm(temporary, { force: true });
   }
+}
+
+async function copySynced(source: string, path: string, mode: number): Promise<void> {
+  await writeFile(path, '', { flag: 'wx', mode });
+  const created = await stat(path);
+  await copyFile(source, path, constants.COPYFILE_FICLONE);
+  await chmod(path, created.mode).catch(() => undefined);
+  await syncPath(path, 'r+');
 }
 
 const RENAME_REFUSALS = new Set(['EPERM', 'EACCES', 'EBUSY']);

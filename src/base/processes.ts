@@ -5,6 +5,7 @@ import type { Socket } from 'node:net';
 import { win32 } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { promisify } from 'node:util';
+import { errorCode } from './errors';
 import type { Subscription } from './events';
 import { atMost } from './waiting';
 
@@ -71,6 +72,17 @@ export async function isGroupRunning(group: number): Promise<boolean> {
   if (process.platform === 'win32' || !send(-group, 0)) return false;
   const processes = await listProcesses().catch(() => undefined);
   return processes?.some((each) => each.group === group && !each.hasEnded) ?? true;
+}
+
+/** For a process of this machine, whoever owns it. */
+export function hasExited(pid: number): boolean {
+  try {
+    // Signal 0 only asks whether the process exists.
+    process.kill(pid, 0);
+    return false;
+  } catch (error) {
+    return errorCode(error) === 'ESRCH';
+  }
 }
 
 /** False when there is no such process. */

@@ -11,6 +11,7 @@ import { isCopy, Lineage } from '../library/lineage';
 import { filesInFolder, PlainFiles } from '../library/plain-files';
 import { Store } from '../library/store';
 import { storesDirectory } from '../library/store-location';
+import { isAbandoned } from '../library/temporary-files';
 import type { Entry } from '../log/entries';
 import type { History } from '../log/history';
 import { newEntryId } from '../log/ids';
@@ -19,7 +20,7 @@ import { type MediaRecord, originalsOf } from '../log/media';
 import { shortTitle } from '../log/title';
 import { promptsOf } from '../log/turns';
 import { everyRecord, readIfPossible } from './references';
-import { deleteFiles, filesBelow, isAbandoned, namesIn, STORED_NAME } from './stored-files';
+import { deleteFiles, filesBelow, namesIn, STORED_NAME } from './stored-files';
 import { hashOf, Trash } from './trash';
 import { clearCaches } from './usage';
 import { forEach, type Work } from './work';
@@ -78,7 +79,9 @@ export async function planErasure(
   for (const each of [...oldStores, store])
     for (const { media } of await everyRecord(each, work)) records.push(media);
   const lineage = new Lineage(records);
-  const hashes = lineage.withCopies([hash]);
+  const picture = await store.strippedCopies.pictureIn(hash);
+  const copies = lineage.withCopies([hash, picture]);
+  const hashes = lineage.withCopies([...copies, ...(await store.strippedCopies.of(copies))]);
   const erased = records.filter((media) => hashes.has(media.hash));
   const mediaIds = new Set(erased.map(({ id }) => id));
   const words = [...hashes, ...mediaIds];
@@ -106,7 +109,7 @@ export async function planErasure(
   const sizes = new Set(known.filter((each) => hashes.has(each.hash)).map(({ size }) => size));
   if (file !== undefined) sizes.add((await stat(library.absolute(file))).size);
   const sources = erased
-    .filter((media) => media.hash === hash && isCopy(media))
+    .filter((media) => media.hash === picture && isCopy(media))
     .flatMap((media) => lineage.sourcesOf(media))
     .filter((source) => !hashes.has(source.hash));
   return {
@@ -195,6 +198,7 @@ export async function eraseCopies(
     await eraseWorkspaceFiles(library, erasure, lock);
     if (!turnPayloads) return;
     await store.journal.forget(hashes, lock);
+    await store.strippedCopies.forget(hashes);
     for (const copy of await store.outsideCopies.all())
       if (copy.kind === 'file' && hashes.has(copy.hash)) await store.outsideCopies.forget(copy);
   });

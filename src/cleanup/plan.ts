@@ -86,11 +86,6 @@ export async function planSessionFiles(
   return fileItems(library, rows.filter(isItsAlone), options);
 }
 
-/** What `save_media` wrote also comes from a tool, but it is a file that was asked for. */
-export function isScreenshot({ origin, derivedBy }: MediaRecord): boolean {
-  return origin === 'frame' || (origin === 'tool' && derivedBy !== 'convert');
-}
-
 /** The screenshots and frames of some sessions. Those of the same bytes are one item. */
 export async function planScreenshots(
   library: Library,
@@ -101,7 +96,7 @@ export async function planScreenshots(
   const { rows, survey } = await look(library, options);
   const chosen = new Set(ids);
   const letsGo = (session: SessionReferences, media: MediaRecord) =>
-    chosen.has(session.id) && isScreenshot(media);
+    chosen.has(session.id) && session.screenshots.has(media.id);
   const references = new References(survey, letsGo);
   const originals = new Map(
     (await storedFiles(store.originals.directory, options)).map((file) => [file.hash, file]),

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { EaselError, unlessMissing } from '../base/errors';
-import { Lineage } from '../library/lineage';
+import { isAsset, Lineage } from '../library/lineage';
 import type { Store } from '../library/store';
 import { type History, recordsIn } from '../log/history';
 import { sessionIdsIn } from '../log/listing';
@@ -119,6 +119,8 @@ export interface SessionReferences {
   logBytes: number;
   /** On any branch, outside deleted turns, and not released. */
   media: Map<string, MediaRecord>;
+  /** Of those, the frames, and what tools showed. */
+  screenshots: Map<string, MediaRecord>;
   /** Those that it once had. They hold nothing, but give an unused original its name. */
   former: MediaRecord[];
   pinned: Set<string>;
@@ -134,22 +136,22 @@ export async function referencesOf(
   { header, history, bytes }: LogFile,
 ): Promise<Omit<SessionReferences, 'isMidTurn'>> {
   const media = new Map<string, MediaRecord>();
+  const screenshots = new Map<string, MediaRecord>();
   const payloads = new Set<string>();
   const inPayloads = new Set<string>();
   for (const entry of undeletedEntries(history)) {
-    for (const record of recordsIn(entry)) {
-      if (!history.isReleased(record.id)) media.set(record.id, history.record(record.id) ?? record);
+    const records = recordsIn(entry);
+    for (const record of records) {
+      if (history.isReleased(record.id) || media.has(record.id)) continue;
+      media.set(record.id, history.record(record.id) ?? record);
+      if (isScreenshot(record, records)) screenshots.set(record.id, record);
     }
     if (entry.type !== 'tool-result') continue;
     for (const { before, after } of entry.changes ?? []) payloads.add(after).add(before ?? after);
     if (entry.payload === undefined) continue;
     payloads.add(entry.payload);
     // An original with a record in the result is held by that record, and so can be released.
-    const recorded = new Set(
-      recordsIn(entry)
-        .flatMap(originalsOf)
-        .map(({ hash }) => hash),
-    );
+    const recorded = new Set(records.flatMap(originalsOf).map(({ hash }) => hash));
     for (const hash of await originalsIn(store, entry.payload)) if (!recorded.has(hash)) inPayloads.add(hash);
   }
   return {
@@ -157,11 +159,18 @@ export async function referencesOf(
     title: history.title,
     logBytes: bytes,
     media,
+    screenshots,
     former: history.allRecords().filter((record) => !media.has(record.id)),
     pinned: new Set([...history.marks].flatMap(([mediaId, mark]) => (mark === 'pinned' ? [mediaId] : []))),
     payloads,
     inPayloads,
   };
+}
+
+/** A file that a call took as its source, such as a logo or a mockup, also comes in as a tool's picture. */
+function isScreenshot(media: MediaRecord, siblings: MediaRecord[]): boolean {
+  if (media.origin !== 'tool') return media.origin === 'frame';
+  return !isAsset(media) && !siblings.some(({ parents }) => parents?.includes(media.id));
 }
 
 /** Searches rather than parses, so that a damaged payload still holds what can be read of it. */

@@ -1,7 +1,6 @@
 import { lstatSync } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
-import { basename, join } from 'node:path';
-import { TEMPORARY_NAME } from '../base/durable';
+import { join } from 'node:path';
 import { unlessMissing } from '../base/errors';
 import { walk } from '../base/walk';
 import { forEach, type Work } from './work';
@@ -55,15 +54,6 @@ export async function filesBelow(directory: string): Promise<{ path: string; byt
     }
   }
   return files;
-}
-
-/** Not every write takes the store's lock, so a temporary file this fresh may still be on its way. */
-const STILL_WRITING_MS = 60_000;
-
-/** Whether it is a temporary file of Easel's that a crash left behind. */
-export function isAbandoned(path: string): boolean {
-  const stats = TEMPORARY_NAME.test(basename(path)) ? lstatSync(path, { throwIfNoEntry: false }) : undefined;
-  return stats !== undefined && Date.now() - stats.mtimeMs > STILL_WRITING_MS;
 }
 
 /** Resolves to what it deleted, also when it is cancelled. */

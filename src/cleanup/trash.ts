@@ -2,7 +2,13 @@ import { existsSync } from 'node:fs';
 import { chmod, readFile, rename, rm, unlink } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
-import { copyAtomically, makePrivateDirectory, PRIVATE_FILE, writeAtomically } from '../base/durable';
+import {
+  copyAtomically,
+  makePrivateDirectory,
+  PRIVATE_FILE,
+  temporaryPath,
+  writeAtomically,
+} from '../base/durable';
 import { errorCode, isMissing, unlessMissing } from '../base/errors';
 import { parseJson } from '../base/json';
 import type { HeldLock } from '../base/lock';
@@ -134,7 +140,7 @@ export class Trash {
 }
 
 async function moveAcrossDevices(source: string, target: string): Promise<void> {
-  if (!(await copyAtomically(source, dirname(target), [basename(target)], PRIVATE_FILE)))
+  if (!(await copyAtomically(source, temporaryPath(dirname(target)), [basename(target)], PRIVATE_FILE)))
     throw new Error(`${target} is in the trash already.`);
   await unlink(source).catch(async (error: unknown) => {
     // Where the file has gone meanwhile, this copy is the only one.

@@ -1,7 +1,6 @@
 import type { Library } from '../library/library';
 import { PlainFiles } from '../library/plain-files';
 import type { MediaRecord } from '../log/media';
-import { isScreenshot } from './plan';
 import { References, surveyStore, type UnreadableLog } from './references';
 import { type Amount, amountOf, deleteFiles, filesBelow, storedFiles } from './stored-files';
 import { Trash } from './trash';
@@ -66,7 +65,7 @@ export async function measureUsage({ store, manifest }: Library, work: Work = {}
     trash: amountOf(await new Trash(store).files()),
     caches: amountOf(await filesBelow(store.cacheDirectory)),
   };
-  const screenshots = survey.sessions.flatMap(({ media }) => [...media.values()].filter(isScreenshot));
+  const screenshots = survey.sessions.flatMap((session) => [...session.screenshots.values()]);
   const screenshotHashes = new Set(screenshots.map(({ hash }) => hash));
   const held = survey.held.map(({ media }) => media);
   return {

@@ -6,9 +6,10 @@ import type { Library } from '../library/library';
 import { nameOfOriginal } from '../library/originals';
 import { filesInFolder, PlainFiles } from '../library/plain-files';
 import type { Store } from '../library/store';
+import { isAbandoned } from '../library/temporary-files';
 import { type Original, originalsOf } from '../log/media';
 import { References, type Survey, surveyStore, type UnreadableLog } from './references';
-import { filesBelow, isAbandoned, storedFiles } from './stored-files';
+import { filesBelow, storedFiles } from './stored-files';
 import { hashOf, Trash } from './trash';
 import { forEach, type Work } from './work';
 

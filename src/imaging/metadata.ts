@@ -35,15 +35,17 @@ export function isAnimated(bytes: Uint8Array, mimeType: string): boolean {
 /** Browsers show a frame that asks for 10 ms or less for this long. */
 const DEFAULT_DELAY_MS = 100;
 
-/** How long each frame of a GIF or an animated WebP shows. */
+/** How long each frame of a GIF, or of an animated WebP or PNG, shows. */
 export function frameDelaysOf(bytes: Uint8Array, mimeType: string): number[] {
-  if (mimeType !== 'image/gif' && mimeType !== 'image/webp') return [];
+  if (!['image/gif', 'image/webp', 'image/png'].includes(mimeType)) return [];
   const delays: number[] = [];
   let announced = 0;
   for (const { type, payload } of blocksOf(bytes, mimeType)) {
     if (type === GIF.control && payload.length >= 4) announced = payload.readUInt16LE(2) * 10;
     if (type === 'ANMF' && payload.length >= 15) announced = payload.readUIntLE(12, 3);
-    if (type !== GIF.frame && type !== 'ANMF') continue;
+    if (type === 'fcTL' && payload.length >= 24)
+      announced = Math.round((1000 * payload.readUInt16BE(20)) / (payload.readUInt16BE(22) || 100));
+    if (![GIF.frame, 'ANMF', 'fcTL'].includes(type)) continue;
     delays.push(announced > 10 ? announced : DEFAULT_DELAY_MS);
     announced = 0;
   }

@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs';
+import { posix } from 'node:path';
 import type { Diagnostics } from '../base/errors';
 import { Serial } from '../base/waiting';
 import { type History, mediaPartsIn } from '../log/history';
@@ -20,6 +21,8 @@ export interface Item {
   isPinned: boolean;
   /** Its file can be renamed while the log stays the same. */
   currentName(): string;
+  /** Where its workspace file is now, or was last. */
+  currentPath(): string | undefined;
 }
 
 interface ReadLog {
@@ -39,7 +42,7 @@ export class Catalogue {
   constructor(
     private readonly store: Store,
     private readonly diagnostics: Diagnostics,
-    private readonly nameOf: (media: MediaRecord) => string,
+    private readonly pathOf: (media: MediaRecord) => string | undefined,
   ) {}
 
   /** Each piece once, newest first. It is the same array for as long as no log has changed. */
@@ -88,7 +91,8 @@ export class Catalogue {
       media,
       at,
       isPinned: history.marks.get(media.id) === 'pinned',
-      currentName: () => this.nameOf(media),
+      currentName: () => posix.basename(this.pathOf(media) ?? '') || media.name,
+      currentPath: () => this.pathOf(media) ?? media.path ?? media.formerPath,
     }));
     return { createdAt: header.createdAt, items, excluded };
   }
@@ -118,23 +122,30 @@ function liveMediaIn(history: History): { media: MediaRecord; at: number }[] {
 const FIELDS = new Map<string, (item: Item) => (string | undefined)[]>([
   ['prompt', ({ media }) => [media.prompt, media.revisedPrompt]],
   ['name', (item) => [item.currentName(), item.media.name]],
+  ['path', (item) => [item.currentPath()]],
   ['model', ({ media }) => [media.model]],
   ['origin', ({ media }) => [media.origin]],
   ['session', ({ sessionTitle }) => [sessionTitle]],
 ]);
 /** A title comes from a session's first prompt, so a bare word from it would find every picture of the session. */
-const SEARCHED_BY_BARE_WORDS = ['prompt', 'name', 'model', 'origin'];
+const SEARCHED_BY_BARE_WORDS = ['prompt', 'name', 'path', 'model', 'origin'];
 
 /** A word or a quoted phrase, which `field:` may precede. A quote that is still being typed runs to the end. */
 const TERM = new RegExp(`(?:(${[...FIELDS.keys()].join('|')}):)?(?:"([^"]*)"?|(\\S*))`, 'g');
 
 /** What searches compare: without case, and without the accents of Latin and Greek letters. */
 export function folded(text: string): string {
+  if (/^[ -~]*$/.test(text)) return text.toLowerCase();
   return text
     .normalize('NFD')
     .replace(/(?<=[\p{sc=Latin}\p{sc=Greek}])\p{M}+/gu, '')
     .normalize('NFC')
     .toLowerCase();
+}
+
+/** A word of a query, as paths are stored: a shell completes `./assets` or `.\assets\out`. */
+export function asPath(word: string): string {
+  return word.replaceAll('\\', '/').replace(/^\.\/(?=.)/, '');
 }
 
 /** The items that match every term of `query`, in any case. An edit also has the prompts of all that it was made from. */
@@ -146,7 +157,9 @@ export function search(items: Item[], query: string): Item[] {
     }))
     .filter(({ wanted }) => wanted !== '');
   const holds = (item: Item, field: string, wanted: string) =>
-    FIELDS.get(field)?.(item).some((text) => text !== undefined && folded(text).includes(wanted));
+    FIELDS.get(field)?.(item).some(
+      (text) => text !== undefined && folded(text).includes(field === 'path' ? asPath(wanted) : wanted),
+    );
   const lineage = new Lineage(items.map(({ media }) => media).reverse());
   return terms.reduce((found, { fields, wanted }) => {
     const prompted = fields.includes('prompt') ? items.filter((item) => holds(item, 'prompt', wanted)) : [];

@@ -1,5 +1,12 @@
 import { posix } from 'node:path';
-import { type Diagnostics, DISK_PROBLEMS, diskProblemOf, EaselError, explain } from '../base/errors';
+import {
+  type Diagnostics,
+  DISK_PROBLEMS,
+  diskProblemOf,
+  EaselError,
+  explain,
+  FileProblem,
+} from '../base/errors';
 import { Emitter } from '../base/events';
 import { sha256InSlices } from '../base/hash';
 import { clip, oneLine } from '../base/text';
@@ -10,6 +17,8 @@ import type { MediaInfo } from '../imaging/types';
 import { newMediaId } from '../log/ids';
 import type { MediaPart, MediaRecord, SaveFailure, SaveReason, UnsavedPart } from '../log/media';
 import type { Manifest } from './manifest';
+import { missingOriginal } from './originals';
+import { outgoingFile, positionNotices, PositionRefused } from './outgoing';
 import type { Recipes } from './recipes';
 import type { Store } from './store';
 import { chooseDestination, createWorkspaceFile, fileNameFor } from './workspace-file';
@@ -18,6 +27,7 @@ import { PathRefused } from './workspace-paths';
 export interface IncomingMedia extends Pick<
   MediaRecord,
   | 'origin'
+  | 'formerPath'
   | 'prompt'
   | 'revisedPrompt'
   | 'model'
@@ -49,6 +59,8 @@ export interface KeptMedia<Part = MediaPart | UnsavedPart> {
   notices: string[];
 }
 
+type Wanted = Pick<IncomingMedia, 'path' | 'name' | 'number'>;
+
 export interface SaveSettings {
   mediaFolder: string;
   saveToWorkspace: 'generated' | 'all';
@@ -74,21 +86,60 @@ export class Intake {
 
   /** The media stays held for the session until it is released. A failed write is reported in the part. */
   async keep(sessionId: string, item: IncomingMedia): Promise<KeptMedia> {
-    const media = await describe(item);
+    const media = await describe(await this.withSource(item));
     this.incoming.fire({ media, bytes: item.bytes });
     try {
       await this.store.originals.put(item.bytes, media);
       await this.store.held.hold(sessionId, media);
     } catch (error) {
       this.diagnostics(`Could not store ${media.name}`, error);
-      const failure = saveFailure(saveReasonOf(error), 'store', { number: item.number, name: media.name });
-      return { part: { type: 'unsaved', id: media.id, name: media.name, failure }, notices: [] };
+      return this.unsaved(sessionId, media, item, saveReasonOf(error));
     }
     await this.outlastCleanup(media, item.bytes);
     const toWorkspace =
       item.toWorkspace ?? (item.origin === 'generated' || this.settings().saveToWorkspace === 'all');
     if (!toWorkspace) return { part: { type: 'media', media }, notices: [] };
     return this.saveToWorkspace(sessionId, media, item);
+  }
+
+  /** A file that Easel wrote without its position is a copy of that picture, when it comes in again. */
+  private async withSource(item: IncomingMedia): Promise<IncomingMedia> {
+    if (item.origin === 'generated' || item.parents?.length) return item;
+    const hash = await sha256InSlices(item.bytes);
+    const original = await this.store.strippedCopies.originalOf(hash).catch(() => undefined);
+    return original ? { ...item, parents: [original.id], derivedBy: 'convert' } : item;
+  }
+
+  /** What a provider delivered cannot be had again, so the workspace takes it, whether or not it was meant to. */
+  private async unsaved(
+    sessionId: string,
+    media: MediaRecord,
+    item: IncomingMedia,
+    reason: SaveReason,
+  ): Promise<KeptMedia<UnsavedPart>> {
+    const { id, name } = media;
+    const failure = saveFailure(reason, 'store', { number: item.number, name });
+    const part: UnsavedPart = { type: 'unsaved', id, name, failure };
+    const isAsDelivered =
+      item.origin === 'generated' && item.derivedBy !== 'convert' && !item.full && !item.delivered;
+    if (!isAsDelivered) return { part, notices: [] };
+    try {
+      const file = outgoingFile(item.bytes, media);
+      const written = await this.write(media, item, file.bytes);
+      if (typeof written === 'string') return { part, notices: [] };
+      const { path, notices } = written;
+      await this.record(sessionId, { ...media, path, hash: await sha256InSlices(file.bytes) }).catch(
+        (error: unknown) => this.diagnostics(`Could not record ${path}`, error),
+      );
+      const message = `${failure.message} It is kept in the workspace, as ${oneLine(path, 200)}.`;
+      return {
+        part: { ...part, path, failure: { reason, message } },
+        notices: [...notices, ...positionNotices(file, path)],
+      };
+    } catch (error) {
+      this.diagnostics(`Could not write a workspace file for ${name}`, error);
+      return { part, notices: [] };
+    }
   }
 
   /** No lock stands before the original. So a cleanup that began before the hold may have taken it for unused. */
@@ -107,46 +158,71 @@ export class Intake {
   async saveToWorkspace(
     sessionId: string,
     media: MediaRecord,
-    wanted: Pick<IncomingMedia, 'path' | 'name' | 'number'>,
+    wanted: Wanted & { bytes?: Uint8Array },
   ): Promise<KeptMedia<MediaPart>> {
     const notices: string[] = [];
-    const failed = (reason: SaveReason, record = media): KeptMedia<MediaPart> => {
-      const failure = saveFailure(reason, 'workspace', { number: wanted.number, name: record.name });
+    const failed = (failure: SaveFailure, record = media): KeptMedia<MediaPart> => {
       const wantedPath = wanted.path && clip(wanted.path, 1000);
       return { part: { type: 'media', media: record, failure: { ...failure, wantedPath } }, notices };
     };
-    const { folder, originals } = this.store;
-    if (folder === undefined) return failed('no-folder');
+    const failureOf = (reason: SaveReason, { name } = media) =>
+      saveFailure(reason, 'workspace', { number: wanted.number, name });
+    const { folder, originals, strippedCopies } = this.store;
+    if (folder === undefined) return failed(failureOf('no-folder'));
+    const original = wanted.bytes ?? (await originals.read(media));
+    if (!original) throw missingOriginal(media);
 
-    let path: string | undefined;
+    let path: string, hash: string;
     try {
-      const sources = {
-        path: wanted.path,
-        name: wanted.name,
-        prompt: media.prompt,
-        mimeType: media.mimeType,
-      };
-      const destination = await chooseDestination(folder, this.settings().mediaFolder, sources);
-      path = await createWorkspaceFile(folder, destination, originals.pathOf(media));
-      if (path === undefined) return failed('names-used-up');
-      notices.push(...destination.notices.map((notice) => `${notice} Saved as ${path ?? ''}.`));
+      const file = outgoingFile(original, media);
+      hash = await strippedCopies.note(file, media);
+      // From a path it can be a reflink.
+      const written = await this.write(
+        media,
+        wanted,
+        file.hadPosition ? file.bytes : originals.pathOf(media),
+      );
+      if (typeof written === 'string') return failed(failureOf(written));
+      path = written.path;
+      notices.push(...written.notices, ...positionNotices(file, path));
     } catch (error) {
       this.diagnostics(`Could not write a workspace file for ${media.name}`, error);
-      return failed(saveReasonOf(error));
+      if (!(error instanceof PositionRefused)) return failed(failureOf(saveReasonOf(error)));
+      return failed({
+        reason: 'path-refused',
+        message: `${error.message} It was not saved to the workspace.`,
+      });
     }
 
     const saved = { ...media, path, name: posix.basename(path) };
     try {
-      notices.push(...(await this.record(sessionId, saved)));
+      notices.push(...(await this.record(sessionId, { ...saved, hash })));
     } catch (error) {
       this.diagnostics(`Could not record ${path}`, error);
       // The journal is what lasts. If only workspace state refused, the row is here and will be rebuilt.
-      if (!this.manifest.rowOf(saved)) return failed('not-recorded', saved);
+      if (!this.manifest.rowOf(saved)) return failed(failureOf('not-recorded', saved), saved);
     }
     return { part: { type: 'media', media: saved }, notices };
   }
 
-  /** Enters a workspace file that Easel has just written into the journal, the manifest and the recipes. Resolves to notices. */
+  private async write(
+    { prompt, mimeType }: MediaRecord,
+    wanted: Wanted,
+    source: string | Uint8Array,
+  ): Promise<{ path: string; notices: string[] } | SaveReason> {
+    const { folder, temporaryFiles } = this.store;
+    if (folder === undefined) return 'no-folder';
+    const names = { path: wanted.path, name: wanted.name, prompt, mimeType };
+    const destination = await chooseDestination(folder, this.settings().mediaFolder, names);
+    const path = await createWorkspaceFile({ folder, temporaryFiles }, destination, source);
+    if (path === undefined) return 'names-used-up';
+    return { path, notices: destination.notices.map((notice) => `${notice} Saved as ${path}.`) };
+  }
+
+  /**
+   * Enters a workspace file that Easel has just written into the journal, the manifest and the recipes. `hash` is the
+   * file's. Resolves to notices.
+   */
   async record(sessionId: string, media: MediaRecord & { path: string }): Promise<string[]> {
     const { id, path, hash, mimeType, size, prompt, model } = media;
     const file = { path, mediaId: id, sessionId, hash, mimeType, size, prompt, model };
@@ -185,6 +261,7 @@ async function describe(item: IncomingMedia): Promise<MediaRecord> {
     revisedPrompt: revisedPrompt && clip(revisedPrompt, MAX_PROMPT_BYTES),
     model,
     ...(parents?.length && { parents, derivedBy }),
+    ...(item.formerPath && { formerPath: item.formerPath }),
     ...(item.full && { full: item.full }),
     ...(item.delivered && { delivered: item.delivered }),
     ...(item.isPastedBack && { isPastedBack: true }),
@@ -203,6 +280,15 @@ const REASONS: Record<SaveReason, string> = {
 
 function saveReasonOf(error: unknown): SaveReason {
   return error instanceof PathRefused ? 'path-refused' : diskProblemOf(error);
+}
+
+/** For a file that was to be replaced. */
+export function notKept(path: string, reason: SaveReason, cause?: unknown): FileProblem {
+  return new FileProblem(
+    path,
+    `was left alone, because Easel's store could not keep a copy: ${REASONS[reason]}`,
+    cause,
+  );
 }
 
 /** Fixed words around a bounded name, so the message is under 512 bytes and shows no absolute path. */

@@ -14,6 +14,7 @@ export const createdSchema = z.object({
   path: z.string(),
   mediaId: z.string(),
   sessionId: z.string(),
+  /** The file's own, which is not its original's if a position was removed. */
   hash: hashSchema,
   mimeType: z.string(),
   size: z.number(),

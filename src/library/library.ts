@@ -45,7 +45,7 @@ export class Library {
   ) {
     this.manifest = new Manifest(store, state, this.changes.fire);
     this.recipes = new Recipes(store);
-    this.catalogue = new Catalogue(store, diagnostics, (media) => this.nameOf(media));
+    this.catalogue = new Catalogue(store, diagnostics, (media) => this.manifest.rowOf(media)?.path);
     this.intake = new Intake(store, this.manifest, this.recipes, settings, diagnostics);
     this.moves = new Moves(store, this.manifest, this.hashes);
   }
@@ -88,10 +88,12 @@ export class Library {
     return { row, made: other ?? made, isEdited: !other };
   }
 
-  /** A file that has not changed since it was entered is not read. */
+  /** A file that has not changed since it was entered is not read. `hash` is the file's as written, or its original's. */
   async isEdited(row: ManifestRow, stats: Stats, hash: string): Promise<boolean> {
     if (stats.size !== row.size) return true;
-    return stats.ctimeMs > row.time && (await this.hashes.of(this.absolute(row.path), stats)) !== hash;
+    if (stats.ctimeMs <= row.time) return false;
+    const now = await this.hashes.of(this.absolute(row.path), stats);
+    return now === undefined || (now !== hash && (await this.store.strippedCopies.pictureIn(now)) !== hash);
   }
 
   /** Lets Erase name a file that no manifest lists. The file is written by now, so this never rejects. */

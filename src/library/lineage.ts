@@ -71,6 +71,12 @@ export function isCopy({ origin, derivedBy = 'edit', parents, isPastedBack = fal
   return parents !== undefined && (origin !== 'generated' || derivedBy !== 'edit' || isPastedBack);
 }
 
+/** Made or replaced on purpose, unlike what a tool only had a look at. */
+export function isAsset({ origin, steps, formerPath, derivedBy, differingShare }: MediaRecord): boolean {
+  const isMade = derivedBy === 'convert' || (derivedBy === 'compose' && differingShare === undefined);
+  return origin === 'generated' || isMade || steps !== undefined || formerPath !== undefined;
+}
+
 /** What the user has kept from the model: an exclusion covers the bytes under any id, and every copy. */
 export function excludedHashes(history: History): Set<string> {
   const marked = [...history.marks].flatMap(

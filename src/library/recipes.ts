@@ -1,15 +1,17 @@
-import { mkdir, readFile, rm } from 'node:fs/promises';
+import { isUtf8 } from 'node:buffer';
+import { mkdir, readFile } from 'node:fs/promises';
 import { dirname, extname, join } from 'node:path';
 import { parse, type ParseError, printParseErrorCode } from 'jsonc-parser';
 import * as z from 'zod';
-import { replaceFile, temporaryPath, writeSynced } from '../base/durable';
+import { replaceFile, writeSynced } from '../base/durable';
 import { FileProblem } from '../base/errors';
 import { hashOfFile } from '../base/hash';
 import { overLimit } from '../base/units';
-import { leadingText } from '../imaging/bytes';
+import { hasText, leadingText } from '../imaging/bytes';
 import { mimeTypeOfExtension } from '../imaging/media-types';
 import { hashSchema, type MediaRecord, type Step, stepSchema } from '../log/media';
 import { filesInFolder, PlainFiles } from './plain-files';
+import { withoutRecipes, withRecipe } from './recipe-text';
 import type { Store } from './store';
 
 const RECIPES = '.easel/recipes.json';
@@ -17,6 +19,8 @@ const VERSION = 1;
 /** Some ten thousand assets. */
 const MAX_BYTES = 20_000_000;
 const MAX_STEPS = 12;
+const EMPTY = `{\n  "version": ${VERSION},\n  "assets": {}\n}\n`;
+const NOT_UTF8 = 'is not in UTF-8, so it was left alone. Save it as UTF-8';
 
 const recipeSchema = z.object({
   /** Where it was saved. The file may have been renamed since. */
@@ -53,7 +57,7 @@ export class Recipes {
 
   /** An entry that is not a recipe is passed over. Rejects, with the cause, for a file that cannot be read. */
   async all(): Promise<Map<string, Recipe>> {
-    const entries = Object.entries((await this.read())?.file.assets ?? {});
+    const entries = Object.entries(parseRecipes(textOf(await this.bytes())).assets);
     return new Map(
       entries.flatMap(([key, entry]) => {
         const [hash, recipe] = [
@@ -90,68 +94,44 @@ export class Recipes {
     const steps = stepsOf(media);
     const sources = [...new Set(steps.flatMap((step) => step.sources ?? []))];
     const recipe: Recipe = { path, bytes, prompt, model, sources, steps };
-    return this.change((assets) => ({ ...assets, [hash]: recipe }));
+    return this.change((text) => withRecipe(text, hash, recipe));
   }
 
   /** Leaves a file alone that names none of them, whatever state it is in. */
   async forget(hashes: Set<string>): Promise<void> {
-    const text = (await this.text().catch(() => undefined))?.toLowerCase();
+    const text = (await this.bytes().catch(() => undefined))
+      ?.toString('latin1')
+      .replaceAll('\0', '')
+      .toLowerCase();
     if (![...hashes].some((hash) => text?.includes(hash))) return;
-    await this.change((assets) =>
-      Object.fromEntries(Object.entries(assets).filter(([key]) => !hashes.has(key.toLowerCase()))),
-    );
+    await this.change((current) => withoutRecipes(current, hashes));
   }
 
-  /** What it does not understand in the file is written back as it was. */
-  private change(update: (assets: RecipeFile['assets']) => RecipeFile['assets']): Promise<void> {
+  private change(update: (text: string) => string): Promise<void> {
     return this.store.exclusively(async () => {
-      const { file = { version: VERSION, assets: {} }, lineEnd = '\n' } = (await this.read()) ?? {};
-      if (file.version > VERSION) throw new FileProblem(RECIPES, 'was written by a newer Easel');
+      const bytes = await this.bytes();
+      if (bytes && !isUtf8(bytes)) throw new FileProblem(RECIPES, NOT_UTF8);
+      const text = textOf(bytes);
+      if (parseRecipes(text).version > VERSION)
+        throw new FileProblem(RECIPES, 'was written by a newer Easel');
+      const mark = bytes && hasText(bytes, 0, '\xef\xbb\xbf') ? '\uFEFF' : '';
       const path = this.absolute(RECIPES);
-      const temporary = temporaryPath(dirname(path));
       await mkdir(dirname(path), { recursive: true });
-      try {
-        await writeSynced(
-          temporary,
-          linesOf({ ...file, assets: update(file.assets) }).join(lineEnd),
-          'wx',
-          0o666,
-        );
+      await this.store.temporaryFiles.in(dirname(path), async (temporary) => {
+        await writeSynced(temporary, mark + update(text), 'wx', 0o666);
         await replaceFile(temporary, path);
-      } finally {
-        await rm(temporary, { force: true });
-      }
+      });
     });
   }
 
-  private async read(): Promise<{ file: RecipeFile; lineEnd: string } | undefined> {
-    const text = await this.text();
-    if (!text?.trim()) return undefined;
-    if (/^<{7} /m.test(text))
-      throw new FileProblem(RECIPES, 'has a merge conflict. Keep the lines of both sides');
-    const errors: ParseError[] = [];
-    const value: unknown = parse(text, errors, { allowTrailingComma: true });
-    // Keeping both sides of a conflict at the end leaves a comma out.
-    const error = errors.find(({ error: code }) => printParseErrorCode(code) !== 'CommaExpected');
-    if (error) {
-      throw new FileProblem(
-        RECIPES,
-        `is not valid JSON, at line ${text.slice(0, error.offset).split('\n').length}`,
-      );
-    }
-    const file = fileSchema.safeParse(value).data;
-    if (!file) throw new FileProblem(RECIPES, 'needs a "version" and an object of "assets"');
-    return { file, lineEnd: text.includes('\r\n') ? '\r\n' : '\n' };
-  }
-
-  private async text(): Promise<string | undefined> {
+  private async bytes(): Promise<Buffer | undefined> {
     if (this.store.folder === undefined) return undefined;
     const stats = new PlainFiles(this.store.folder).at(RECIPES);
     if (stats === 'missing') return undefined;
     if (stats === 'refused')
       throw new FileProblem(RECIPES, 'is a link or lies behind one, which Easel does not follow');
     if (stats.size > MAX_BYTES) throw new FileProblem(RECIPES, `is ${overLimit(stats.size, MAX_BYTES)}`);
-    return leadingText(await readFile(this.absolute(RECIPES)), MAX_BYTES);
+    return readFile(this.absolute(RECIPES));
   }
 
   private absolute(path: string): string {
@@ -159,17 +139,28 @@ export class Recipes {
   }
 }
 
-/** Sorted, with a line for each asset: two branches then seldom touch the same line, and a conflict is between whole entries. */
-function linesOf({ assets, ...rest }: RecipeFile): string[] {
-  const member = ([key, value]: [string, unknown]) => `${JSON.stringify(key)}: ${JSON.stringify(value)}`;
-  const entries = Object.entries(assets).sort(([a], [b]) => (a < b ? -1 : 1));
-  return [
-    '{',
-    ...Object.entries(rest).map((entry) => `  ${member(entry)},`),
-    '  "assets": {',
-    ...entries.map((entry, index) => `    ${member(entry)}${index < entries.length - 1 ? ',' : ''}`),
-    '  }',
-    '}',
-    '',
-  ];
+/** UTF-16 that names itself can be read, as PowerShell writes it. Any other encoding would be a guess. */
+function textOf(bytes: Buffer = Buffer.alloc(0)): string {
+  const isKnown = hasText(bytes, 0, '\xff\xfe') || (isUtf8(bytes) && !bytes.includes(0));
+  if (!isKnown) throw new FileProblem(RECIPES, NOT_UTF8);
+  const text = leadingText(bytes, MAX_BYTES);
+  return text.trim() ? text : EMPTY;
+}
+
+function parseRecipes(text: string): RecipeFile {
+  if (/^<{7} /m.test(text))
+    throw new FileProblem(RECIPES, 'has a merge conflict. Keep the lines of both sides');
+  const errors: ParseError[] = [];
+  const value: unknown = parse(text, errors, { allowTrailingComma: true });
+  // Keeping both sides of a conflict at the end leaves a comma out.
+  const error = errors.find(({ error: code }) => printParseErrorCode(code) !== 'CommaExpected');
+  if (error) {
+    throw new FileProblem(
+      RECIPES,
+      `is not valid JSON, at line ${text.slice(0, error.offset).split('\n').length}`,
+    );
+  }
+  const file = fileSchema.safeParse(value).data;
+  if (!file) throw new FileProblem(RECIPES, 'needs a "version" and an object of "assets"');
+  return file;
 }

@@ -4,12 +4,17 @@ import { oneLine } from '../base/text';
 import type { MediaRecord } from '../log/media';
 import type { Library } from './library';
 import { missingOriginal } from './originals';
+import { outgoingFile } from './outgoing';
 import { chooseDestination, createWorkspaceFile, type Destination } from './workspace-file';
 import { PathRefused, resolveInFolder } from './workspace-paths';
 
-/** Copies `source` to `path`, or beside whatever is there now. Resolves to the path that it got. */
-export async function writeAtOrBeside(library: Library, path: string, source: string): Promise<string> {
-  const { folder } = library.store;
+/** Writes `source`, a path or bytes, to `path`, or beside whatever is there now. Resolves to the path that it got. */
+export async function writeAtOrBeside(
+  library: Library,
+  path: string,
+  source: string | Uint8Array,
+): Promise<string> {
+  const { folder, temporaryFiles } = library.store;
   const failure = (why: string, cause?: unknown) =>
     new EaselError(`${oneLine(path, 200)} could not be restored: ${why}.`, { cause });
   if (folder === undefined) throw failure('no folder is open');
@@ -22,7 +27,7 @@ export async function writeAtOrBeside(library: Library, path: string, source: st
         extension,
         notices: [],
       };
-      return createWorkspaceFile(folder, destination, source);
+      return createWorkspaceFile({ folder, temporaryFiles }, destination, source);
     })
     .catch((error: unknown) => {
       throw error instanceof EaselError ? error : failure(DISK_PROBLEMS[diskProblemOf(error)], error);
@@ -52,9 +57,12 @@ export async function restoreFile(library: Library, media: MediaRecord): Promise
   const row = manifest.rowOf(media);
   if (!row || !('path' in file)) return undefined;
   if (file.state === 'present') return file.path;
-  if (!(await store.originals.read(media))) throw missingOriginal(media);
-  const path = await writeAtOrBeside(library, file.path, store.originals.pathOf(media));
-  const { hash, mimeType, size, prompt, model } = media;
+  const original = await store.originals.read(media);
+  if (!original) throw missingOriginal(media);
+  const outgoing = outgoingFile(original, media);
+  const hash = await store.strippedCopies.note(outgoing, media);
+  const path = await writeAtOrBeside(library, file.path, outgoing.bytes);
+  const { mimeType, size, prompt, model } = media;
   const { mediaId, sessionId, savedAs } = row;
   const at = Date.now();
   await manifest.record({

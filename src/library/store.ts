@@ -9,7 +9,9 @@ import { FileLock, type HeldLock } from '../base/lock';
 import { type MediaRecord, mediaRecordSchema } from '../log/media';
 import { FileJournal } from './journal';
 import { Originals } from './originals';
+import { StrippedCopies } from './outgoing';
 import { OutsideCopies } from './outside-copies';
+import { TemporaryFiles } from './temporary-files';
 import { UploadNotes } from './upload-notes';
 
 /** The private directory of one workspace folder. Nothing is written until something is kept. */
@@ -19,6 +21,8 @@ export class Store {
   readonly held: HeldMedia;
   readonly journal: FileJournal;
   readonly outsideCopies: OutsideCopies;
+  readonly strippedCopies: StrippedCopies;
+  readonly temporaryFiles: TemporaryFiles;
   readonly uploads: UploadNotes;
   private readonly lock: FileLock;
 
@@ -32,6 +36,8 @@ export class Store {
     this.held = new HeldMedia(join(directory, 'held'));
     this.journal = new FileJournal(join(directory, 'journal.jsonl'));
     this.outsideCopies = new OutsideCopies(join(directory, 'outside'));
+    this.strippedCopies = new StrippedCopies(join(directory, 'stripped'));
+    this.temporaryFiles = new TemporaryFiles(join(directory, 'writing'));
     this.uploads = new UploadNotes(join(directory, 'uploads'));
     this.lock = new FileLock(join(directory, 'store'));
   }

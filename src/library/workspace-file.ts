@@ -4,6 +4,7 @@ import { copyAtomically } from '../base/durable';
 import { unlessMissing } from '../base/errors';
 import { resolveGivenPath } from './given-path';
 import { candidateNames, type FileName, nameForType, salvageName, slugOf } from './naming';
+import type { TemporaryFiles } from './temporary-files';
 import { isPortableName, PathRefused, resolveInFolder, splitRelativePath } from './workspace-paths';
 
 export const DEFAULT_MEDIA_FOLDER = 'generated-media';
@@ -85,18 +86,20 @@ async function mediaDirectory(folder: string, setting: string, notices: string[]
 }
 
 /**
- * Copies an original into the workspace under the first free name, whole or not at all. Resolves to its
+ * Writes `source`, a path or bytes, into the workspace under the first free name, whole or not at all. Resolves to its
  * relative path, or to undefined when every name is taken.
  */
 export async function createWorkspaceFile(
-  folder: string,
+  { folder, temporaryFiles }: { folder: string; temporaryFiles: TemporaryFiles },
   destination: Destination,
-  original: string,
+  source: string | Uint8Array,
 ): Promise<string | undefined> {
   // Without this look, mkdir would bring back a project folder that was deleted or renamed.
   await stat(folder);
   const directory = join(folder, destination.directory);
   await mkdir(directory, { recursive: true });
-  const name = await copyAtomically(original, directory, candidateNames(destination));
+  const name = await temporaryFiles.in(directory, (temporary) =>
+    copyAtomically(source, temporary, candidateNames(destination)),
+  );
   return name && posix.join(destination.directory, name);
 }

@@ -3,7 +3,8 @@ import { readFile, rm, stat, utimes, writeFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { setTimeout as delay } from 'node:timers/promises';
 import { PRIVATE_FILE } from '../base/durable';
-import { errorCode, unlessMissing } from '../base/errors';
+import { unlessMissing } from '../base/errors';
+import { hasExited } from '../base/processes';
 
 export const HEARTBEAT_MS = 1000;
 /** An owner that has missed this many milliseconds of heartbeats has crashed, or lost its window. */
@@ -27,7 +28,7 @@ export class Ownership {
     const token = await unlessMissing(readFile(this.path, 'utf8'));
     if (token === this.token) return 'us';
     if (token === undefined) return 'nobody';
-    if (token === RELEASED || hasExited(token)) return 'stale';
+    if (token === RELEASED || ownerHasExited(token)) return 'stale';
     const silence = await this.silence();
     if (silence === undefined) return 'nobody';
     return silence > STALE_MS ? 'stale' : 'another';
@@ -66,14 +67,7 @@ export class Ownership {
 }
 
 /** Spares the wait after a crash. A wrong yes is only a take-over, which the token makes safe. */
-function hasExited(token: string): boolean {
+function ownerHasExited(token: string): boolean {
   const [, pid, host] = /^\S+ ([1-9]\d*) (.*)$/.exec(token) ?? [];
-  if (host !== hostname()) return false;
-  try {
-    // Signal 0 only asks whether the process exists.
-    process.kill(Number(pid), 0);
-    return false;
-  } catch (error) {
-    return errorCode(error) === 'ESRCH';
-  }
+  return host === hostname() && hasExited(Number(pid));
 }

@@ -3,8 +3,12 @@ import { EaselError } from '../base/errors';
 import { oneLine } from '../base/text';
 import { plural } from '../base/units';
 import { restoreReferenced } from '../cleanup/restore';
-import type { KeptMedia } from '../library/intake';
+import { MAX_ITEM_BYTES } from '../imaging/limits';
+import { sniff } from '../imaging/sniff';
+import { type KeptMedia, notKept } from '../library/intake';
 import { missingOriginal } from '../library/originals';
+import { outgoingFile, positionNotices } from '../library/outgoing';
+import { replacedNotice, wayBackTo } from '../library/replaced';
 import type { WorkspacePath } from '../library/workspace-paths';
 import type { Entry, Mark, NewEntry } from '../log/entries';
 import { type History, mediaPartsIn } from '../log/history';
@@ -13,7 +17,7 @@ import { deletedTurns, findTurn, liveEntries, undeletedEntries } from '../log/tu
 import { pinSlots } from '../request/budget';
 import { pinnedMedia } from '../request/candidates';
 import { learnedLimits } from '../request/refusals';
-import { statIfExists } from '../tools/files/reading';
+import { readIfExists } from '../tools/files/reading';
 import { undoChanges } from '../tools/files/undo';
 import { overwriteFile } from '../tools/files/writing';
 import { noticeEntries } from '../turn/notices';
@@ -129,15 +133,19 @@ export async function saveToWorkspace(
 
 /** Save As, inside the folder: the copy is recorded, so it keeps its prompt. Undefined when the store cannot take it. */
 export async function saveCopy(
-  { id, project, writer, draft }: SessionState,
+  session: SessionState,
   source: MediaRecord,
   bytes: Uint8Array,
   file: WorkspacePath,
 ): Promise<KeptMedia<MediaPart> | undefined> {
-  const { intake } = project.library;
+  const { id, project, writer, draft } = session;
+  const { intake, store } = project.library;
   const { origin, prompt, revisedPrompt, model, full } = source;
-  const replaces = (await statIfExists(file)) !== undefined;
   const path = file.relative;
+  const outgoing = outgoingFile(bytes, { name: source.name, mimeType: (await sniff(bytes)).mimeType });
+  const earlier = await readIfExists(file, MAX_ITEM_BYTES);
+  const replaces = earlier !== undefined;
+  const replaced = earlier?.length ? [await keepReplaced(session, path, earlier)] : [];
   const { part, notices } = await intake.keep(id, {
     bytes,
     // An attachment that arrives is sent to the model, and a copy need not be.
@@ -151,8 +159,14 @@ export async function saveCopy(
   try {
     if (part.failure) throw new EaselError(part.failure.message);
     if (replaces) {
-      await overwriteFile(file, bytes);
-      await intake.record(id, Object.assign(part.media, { path }));
+      const hash = await store.strippedCopies.note(outgoing, part.media);
+      await overwriteFile(store, file, outgoing.bytes);
+      part.media.path = path;
+      await intake.record(id, { ...part.media, path, hash });
+      notices.push(
+        ...positionNotices(outgoing, path),
+        ...replaced.map((media) => replacedNotice(path, media)),
+      );
     }
   } catch (error) {
     await draft.release(part.media.id);
@@ -160,6 +174,16 @@ export async function saveCopy(
   }
   await writer.append([{ type: 'arrival', part }]);
   return { part, notices };
+}
+
+async function keepReplaced(session: SessionState, path: string, bytes: Uint8Array): Promise<MediaRecord> {
+  const { library } = session.project;
+  const wayBack = await wayBackTo(library, path, bytes);
+  if ('known' in wayBack) return wayBack.known;
+  const { part } = await library.intake.keep(session.id, wayBack.item);
+  if (part.type === 'unsaved') throw notKept(path, part.failure.reason);
+  await logArrival(session, part);
+  return part.media;
 }
 
 /** After a failure the original stays, since the line may have been written after all. */

@@ -111,7 +111,9 @@ function filesFor(form: ExportForm): Omit<SaveInput, 'source'>[] {
     maxBytes: kilobytes && Math.floor(kilobytes * 1000),
   });
   if (form.preset === 'single')
-    return [{ ...file(stem, format), size: given(form.size), ...(format !== 'ico' && { fit }) }];
+    return [
+      { ...file(stem, format), size: given(form.size), ...(format !== 'ico' && given(form.size) && { fit }) },
+    ];
 
   const widths = [...new Set(form.widths.split(/[\s,;]+/).filter(Boolean))];
   if (widths.length === 0 || widths.length > MAX_WIDTHS || !widths.every((width) => /^\d+$/.test(width))) {

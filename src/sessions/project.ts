@@ -33,6 +33,8 @@ export interface Settings extends SaveSettings {
   stepLimit: number;
   /** In US dollars. Undefined is no limit. */
   dailyLimit?: number;
+  /** Why a setting that bounds spending cannot be used, if one cannot. */
+  spendingProblem?: string;
   /** Undefined takes whichever browser is installed. */
   browserPath?: string;
   uploadOnce?: boolean;
@@ -189,6 +191,7 @@ export class Projects {
     const project = this.byStore.get(store.directory) ?? new Project(store, this.services, this.commands);
     this.byStore.set(store.directory, project);
     project.uploads.deleteInBackground();
+    await store.temporaryFiles.sweep();
     return project;
   }
 }

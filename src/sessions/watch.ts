@@ -92,7 +92,7 @@ export class Watch {
   private async offer(path: string, versions: Versions, version: Version): Promise<void> {
     const { folder } = this.session.project.store;
     const watched = (folder === undefined ? path : relative(folder, path)).replaceAll(sep, '/');
-    if (this.isStopped || this.isOwnFile(watched, version)) return;
+    if (this.isStopped || (await this.isOwnFile(watched, version))) return;
     const { outcome } = await this.frames.offer(watched, version);
     outcome.then(
       (result) => {
@@ -106,12 +106,13 @@ export class Watch {
   }
 
   /** Easel's copy of a picture that the session has. As a frame it could be copied again, without end. */
-  private isOwnFile(watched: string, { hash }: Version): boolean {
+  private async isOwnFile(watched: string, { hash }: Version): Promise<boolean> {
     const { history, project } = this.session;
     const row = project.library.manifest.rowAt(watched);
     if (row?.sessionId !== this.session.id) return false;
+    const picture = await project.store.strippedCopies.pictureIn(hash);
     // A file with no record yet is on its way into the log.
-    return (history.record(row.mediaId)?.hash ?? hash) === hash;
+    return [hash, picture].includes(history.record(row.mediaId)?.hash ?? hash);
   }
 
   private fail(error: unknown): void {

@@ -2,7 +2,12 @@
 import { posix } from 'node:path';
 import { oneLine } from '../base/text';
 import { formatBytes } from '../base/units';
-import { type IncomingMedia, saveFailure } from '../library/intake';
+import { typeNamedBy } from '../generation/image-options';
+import { UNKNOWN_TYPE } from '../imaging/media-types';
+import { type IncomingMedia, notKept, saveFailure } from '../library/intake';
+import { type OutgoingFile, outgoingFile, positionNotices } from '../library/outgoing';
+import { replacedNotice, wayBackTo } from '../library/replaced';
+import type { ResultPart } from '../log/entries';
 import type { MediaPart, MediaRecord } from '../log/media';
 import { askingAbout } from './files/sensitive';
 import { type Target, writeTarget } from './files/writing';
@@ -23,6 +28,8 @@ export interface MediaResult {
   what: string;
   /** For the model. It continues "Saved". */
   report: string;
+  /** The item is its source, unconverted. `report` then follows a sentence that says what the file is. */
+  isExact?: boolean;
   /** For the model and the user. */
   notices: string[];
   /** Bytes of no known type could be a script or a setting, and are no more free to write than text is. */
@@ -31,27 +38,83 @@ export interface MediaResult {
 
 /** Without a target, the file gets a free name in the media folder. */
 export function saving(context: ToolContext, target: Target | undefined, result: MediaResult): PreparedCall {
-  const { item, sources, report, notices } = result;
-  if (target?.content?.equals(item.bytes)) {
+  if (!target) return { run: (effects) => saveInMediaFolder(context, effects, result) };
+  const { item, sources, isExact } = result;
+  const name = (isExact && sources[0]?.label) || target.relative;
+  const file = outgoingFile(item.bytes, { name, mimeType: typeNamedBy(target.relative) ?? UNKNOWN_TYPE });
+  const copy = file.hadPosition ? 'a copy without its position' : 'the exact bytes';
+  const report = isExact ? `${copy}. ${result.report}` : result.report;
+  if (target.content?.equals(file.bytes)) {
     return answered(`${oneLine(target.relative, 300)} already holds exactly this. It is ${report}`);
   }
-  const run = async (effects: ToolEffects): Promise<ToolOutput> => {
-    const { ids: parents, parts } = await keepSources(context, effects, sources);
-    const name = target ? posix.basename(target.relative) : item.name;
-    const kept = await effects.keep({ ...item, name, parents, origin: 'tool', toWorkspace: !target });
-    if (kept.part.type === 'unsaved') return { parts: [...parts, kept.part], isError: true };
-
-    const change = target && (await writeTarget(context, target, item.bytes));
-    const saved = change ? await recorded(context, effects, { ...kept.part.media, path: change.path }) : kept;
-    const all = [...notices, ...saved.notices];
-    const text = [`${target?.content ? 'Replaced the file with' : 'Saved'} ${report}`, ...all].join('\n');
-    return {
-      parts: [...parts, { type: 'text', text }, saved.part],
-      changes: change && [change],
-      notices: all,
-    };
+  return {
+    approval: approvalFor(target, result),
+    run: (effects) => saveAt(context, effects, { ...result, report }, { target, file }),
   };
-  return { approval: target && approvalFor(target, result), run };
+}
+
+async function saveInMediaFolder(
+  context: ToolContext,
+  effects: ToolEffects,
+  { item, sources, report, notices }: MediaResult,
+): Promise<ToolOutput> {
+  const { ids: parents, parts } = await keepSources(context, effects, sources);
+  const kept = await effects.keep({ ...item, parents, origin: 'tool', toWorkspace: true });
+  if (kept.part.type === 'unsaved') return { parts: [...parts, kept.part], isError: true };
+  return outputOf(parts, `Saved ${report}`, kept.part, [...notices, ...kept.notices]);
+}
+
+async function saveAt(
+  context: ToolContext,
+  effects: ToolEffects,
+  { item, sources, report, notices }: MediaResult,
+  { target, file }: { target: Target; file: OutgoingFile },
+): Promise<ToolOutput> {
+  const path = target.relative;
+  const replaced = await keepReplaced(context, effects, target);
+  // A file that is converted in place needs no second record.
+  const withRecords = sources.map((source) =>
+    source.hash === replaced?.media.hash ? { ...source, record: source.record ?? replaced.media } : source,
+  );
+  const { ids: parents, parts } = await keepSources(context, effects, withRecords);
+  if (replaced?.isNew && !parents.includes(replaced.media.id))
+    parts.push(
+      { type: 'text', text: 'The file that was replaced:' },
+      { type: 'media', media: replaced.media },
+    );
+  const name = posix.basename(path);
+  const { part } = await effects.keep({ ...item, name, parents, origin: 'tool', toWorkspace: false });
+  if (part.type === 'unsaved') return { parts: [...parts, part], isError: true };
+
+  const hash = await context.store.strippedCopies.note(file, part.media);
+  const change = await writeTarget(context, target, file.bytes);
+  const saved = await recorded(context, effects, { ...part.media, path }, hash);
+  const output = outputOf(
+    parts,
+    `${target.content ? 'Replaced the file with' : 'Saved'} ${report}`,
+    saved.part,
+    [...notices, ...positionNotices(file, path), ...saved.notices],
+  );
+  if (replaced) output.parts.push({ type: 'text', text: replacedNotice(path, replaced.media) });
+  return { ...output, changes: [change] };
+}
+
+function outputOf(before: ResultPart[], report: string, part: MediaPart, notices: string[]): ToolOutput {
+  return { parts: [...before, { type: 'text', text: [report, ...notices].join('\n') }, part], notices };
+}
+
+/** A file with secrets gets no id, by which a model could ask for it. Undo still has it. */
+async function keepReplaced(
+  { store, library: { catalogue } }: ToolContext,
+  { keep }: ToolEffects,
+  { relative, content, risk }: Target,
+): Promise<{ media: MediaRecord; isNew: boolean } | undefined> {
+  if (!content?.length || risk === 'secrets') return undefined;
+  const wayBack = await wayBackTo({ store, catalogue }, relative, content);
+  if ('known' in wayBack) return { media: wayBack.known, isNew: false };
+  const { part } = await keep(wayBack.item);
+  if (part.type === 'media') return { media: part.media, isNew: true };
+  throw notKept(relative, part.failure.reason);
 }
 
 function approvalFor({ relative, content, risk }: Target, result: MediaResult): ApprovalRequest | undefined {
@@ -74,9 +137,10 @@ async function recorded(
   context: ToolContext,
   { recordFile }: ToolEffects,
   media: MediaRecord & { path: string },
+  fileHash: string,
 ): Promise<{ part: MediaPart; notices: string[] }> {
   try {
-    return { part: { type: 'media', media }, notices: await recordFile(media) };
+    return { part: { type: 'media', media }, notices: await recordFile({ ...media, hash: fileHash }) };
   } catch (error) {
     context.diagnostics(`Could not record ${media.path}`, error);
     const isKnown = (await context.fileOf(media)) !== undefined;

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { isScreenshot, type Item, planScreenshots, planUnused } from '../../cleanup/plan';
+import { type Item, planScreenshots, planUnused } from '../../cleanup/plan';
 import { surveyStore, UnreadableLogs } from '../../cleanup/references';
 import { amountOf } from '../../cleanup/stored-files';
 import type { Project } from '../../sessions/project';
@@ -41,7 +41,7 @@ async function pickSessions(title: string, { store }: Project): Promise<string[]
   const choices = survey.sessions
     .map((session) => {
       const sizes = new Map(
-        [...session.media.values()].filter(isScreenshot).map(({ hash, size }) => [hash, { bytes: size }]),
+        [...session.screenshots.values()].map(({ hash, size }) => [hash, { bytes: size }]),
       );
       const amount = amountOf([...sizes.values()]);
       return {

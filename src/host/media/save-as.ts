@@ -10,6 +10,8 @@ import { sniff } from '../../imaging/sniff';
 import type { Imaging } from '../../imaging/imaging';
 import { sourceTypeOf } from '../../library/lineage';
 import { missingOriginal } from '../../library/originals';
+import { outgoingFile, positionNotices } from '../../library/outgoing';
+import type { Store } from '../../library/store';
 import { PathRefused, resolveInFolder, type WorkspacePath } from '../../library/workspace-paths';
 import type { MediaRecord } from '../../log/media';
 import type { Session } from '../../sessions/session';
@@ -43,7 +45,7 @@ export async function saveAs(session: Session, id: string): Promise<string | und
   );
   const inside = session.readOnly ? undefined : await placeInFolder(store.folder, target);
   const kept = media && inside && (await afterTurn(session, () => session.saveCopy(media, bytes, inside)));
-  if (!kept) await write(target, bytes);
+  if (!kept) await write(target, await bytesFor(target, { name, bytes, media }, store));
   if (!kept && media)
     await session.project.library.noteOutsideCopies(
       target.scheme === 'file' ? target.fsPath : target.toString(),
@@ -75,6 +77,20 @@ async function inFormatOf(
   );
   if (converted.flattened) tell(vscode.l10n.t('JPEG has no transparency, so the copy is opaque.'));
   return converted.bytes;
+}
+
+/** A copy outside the workspace is the user's way to the original, with all that it holds. */
+async function bytesFor(
+  target: vscode.Uri,
+  { name, bytes, media }: { name: string; bytes: Uint8Array; media?: MediaRecord },
+  store: Store,
+): Promise<Uint8Array> {
+  if (!vscode.workspace.getWorkspaceFolder(target)) return bytes;
+  const file = outgoingFile(bytes, { name, mimeType: (await sniff(bytes)).mimeType });
+  // It may be a full store that has led here.
+  if (media) await store.strippedCopies.note(file, media).catch(() => undefined);
+  positionNotices(file, posix.basename(target.path)).forEach(tell);
+  return file.bytes;
 }
 
 async function placeInFolder(

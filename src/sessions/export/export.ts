@@ -1,11 +1,15 @@
-import { open, rm } from 'node:fs/promises';
+import { open } from 'node:fs/promises';
 import { basename, dirname } from 'node:path';
-import { claimName, replaceFile, temporaryPath } from '../../base/durable';
+import { claimName, replaceFile } from '../../base/durable';
 import { DISK_PROBLEMS, diskProblemOf, EaselError, errorCode } from '../../base/errors';
 import { oneLine } from '../../base/text';
+import { asBuffer } from '../../imaging/bytes';
+import { outgoingFile, positionNotices, PositionRefused } from '../../library/outgoing';
+import type { Store } from '../../library/store';
+import type { MediaRecord } from '../../log/media';
 import { heldMediaOf } from '../../log/turns';
 import type { Session } from '../session';
-import { blocksOf, type ExportFormat } from './blocks';
+import { blocksOf, type ExportFormat, type TextBlock } from './blocks';
 import { HtmlFormat } from './html';
 import { MarkdownFormat, PictureFolder } from './markdown';
 
@@ -25,12 +29,14 @@ export async function exportSession(session: Session, request: ExportRequest): P
     request.format === 'html'
       ? new HtmlFormat()
       : new MarkdownFormat((media, bytes) => pictures.save(media, bytes));
-  const temporary = temporaryPath(dirname(path));
   try {
-    const missing = await writeDocument(session, format, temporary);
-    if (request.overwrite) await replaceFile(temporary, path);
-    else if (!(await claimName(temporary, path)))
-      throw new EaselError(`${name} exists, and was left as it is.`);
+    const missing = await session.project.store.temporaryFiles.in(dirname(path), async (temporary) => {
+      const sentences = await writeDocument(session, format, temporary);
+      if (request.overwrite) await replaceFile(temporary, path);
+      else if (!(await claimName(temporary, path)))
+        throw new EaselError(`${name} exists, and was left as it is.`);
+      return sentences;
+    });
     await session.project.library.noteOutsideCopies(pictures.path ?? path, heldMediaOf(session.history));
     return missing;
   } catch (error) {
@@ -39,8 +45,6 @@ export async function exportSession(session: Session, request: ExportRequest): P
     throw new EaselError(`${name} could not be written: ${DISK_PROBLEMS[diskProblemOf(error)]}.`, {
       cause: error,
     });
-  } finally {
-    await rm(temporary, { force: true }).catch(() => undefined);
   }
 }
 
@@ -54,17 +58,17 @@ async function writeDocument(
   const file = await open(path, 'wx');
   try {
     await file.writeFile(format.start(history.title || 'Easel session'));
-    for (let block of blocks) {
-      if (block.type === 'media') {
-        const bytes = await project.store.originals.read(block.media).catch(() => undefined);
-        if (bytes) {
-          await file.writeFile(await format.media(block.media, bytes));
-          continue;
-        }
-        block = { type: 'missing', text: `${block.media.name} is missing from the store, or damaged.` };
+    for (const block of blocks) {
+      const notes =
+        block.type === 'media'
+          ? await writeMedia(project.store, block.media, async (bytes) =>
+              file.writeFile(await format.media(block.media, bytes)),
+            )
+          : [block];
+      for (const note of notes) {
+        if (note.type === 'missing') missing.push(note.text);
+        await file.writeFile(format.text(note));
       }
-      if (block.type === 'missing') missing.push(block.text);
-      await file.writeFile(format.text(block));
     }
     await file.writeFile(format.end(missing));
     await file.datasync();
@@ -72,4 +76,23 @@ async function writeDocument(
     await file.close();
   }
   return missing;
+}
+
+/** Resolves to what must be said after it, or in its place. */
+async function writeMedia(
+  store: Store,
+  media: MediaRecord,
+  write: (bytes: Buffer) => Promise<void>,
+): Promise<TextBlock[]> {
+  const original = await store.originals.read(media).catch(() => undefined);
+  if (!original) return [{ type: 'missing', text: `${media.name} is missing from the store, or damaged.` }];
+  try {
+    const file = outgoingFile(original, media);
+    await store.strippedCopies.note(file, media);
+    await write(asBuffer(file.bytes));
+    return positionNotices(file, media.name).map((text) => ({ type: 'note', text }));
+  } catch (error) {
+    if (error instanceof PositionRefused) return [{ type: 'missing', text: error.message }];
+    throw error;
+  }
 }

@@ -72,7 +72,7 @@ async function undoFile(
     const earlier = await store.payloads.read(before).catch((error: unknown) => {
       throw new FileProblem(path, 'has no earlier version left in the store', error);
     });
-    await overwriteFile(file, earlier);
+    await overwriteFile(store, file, earlier);
   }
   await undoClaim(store, path, steps);
 }

@@ -1,9 +1,11 @@
-import { access, chmod, chown, constants, mkdir, rm, stat } from 'node:fs/promises';
+import { access, chmod, chown, constants, mkdir, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { claimName, replaceFile, syncDirectory, temporaryPath, writeSynced } from '../../base/durable';
+import { claimName, replaceFile, syncDirectory, writeSynced } from '../../base/durable';
 import { DISK_PROBLEMS, diskProblemOf, errorCode, FileProblem } from '../../base/errors';
 import { sha256 } from '../../base/hash';
 import { assertNotStopped } from '../../base/waiting';
+import { notKept } from '../../library/intake';
+import type { Store } from '../../library/store';
 import type { WorkspacePath } from '../../library/workspace-paths';
 import type { FileChange } from '../../log/entries';
 import { assertTrusted, folderOf, type Risk, type ToolContext } from '../tool';
@@ -59,7 +61,7 @@ export async function writeTarget(
     throw new FileProblem(path, 'changed in the meantime, so nothing was written. Look at it again');
   }
   assertNotStopped(context.signal);
-  await (content ? overwriteFile(target, bytes) : createFile(folderOf(context), target, bytes));
+  await (content ? overwriteFile(context.store, target, bytes) : createFile(context.store, target, bytes));
   return { path, ...(before && { before }), after: sha256(bytes) };
 }
 
@@ -67,8 +69,7 @@ async function keepForUndo({ store }: ToolContext, path: string, content: Buffer
   try {
     return await store.exclusively(() => store.payloads.put(content));
   } catch (error) {
-    const why = DISK_PROBLEMS[diskProblemOf(error)];
-    throw new FileProblem(path, `was left alone, because Easel's store could not keep a copy: ${why}`, error);
+    throw notKept(path, diskProblemOf(error), error);
   }
 }
 
@@ -76,10 +77,10 @@ async function keepForUndo({ store }: ToolContext, path: string, content: Buffer
 const ORDINARY_FILE = 0o666;
 
 /** Makes a file under exactly this name, and fails if the name is taken. */
-function createFile(folder: string, file: WorkspacePath, bytes: Uint8Array): Promise<void> {
-  return withTemporary(file, async (temporary) => {
+function createFile(store: Store, file: WorkspacePath, bytes: Uint8Array): Promise<void> {
+  return withTemporary(store, file, async (temporary) => {
     // Without this look, mkdir would bring back a project folder that was deleted or renamed.
-    await stat(folder);
+    await stat(folderOf({ store }));
     await mkdir(dirname(file.absolute), { recursive: true }).catch((error: unknown) => {
       if (!['EEXIST', 'ENOTDIR'].includes(errorCode(error) ?? '')) throw error;
       throw new FileProblem(file.relative, 'could not be written: a part of its path is a file');
@@ -93,8 +94,8 @@ function createFile(folder: string, file: WorkspacePath, bytes: Uint8Array): Pro
 }
 
 /** Readers see the old content or the new. The mode stays, and the owner where that is allowed. */
-export function overwriteFile(file: WorkspacePath, bytes: Uint8Array): Promise<void> {
-  return withTemporary(file, async (temporary) => {
+export function overwriteFile(store: Store, file: WorkspacePath, bytes: Uint8Array): Promise<void> {
+  return withTemporary(store, file, async (temporary) => {
     const { mode, uid, gid } = await stat(file.absolute);
     await writeSynced(temporary, bytes, 'wx');
     await chown(temporary, uid, gid).catch(() => undefined);
@@ -111,17 +112,15 @@ export async function assertWritable(file: WorkspacePath): Promise<void> {
 }
 
 async function withTemporary(
+  store: Store,
   file: WorkspacePath,
   write: (temporary: string) => Promise<void>,
 ): Promise<void> {
-  const temporary = temporaryPath(dirname(file.absolute));
   try {
-    await write(temporary);
+    await store.temporaryFiles.in(dirname(file.absolute), write);
   } catch (error) {
     if (error instanceof FileProblem) throw error;
     const why = DISK_PROBLEMS[diskProblemOf(error)];
     throw new FileProblem(file.relative, `could not be written: ${why}`, error);
-  } finally {
-    await rm(temporary, { force: true }).catch(() => undefined);
   }
 }

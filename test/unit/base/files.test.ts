@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { copyAtomically, TEMPORARY_NAME, writeAtomically } from '../../../src/base/durable';
+import { copyAtomically, TEMPORARY_NAME, temporaryPath, writeAtomically } from '../../../src/base/durable';
 import { walk, type WalkOptions } from '../../../src/base/walk';
 import { failWith, healDisk, replaceOnDisk } from '../../support/disk-faults';
 import { filesIn } from '../../support/window';
@@ -25,8 +25,8 @@ describe('files on a disk', () => {
   describe('a copy', () => {
     it('takes the first free name, with the mode of a new file', async () => {
       for (const name of ['source', 'taken']) write(name);
-      assert.equal(await copyAtomically(at('source'), root, ['taken']), undefined);
-      assert.equal(await copyAtomically(at('source'), root, ['taken', 'free']), 'free');
+      assert.equal(await copyAtomically(at('source'), temporaryPath(root), ['taken']), undefined);
+      assert.equal(await copyAtomically(at('source'), temporaryPath(root), ['taken', 'free']), 'free');
       assert.deepEqual(contents(), { source: 'source', taken: 'taken', free: 'source' });
       writeFileSync(at('new'), '');
       assert.equal(statSync(at('free')).mode, statSync(at('new')).mode);
@@ -40,7 +40,7 @@ describe('files on a disk', () => {
         midway = filesIn(root).filter((name) => !TEMPORARY_NAME.test(name));
         throw Object.assign(new Error('full'), { code: 'ENOSPC' });
       });
-      await assert.rejects(copyAtomically(at('source'), root, ['copy']), { code: 'ENOSPC' });
+      await assert.rejects(copyAtomically(at('source'), temporaryPath(root), ['copy']), { code: 'ENOSPC' });
       assert.deepEqual([midway, contents()], [['source'], { source: 'source' }]);
     });
   });

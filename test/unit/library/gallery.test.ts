@@ -79,6 +79,7 @@ const itemsOf = (...records) =>
     .map((media, at) => ({
       at,
       sessionTitle: 'Winter',
+      currentPath: () => media.path,
       currentName: () => media.renamed ?? media.id,
       media: { name: media.id, hash: media.id, origin: 'generated', ...media },
     }))

@@ -1,0 +1,151 @@
+import { hasText } from '../bytes';
+import { removeFromIptc } from './iptc';
+import { blankCoordinates, blankOpaque, type Removal, showsPosition } from './removal';
+
+const TAG = { gps: 0x8825, makerNote: 0x927c, c2pa: 0xcd41, iptc: 0x83bb };
+/** Sub-pictures, and the EXIF directory. */
+const DIRECTORY_TAGS = new Set([0x014a, 0x8769]);
+/** A description, and a comment. */
+const TEXT_TAGS = new Set([0x010e, 0x9286]);
+/** GeoTIFF's tie points and transformation. */
+const GEO_TAGS = new Set([0x8482, 0x85d8]);
+/** Latitude, longitude, altitude, destination and area. Many cameras write a GPS directory with none of them. */
+const GPS_PLACE_TAGS = new Set([2, 4, 6, 20, 22, 28]);
+
+/** The maker notes that name places: how each starts, where its directory is, and the tags. */
+const PLACES_IN_MAKER_NOTES = [
+  { start: 'Nikon\0\x02', base: 10, directory: 18, tags: [0x39] },
+  { start: 'Panasonic\0', directory: 12, tags: [0x67, 0x69, 0x6b, 0x6d, 0x6f, 0x80] },
+];
+
+/** By the type of a value. */
+const VALUE_SIZES = [0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 8, 8];
+
+interface Entry {
+  tag: number;
+  bytes: Buffer;
+  /** Empty where it points out of the file. */
+  value: Buffer;
+  valueSize: number;
+}
+
+/** EXIF has the layout of a TIFF file. */
+class Tiff {
+  private readonly isLittleEndian: boolean;
+  /** Of an offset. BigTIFF's are wider. */
+  readonly width: number;
+  private readonly countWidth: number;
+
+  constructor(readonly bytes: Buffer) {
+    this.isLittleEndian = hasText(bytes, 0, 'II');
+    const isBig = this.number(bytes, 2, 2) === 43;
+    [this.width, this.countWidth] = isBig ? [8, 8] : [4, 2];
+  }
+
+  /** 0 beyond the end. */
+  number(bytes: Buffer, at: number, width = this.width): number {
+    const digits = at + width <= bytes.length ? [...bytes.subarray(at, at + width)] : [];
+    return (this.isLittleEndian ? digits.reverse() : digits).reduce((sum, digit) => sum * 256 + digit, 0);
+  }
+
+  /** `link` is the offset of the next directory. */
+  directory(at: number): { entries: Entry[]; link: Buffer; bytes: Buffer } {
+    const { bytes: file, width } = this;
+    const entrySize = 4 + 2 * width;
+    const entries: Entry[] = [];
+    let end = at + this.countWidth;
+    for (
+      let left = this.number(file, at, this.countWidth);
+      left > 0 && end + entrySize <= file.length;
+      left--
+    ) {
+      const bytes = file.subarray(end, (end += entrySize));
+      const valueSize = VALUE_SIZES[this.number(bytes, 2, 2)] ?? 0;
+      const size = valueSize * this.number(bytes, 4);
+      const start = size <= width ? end - width : this.number(bytes, 4 + width);
+      const value = file.subarray(start, start + size <= file.length ? start + size : start);
+      entries.push({ tag: this.number(bytes, 0, 2), bytes, value, valueSize });
+    }
+    return { entries, link: file.subarray(end, end + width), bytes: file.subarray(at, end + width) };
+  }
+
+  /** Closes the gaps that the others leave. */
+  keepOnly(entries: Entry[], { bytes, link }: ReturnType<Tiff['directory']>): void {
+    const count = Buffer.alloc(this.countWidth);
+    count.writeUInt16LE(entries.length);
+    const parts = [
+      this.isLittleEndian ? count : count.reverse(),
+      ...entries.map((entry) => entry.bytes),
+      link,
+    ];
+    Buffer.concat(parts, bytes.length).copy(bytes);
+  }
+}
+
+/** What is embedded in the values, such as XMP or a thumbnail, is left to the caller's search: this returns 0. */
+export function removeFromTiff(bytes: Buffer, removal: Removal): number {
+  const tiff = new Tiff(bytes);
+  const directories = new Set([tiff.number(bytes, tiff.width)]);
+  const offsetsIn = ({ value, valueSize }: Entry) =>
+    Array.from({ length: valueSize && value.length / valueSize }, (_, index) =>
+      tiff.number(value, index * valueSize, valueSize),
+    );
+  for (const at of directories) {
+    if (at < 8) continue;
+    const directory = tiff.directory(at);
+    removal.spend(directory.bytes.length);
+    for (const entry of directory.entries.filter(({ tag }) => DIRECTORY_TAGS.has(tag))) {
+      removal.spend(entry.value.length);
+      for (const offset of offsetsIn(entry)) directories.add(offset);
+    }
+    directories.add(tiff.number(directory.link, 0));
+    const kept = directory.entries.filter((entry) => !blankEntry(tiff, entry, removal));
+    if (kept.length < directory.entries.length) tiff.keepOnly(kept, directory);
+  }
+  return 0;
+}
+
+/** True if the entry is to go. */
+function blankEntry(tiff: Tiff, { tag, value }: Entry, removal: Removal): boolean {
+  if (tag === TAG.gps) {
+    const at = tiff.number(value, 0, value.length);
+    if (at < 8) return false;
+    const { entries, bytes } = tiff.directory(at);
+    // What a damaged offset points at may be pixels.
+    if (entries.some((entry) => entry.tag > 31) && !entries.some(isLatitude)) return false;
+    if (entries.some((entry) => GPS_PLACE_TAGS.has(entry.tag) && hasContent(entry.value)))
+      removal.found = true;
+    for (const part of [...entries.map((entry) => entry.value), bytes]) part.fill(0);
+    return true;
+  }
+  if (GEO_TAGS.has(tag)) {
+    removal.found = true;
+    value.fill(0);
+    return true;
+  }
+  if (tag === TAG.makerNote || tag === TAG.c2pa) {
+    // Apple's has no position, and says how bright an HDR photo is shown.
+    if (hasText(value, 0, 'Apple iOS') && !showsPosition(value)) return false;
+    if (namesPlace(tiff, value)) removal.found = true;
+    blankOpaque(value, removal);
+    return true;
+  }
+  if (tag === TAG.iptc) removeFromIptc(value, removal);
+  if (TEXT_TAGS.has(tag)) blankCoordinates(value, removal);
+  return false;
+}
+
+const isLatitude = ({ tag, value }: Entry) => tag === 2 && value.length === 24;
+
+/** Cameras fill what they do not know with zeros, spaces or dashes. */
+const hasContent = (value: Buffer) => /[^\0 -]/.test(value.toString('latin1'));
+
+function namesPlace(exif: Tiff, note: Buffer): boolean {
+  const layout = PLACES_IN_MAKER_NOTES.find(({ start }) => hasText(note, 0, start));
+  if (!layout) return false;
+  const tiff = layout.base === undefined ? exif : new Tiff(note.subarray(layout.base));
+  const { entries } = tiff.directory(note.byteOffset + layout.directory - tiff.bytes.byteOffset);
+  // Nikon's value starts with a version.
+  const text = (value: Buffer) => value.subarray(layout.base === undefined ? 0 : 4);
+  return entries.some(({ tag, value }) => layout.tags.includes(tag) && hasContent(text(value)));
+}

@@ -1,0 +1,81 @@
+/** The one way from an original to the bytes of a file in a workspace or an export. */
+import { readdir, readFile, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { writeAtomically } from '../base/durable';
+import { FileProblem, unlessMissing } from '../base/errors';
+import { sha256InSlices } from '../base/hash';
+import { parseJson } from '../base/json';
+import { oneLine } from '../base/text';
+import { withoutPosition } from '../imaging/position/position';
+import { PositionStays } from '../imaging/position/removal';
+import { hashSchema, type MediaRecord } from '../log/media';
+
+export interface OutgoingFile {
+  /** As many as the original has. They are the original's own unless it had a position. */
+  bytes: Uint8Array;
+  hadPosition: boolean;
+}
+
+export class PositionRefused extends FileProblem {}
+
+/** It writes nothing. Throws `PositionRefused`. */
+export function outgoingFile(
+  original: Uint8Array,
+  { name, mimeType }: Pick<MediaRecord, 'name' | 'mimeType'>,
+): OutgoingFile {
+  try {
+    const bytes = withoutPosition(original, mimeType);
+    return { bytes, hadPosition: bytes !== original };
+  } catch (error) {
+    if (!(error instanceof PositionStays)) throw error;
+    const why = `may tell where it was made, and that position cannot be removed because ${error.message}`;
+    throw new PositionRefused(name, why, error);
+  }
+}
+
+export function positionNotices({ hadPosition }: OutgoingFile, path: string): string[] {
+  const notice = `The position (GPS, place names) was removed from ${oneLine(path, 300)}, without re-encoding.`;
+  return hadPosition ? [notice] : [];
+}
+
+const originalSchema = z.object({ id: z.string(), hash: hashSchema });
+type OriginalOfCopy = z.infer<typeof originalSchema>;
+
+/**
+ * Which original each file without its position stands for. Edited marks, exclusion and Erase all know a picture by
+ * its hash, and would otherwise take that file for another.
+ */
+export class StrippedCopies {
+  constructor(private readonly directory: string) {}
+
+  /** Call it before the file is written. Resolves to the file's hash. */
+  async note(file: OutgoingFile, { id, hash }: MediaRecord): Promise<string> {
+    if (!file.hadPosition) return hash;
+    const fileHash = await sha256InSlices(file.bytes);
+    await writeAtomically(join(this.directory, fileHash), JSON.stringify({ id, hash }));
+    return fileHash;
+  }
+
+  async originalOf(fileHash: string): Promise<OriginalOfCopy | undefined> {
+    const text = await unlessMissing(readFile(join(this.directory, fileHash), 'utf8'));
+    return originalSchema.safeParse(parseJson(text ?? '')).data;
+  }
+
+  /** The hash by which records know the picture in a file. */
+  async pictureIn(fileHash: string): Promise<string> {
+    return (await this.originalOf(fileHash))?.hash ?? fileHash;
+  }
+
+  /** The hashes of the files that stand for these originals. */
+  async of(originals: ReadonlySet<string>): Promise<string[]> {
+    const found: string[] = [];
+    for (const name of (await unlessMissing(readdir(this.directory))) ?? [])
+      if (originals.has((await this.originalOf(name))?.hash ?? '')) found.push(name);
+    return found;
+  }
+
+  async forget(originals: ReadonlySet<string>): Promise<void> {
+    for (const name of await this.of(originals)) await rm(join(this.directory, name), { force: true });
+  }
+}
