@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import * as vscode from 'vscode';
 import type { Diagnostics } from '../base/errors';
 import { Browser } from '../browser/browser';
+import { DrawingBrowser } from '../browser/drawing';
 import { ImageWorker } from '../imaging/image-worker';
 import type { ConsentRequest } from '../mcp/admission';
 import { McpServers, type McpServersOptions } from '../mcp/servers';
@@ -36,9 +37,12 @@ export function createServices(
     if (error === undefined) output.info(message);
     else output.error(`${message}: ${describe(error)}`);
   };
-  const imaging = new ImageWorker(context.asAbsolutePath('dist/imaging/worker.cjs'));
-  const browserPath = () => readSettings(undefined).browserPath;
-  const browser = new Browser({ path: browserPath, env: process.env, diagnostics });
+  const browserOptions = { path: () => readSettings(undefined).browserPath, env: process.env, diagnostics };
+  const browser = new Browser(browserOptions);
+  const imaging = new ImageWorker(
+    context.asAbsolutePath('dist/imaging/worker.cjs'),
+    new DrawingBrowser(browserOptions),
+  );
   const recordings = new Recordings(imaging, browser, process.env);
   const editorModels = new EditorProvider();
   const mcpServers: McpServers[] = [];

@@ -7,8 +7,13 @@ export function hasText(bytes: Buffer, offset: number, text: string): boolean {
   return bytes.toString('latin1', offset, offset + text.length) === text;
 }
 
+const MARKS = { 'UTF-16LE': '\xff\xfe', 'UTF-16BE': '\xfe\xff', 'UTF-8': '\xef\xbb\xbf' };
+
+export function encodingByMark(bytes: Uint8Array): string | undefined {
+  return Object.entries(MARKS).find(([, mark]) => hasText(asBuffer(bytes), 0, mark))?.[0];
+}
+
 /** The start of a file as text, without its byte order mark. */
 export function leadingText(bytes: Uint8Array, maxBytes: number): string {
-  const mark = hasText(asBuffer(bytes), 0, '\xff\xfe') ? 'utf-16le' : 'utf-8';
-  return new TextDecoder(mark).decode(bytes.subarray(0, maxBytes));
+  return new TextDecoder(encodingByMark(bytes)).decode(bytes.subarray(0, maxBytes));
 }

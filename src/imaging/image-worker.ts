@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
+import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import { EaselError, FileProblem } from '../base/errors';
 import type { Subscription } from '../base/events';
 import { assertNotStopped, Serial, STOPPED, unlessAborted } from '../base/waiting';
@@ -8,6 +9,7 @@ import { findDefect } from './inspect';
 import { formatName, isDecodable, SVG } from './media-types';
 import { orientationOf } from './metadata';
 import { sniff } from './sniff';
+import type { BrowserReply, BrowserRequest, SvgBrowser } from './svg/drawing';
 import { Worker } from './thread';
 import type { Comparison } from './comparison';
 import type { Imaging } from './imaging';
@@ -75,6 +77,7 @@ export class ImageWorker implements Imaging {
 
   constructor(
     private readonly scriptPath: string,
+    private readonly browser: SvgBrowser,
     private readonly timing: { idleMs?: number; timeoutMs?: number } = {},
   ) {}
 
@@ -149,6 +152,7 @@ export class ImageWorker implements Imaging {
   dispose(): void {
     this.disposed = true;
     void this.endThread();
+    void this.browser.close();
   }
 
   private async call<Name extends keyof Operations>(
@@ -185,19 +189,24 @@ export class ImageWorker implements Imaging {
     return reply.result as Awaited<ReturnType<Operations[Name]>>;
   }
 
-  private async ask(job: Job, allowedMs: number, unwanted = new AbortController().signal): Promise<Reply> {
+  private async ask(
+    job: Omit<Job, 'browser'>,
+    allowedMs: number,
+    unwanted = new AbortController().signal,
+  ): Promise<Reply> {
     const { worker, failure } = this.start();
     const settled = new AbortController();
     const { signal } = settled;
+    const { port1: requests, port2: browser } = new MessageChannel();
     worker.ref();
     try {
       const detail = await failure;
       if (detail !== undefined) return { failure: NO_ENGINE, detail };
-      worker.postMessage(job);
+      worker.postMessage({ ...job, browser } satisfies Job, [browser]);
       return await Promise.race([
         once(worker, 'message', { signal }).then(([reply]) => reply as Reply),
         once(worker, 'exit', { signal }).then(([code]) => stopped(`Exit code ${String(code)}`)),
-        delay(allowedMs, { failure: 'took too long to process' }, { signal }),
+        this.serveBrowser(requests, allowedMs, signal),
         once(unwanted, 'abort', { signal }).then(() =>
           delay(GRACE_MS, stopped('No longer wanted'), { signal }),
         ),
@@ -206,7 +215,26 @@ export class ImageWorker implements Imaging {
       return stopped(error instanceof Error ? (error.stack ?? error.message) : String(error));
     } finally {
       settled.abort();
+      requests.close();
       worker.unref();
+    }
+  }
+
+  /** Answers a job's requests, until it has taken too long. The browser's time has limits of its own. */
+  private async serveBrowser(port: MessagePort, allowedMs: number, signal: AbortSignal): Promise<Reply> {
+    for (;;) {
+      const asked = await unlessAborted(once(port, 'message', { signal }), AbortSignal.timeout(allowedMs));
+      if (!asked) return { failure: 'took too long to process' };
+      const [request] = asked as [BrowserRequest];
+      const work =
+        'view' in request
+          ? this.browser.draw(request.svg, request.view, request.timesMs, signal)
+          : this.browser.measure(request.svg, signal);
+      const reply: BrowserReply = await work.then(
+        (result) => ({ result }),
+        (error: unknown) => ({ failure: error instanceof ImageError ? error.message : 'could not be drawn' }),
+      );
+      port.postMessage(reply);
     }
   }
 

@@ -1,20 +1,28 @@
 import { fileTypeFromBuffer } from 'file-type';
 import { imageSize } from 'image-size';
 import { leadingText } from './bytes';
+import { scaled } from './geometry';
 import { canonicalType, kindOf, SVG, UNKNOWN_TYPE } from './media-types';
 import { frameDelaysOf, orientationOf } from './metadata';
+import { statedSize } from './svg/size';
 import type { MediaInfo, Size } from './types';
 import { wavDurationMs } from './wav';
 
 /** What the bytes are, whatever their name or label says. Never rejects. */
 export async function sniff(bytes: Uint8Array): Promise<MediaInfo> {
   const svg = svgRootTag(bytes);
-  if (svg) return { mimeType: SVG, ...uprightSize(Buffer.from(svg), SVG) };
+  if (svg) return { mimeType: SVG, ...svgSize(svg) };
 
   const mimeType = await binaryType(bytes);
   const size = kindOf(mimeType) === 'image' ? uprightSize(bytes, mimeType) : undefined;
   const durationMs = durationOf(bytes, mimeType);
   return { mimeType, ...size, ...(durationMs !== undefined && { durationMs }) };
+}
+
+function svgSize(rootTag: string): Size | undefined {
+  const attributes = [...rootTag.matchAll(/\s([^\s=]+)\s*=\s*(["'])(.*?)\2/gs)];
+  const size = statedSize((wanted) => attributes.find(([, name]) => name === wanted)?.[3]);
+  return size && size.width > 0 && size.height > 0 ? scaled(size, 1) : undefined;
 }
 
 function durationOf(bytes: Uint8Array, mimeType: string): number | undefined {

@@ -2,13 +2,15 @@
 import { Console } from 'node:console';
 import { Session } from 'node:inspector';
 import { parentPort } from 'node:worker_threads';
+import { BrowserPort } from './engine/browser-port';
 import { type Job, operations, type Reply } from './engine/operations';
 import { ImageError } from './types';
 
 // libheif prints its errors, and the process's standard output may be a protocol.
 globalThis.console = new Console(process.stderr);
 
-async function answer({ operation, args }: Job): Promise<Reply> {
+async function answer({ operation, args, browser }: Job): Promise<Reply> {
+  BrowserPort.current = new BrowserPort(browser);
   try {
     return { result: await (operations[operation] as (...args: unknown[]) => Promise<unknown>)(...args) };
   } catch (error) {

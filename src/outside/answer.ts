@@ -62,7 +62,7 @@ async function pixelsOf(
         ...(copy.text === undefined ? [] : [text(copy.text)]),
       ];
     case 'text':
-      return [text(placeholder), text(copy.text)];
+      return [text([placeholder, copy.note].filter(Boolean).join(' ')), text(copy.text)];
     case 'missing':
       return [text(placeholderWithout(placeholder, { reason: 'missing' }))];
     case 'unusable':

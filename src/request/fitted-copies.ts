@@ -6,6 +6,7 @@ import { elideBase64 } from '../imaging/base64';
 import { leadingText } from '../imaging/bytes';
 import { SVG } from '../imaging/media-types';
 import { sniff } from '../imaging/sniff';
+import { decodeSvg } from '../imaging/svg/document';
 import type { Imaging } from '../imaging/imaging';
 import { type FitOptions, type FittedCopy, ImageError } from '../imaging/types';
 import type { Originals } from '../library/originals';
@@ -16,7 +17,7 @@ import { fitFrames } from './frame-sheets';
 /** What can go to a model for one original. An SVG goes as its source, and as pixels where it can. */
 export type Copy =
   | (FittedCopy & { type: 'pixels'; bytes: number; digest: string; text?: string })
-  | { type: 'text'; text: string; bytes: number }
+  | { type: 'text'; text: string; bytes: number; note?: string }
   | { type: 'missing' }
   | { type: 'unusable'; detail: string };
 
@@ -29,6 +30,8 @@ export interface CopyOptions extends FitOptions {
 
 const MAX_SVG_BYTES = 60_000;
 const CACHE_BYTES = 16_000_000;
+/** The browser or the font that an SVG lacked may be there by then. */
+const NOT_DRAWN_MS = 60_000;
 
 /** Fits originals for a model, remembering the latest, which the next request is likely to carry again. */
 export class FittedCopies {
@@ -52,10 +55,10 @@ export class FittedCopies {
     if (!bytes) return { type: 'missing' };
     try {
       const copy = await this.make({ ...media, bytes }, options);
-      this.cache.set(key, copy);
+      this.cache.set(key, copy, { ttl: 'note' in copy ? NOT_DRAWN_MS : 0 });
       return copy;
     } catch (error) {
-      return { type: 'unusable', detail: error instanceof ImageError ? error.message : 'could not be read' };
+      return { type: 'unusable', detail: whyUnusable(error) };
     }
   }
 
@@ -81,17 +84,38 @@ export class FittedCopies {
     return withCost(await this.imaging.fit(original, options));
   }
 
-  /** One that cannot be drawn still has its source. */
+  /** One that cannot be drawn still has its source, and says why that is all. */
   private async fitSvg(svg: Buffer, options: CopyOptions): Promise<Copy> {
     const { maxTiles, maxTotalBytes, maxSourceBytes = MAX_SVG_BYTES } = options;
-    const source = elideBase64(leadingText(svg, svg.length));
+    const source = elideBase64(sourceOf(svg));
     const text = clip(source, Math.floor(Math.min(MAX_SVG_BYTES, maxSourceBytes, maxTotalBytes / 2)));
     const bytes = Buffer.byteLength(text);
     const rest = { ...options, maxTotalBytes: maxTotalBytes - bytes };
-    const drawn = maxTiles > 0 ? await this.fit(svg, rest).catch(() => undefined) : undefined;
-    return drawn ? { ...drawn, text, bytes: drawn.bytes + bytes } : { type: 'text', text, bytes };
+    if (maxTiles === 0) return { type: 'text', text, bytes };
+    try {
+      const drawn = await this.fit(svg, rest);
+      return { ...drawn, text, bytes: drawn.bytes + bytes };
+    } catch (error) {
+      return {
+        type: 'text',
+        text,
+        bytes,
+        note: `It is not shown as a picture, because it ${whyUnusable(error)}.`,
+      };
+    }
   }
 }
+
+/** Text in a wrong encoding is still worth reading. */
+function sourceOf(svg: Buffer): string {
+  try {
+    return decodeSvg(svg);
+  } catch {
+    return leadingText(svg, svg.length);
+  }
+}
+
+const whyUnusable = (error: unknown) => (error instanceof ImageError ? error.message : 'could not be read');
 
 function withCost(copy: FittedCopy): Copy & { type: 'pixels' } {
   const bytes = copy.tiles.reduce((sum, tile) => sum + base64Length(tile.bytes.length), 0);

@@ -4,13 +4,16 @@ import { sha256 } from '../base/hash';
 import { oneLine } from '../base/text';
 import { typeNamedBy } from '../generation/image-options';
 import { MAX_ITEM_BYTES } from '../imaging/limits';
-import { SVG } from '../imaging/media-types';
+import { kindOf, SVG } from '../imaging/media-types';
 import { sniff } from '../imaging/sniff';
 import type { MediaInfo } from '../imaging/types';
+import type { KeptMedia } from '../library/intake';
 import type { ResultPart } from '../log/entries';
 import type { MediaRecord } from '../log/media';
 import { locateGiven, readIfExists } from './files/reading';
-import type { ToolContext, ToolEffects } from './tool';
+import { containsSecret, holdsSecrets } from './files/sensitive';
+import { assertLinksHold, embedLinks } from './svg-links';
+import { folderOf, type ToolContext, type ToolEffects } from './tool';
 
 /** What a `source` argument names: media of one of the folder's sessions, or a file in the folder. */
 export interface Source {
@@ -19,20 +22,43 @@ export interface Source {
   name: string;
   /** Its path in the folder, or else its name: what a recipe calls it. */
   place: string;
+  /** Absent for media that has no file in the folder. */
+  path?: string;
   bytes: Uint8Array;
   hash: string;
   info: MediaInfo;
   /** The record of these bytes, if a session has one. */
   record?: MediaRecord;
+  /** Of an SVG with its linked files embedded: the records of the files that it was put together from. */
+  madeFrom?: MediaRecord[];
 }
 
-export function openSource(context: ToolContext, source: string): Promise<Source> {
-  return findSource(context, source);
+/** An SVG of the folder comes with the files that it links embedded, and is then a picture of its own. */
+export async function openSource(context: ToolContext, source: string): Promise<Source> {
+  const found = await findSource(context, source);
+  const { label, path, info, bytes } = found;
+  if (info.mimeType !== SVG || path === undefined) return found;
+  const linked: Source[] = [];
+  const embedded = await embedLinks(folderOf(context), { path, bytes }, async (file) => {
+    const picture = await openFile(context, file.path, file.path, file.bytes);
+    assertNotExcluded(context, picture);
+    linked.push(picture);
+  });
+  if (embedded === bytes) return found;
+  // Under another hash, its exclusion would no longer hold.
+  assertNotExcluded(context, found);
+  const madeFrom = [found, ...linked].flatMap(({ record }) => record ?? []);
+  return { ...(await openFile(context, label, path, embedded)), madeFrom };
 }
 
-/** `openSource` for what is to be saved at `path`. */
-export function openSourceFor(context: ToolContext, source: string, path: string): Promise<Source> {
-  return typeNamedBy(path) === SVG ? findSource(context, source) : openSource(context, source);
+/** `openSource` for what is to be saved at `target`. An SVG that stays one keeps its bytes. */
+export async function openSourceFor(context: ToolContext, source: string, target: string): Promise<Source> {
+  if (typeNamedBy(target) !== SVG) return openSource(context, source);
+  const found = await findSource(context, source);
+  const { path, info, bytes } = found;
+  if (info.mimeType === SVG && path !== undefined)
+    await assertLinksHold(folderOf(context), { path, bytes }, target);
+  return found;
 }
 
 async function findSource(context: ToolContext, source: string): Promise<Source> {
@@ -43,7 +69,14 @@ async function findSource(context: ToolContext, source: string): Promise<Source>
   const { folder } = context.store;
   const file = folder === undefined ? undefined : await locateGiven(folder, source);
   const bytes = file && (await readIfExists(file, MAX_ITEM_BYTES));
-  if (bytes) return openFile(context, oneLine(source, 300), file.relative, bytes);
+  if (bytes) {
+    const opened = await openFile(context, oneLine(source, 300), file.relative, bytes);
+    // A copy under an ordinary name, or a picture of the text, would reach a model unasked.
+    const mayBeText = opened.info.mimeType === SVG || kindOf(opened.info.mimeType) === 'other';
+    if (mayBeText && (holdsSecrets(file.named, file.absolute) || containsSecret(bytes)))
+      throw new FileProblem(source, 'holds secrets, so it is not used as media');
+    return opened;
+  }
 
   const [other] = await ofOtherSessions(context, source, hasId);
   if (other) return openRecord(context, other);
@@ -56,11 +89,16 @@ async function openRecord(context: ToolContext, record: MediaRecord): Promise<So
   const label = `${oneLine(name, 200)} (${id})`;
   const bytes = await context.store.originals.read(record);
   if (!bytes) throw new FileProblem(label, "is missing from Easel's store, or damaged there");
-  const place = (await context.fileOf(record)) ?? name;
-  return { label, name, place, bytes, hash, info: await sniff(bytes), record };
+  const path = await context.fileOf(record);
+  return { label, name, place: path ?? name, path, bytes, hash, info: await sniff(bytes), record };
 }
 
-async function openFile(context: ToolContext, label: string, place: string, bytes: Buffer): Promise<Source> {
+async function openFile(
+  context: ToolContext,
+  label: string,
+  place: string,
+  bytes: Uint8Array,
+): Promise<Source> {
   const { originals } = context.store;
   const [hash, info] = [sha256(bytes), await sniff(bytes)];
   const hasBytes = (media: MediaRecord) => media.hash === hash;
@@ -74,7 +112,7 @@ async function openFile(context: ToolContext, label: string, place: string, byte
   const same = known[places.lastIndexOf(place)] ?? known[0];
   // Without its original a record is of no use, and keeping the file anew brings the original back.
   const record = same && (await originals.read(same)) ? same : undefined;
-  return { label, name: posix.basename(place), place, bytes, hash, info, record };
+  return { label, name: posix.basename(place), place, path: place, bytes, hash, info, record };
 }
 
 /** Oldest first. What one session excludes cannot be brought into another, where a copy would lose the mark. */
@@ -100,24 +138,36 @@ export function assertNotExcluded(context: ToolContext, source: Source): void {
   if (context.isExcluded(source)) throw new FileProblem(source.label, 'was excluded by the user');
 }
 
+/** Its record, which a file gets now. Excluding or erasing what an SVG links then covers the SVG too. */
+export function keepSource(
+  { keep }: ToolEffects,
+  { bytes, name, record, madeFrom = [] }: Source,
+): Promise<KeptMedia> {
+  if (record) return Promise.resolve({ part: { type: 'media', media: record }, notices: [] });
+  const lineage = madeFrom.length > 0 && {
+    parents: madeFrom.map(({ id }) => id),
+    derivedBy: 'compose' as const,
+  };
+  return keep({ bytes, name, origin: 'tool', toWorkspace: false, ...lineage });
+}
+
 /**
  * The ids of sources, for `parents`. One that is new to the session gets a part that the result must include: that
  * is how its record reaches the log. A file also gets an original.
  */
 export async function keepSources(
   context: ToolContext,
-  { keep }: ToolEffects,
+  effects: ToolEffects,
   sources: Source[],
 ): Promise<{ ids: string[]; parts: ResultPart[] }> {
   const ids = new Map<string, string>();
   const parts: ResultPart[] = [];
   const own = new Set(context.media().map(({ id }) => id));
-  for (const { record, bytes, name, hash, label } of sources) {
+  for (const source of sources) {
+    const { record, hash, label } = source;
     if (record && own.has(record.id)) ids.set(hash, record.id);
     if (ids.has(hash)) continue;
-    const part = record
-      ? ({ type: 'media', media: record } as const)
-      : (await keep({ bytes, name, origin: 'tool', toWorkspace: false })).part;
+    const { part } = await keepSource(effects, source);
     parts.push({ type: 'text', text: `The source, ${label}:` }, part);
     if (part.type === 'media') ids.set(hash, part.media.id);
   }

@@ -8,19 +8,25 @@ import { pixelWork } from '../imaging/image-worker';
 import { findDefect } from '../imaging/inspect';
 import { extensionFor, formatName, isDecodable, kindOf, SVG } from '../imaging/media-types';
 import { sniff } from '../imaging/sniff';
-import type { FramesWanted, Region } from '../imaging/types';
+import type { Conversion, FramesWanted, Region } from '../imaging/types';
 import type { IncomingMedia, KeptMedia } from '../library/intake';
 import type { ResultPart } from '../log/entries';
 import { DEFAULT_FRAMES, isRecording, MAX_FRAMES } from '../recordings/recordings';
 import { seconds } from '../request/placeholder';
 import { isNotebookName, parseNotebook, type Plot, plotsIn } from './files/notebook';
 import { boxArgument, sourceArgument } from './media-arguments';
-import { assertNotExcluded, keepSources, openSource, type Source } from './media-source';
+import { assertNotExcluded, keepSource, keepSources, openSource, type Source } from './media-source';
 import { defineTool, type ToolContext, type ToolEffects, type ToolOutput } from './tool';
 
 /** More would push one another out of the default budget. */
 const MAX_PLOTS = 6;
 const MAX_PLOTS_OF_CELL = 50;
+const TRIAL_DRAWING: Conversion = {
+  size: { width: 16, height: 16 },
+  fit: 'contain',
+  format: 'png',
+  quick: true,
+};
 
 export const viewMedia = defineTool({
   name: 'view_media',
@@ -79,14 +85,11 @@ async function viewWhole(
   source: Source,
 ): Promise<ToolOutput> {
   const { label, bytes, info, record } = source;
-  // Only decoding finds damage in the middle of a file. An SVG that cannot be drawn still goes as its source.
-  if (!record && info.mimeType !== SVG) await pixelWork(label, () => imaging.hasTransparency(bytes), signal);
-  return shown(await keepWhole(effects, source));
-}
-
-function keepWhole({ keep }: ToolEffects, { bytes, name, record }: Source): Promise<KeptMedia> {
-  if (record) return Promise.resolve({ part: { type: 'media', media: record }, notices: [] });
-  return keep({ bytes, name, origin: 'tool', toWorkspace: false });
+  // Only drawing finds what an SVG lacks, and only decoding finds damage in the middle of a file.
+  if (info.mimeType === SVG)
+    await pixelWork(label, () => imaging.convert(bytes, TRIAL_DRAWING, signal), signal);
+  else if (!record) await pixelWork(label, () => imaging.hasTransparency(bytes), signal);
+  return shown(await keepSource(effects, source));
 }
 
 async function viewRecording(
@@ -97,7 +100,7 @@ async function viewRecording(
 ): Promise<ToolOutput> {
   // The request takes the frames. This finds out whether it can.
   await framesOf(context, source, { count: frames });
-  return shown(await keepWhole(effects, source), [], frames);
+  return shown(await keepSource(effects, source), [], frames);
 }
 
 function framesOf(

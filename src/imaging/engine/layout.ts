@@ -15,13 +15,17 @@ export function layOutSource(
   placement: Placement,
   wholeFactor = false,
 ) {
-  const { exactSize } = source;
   const isSized = placement.size?.width !== undefined || placement.size?.height !== undefined;
-  if (!exactSize || !isSized) return layOut(region, placement, wholeFactor);
-  const exact = sameSize(region, source) ? { ...region, ...exactSize } : region;
+  if (!source.exactSize || !isSized) return layOut(region, placement, wholeFactor);
+  const exact = exactRegion(source, region);
   const factor = STEPS / Math.max(exact.width, exact.height);
   const layout = layOut(times(exact, factor), placement);
   return { ...layout, region: times(layout.region, 1 / factor) };
+}
+
+/** The whole of a drawing has the shape that it had before its size was rounded. */
+export function exactRegion(source: Size & { exactSize?: Size }, region: Region): Region {
+  return sameSize(region, source) ? { ...region, ...source.exactSize } : region;
 }
 
 function times({ x, y, width, height }: Region, factor: number): Region {

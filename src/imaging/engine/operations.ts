@@ -1,3 +1,4 @@
+import type { MessagePort } from 'node:worker_threads';
 import { isOpaque } from '../png';
 import { areaInput, pasteBack } from './area';
 import { compare } from './compare';
@@ -24,6 +25,8 @@ export type Operations = typeof operations;
 export interface Job {
   operation: keyof Operations;
   args: unknown[];
+  /** For what an SVG needs of the browser. */
+  browser: MessagePort;
 }
 
 /** From the thread, one for each job. After a failure that is not `isClean`, the thread is not to be trusted. */

@@ -1,38 +1,19 @@
-/** resvg as WebAssembly has no network and no files, so whatever an SVG links to is simply not drawn. */
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { initWasm, Resvg, type ResvgRenderOptions } from '@resvg/resvg-wasm';
-import { leadingText } from '../bytes';
-import type { Pixels, Size } from '../types';
-import { BUNDLED_FAMILY, bundledFont } from './fonts';
+import { initWasm, Resvg } from '@resvg/resvg-wasm';
+import type { Pixels } from '../types';
 
 let started: Promise<void> | undefined;
 
-interface Drawing extends Size {
-  draw(scale: number): Pixels;
-}
-
-export async function openSvg(bytes: Uint8Array): Promise<Drawing> {
+/** Draws with resvg, at the size that the markup states. Only for markup that Easel wrote: see `plainSvg`. */
+export async function drawMarkup(markup: string): Promise<Pixels> {
   await (started ??= initWasm(readFileSync(join(__dirname, 'resvg.wasm'))));
-  const markup = leadingText(bytes, bytes.length).trimStart();
-  const fontBuffers = markup.includes('text') ? [bundledFont('regular'), bundledFont('bold')] : [];
-  const parse = (fitTo?: ResvgRenderOptions['fitTo']) =>
-    new Resvg(markup, { fitTo, font: { fontBuffers, defaultFontFamily: BUNDLED_FAMILY }, dpi: 96 });
-
-  const measured = parse();
-  const width = Math.max(1, Math.round(measured.width));
-  const height = Math.max(1, Math.round(measured.height));
-  measured.free();
-  const draw = (scale: number) => {
-    const mode = width >= height ? 'width' : 'height';
-    const svg = parse({ mode, value: Math.max(1, Math.round(Math.max(width, height) * scale)) });
-    const image = svg.render();
-    const pixels = { width: image.width, height: image.height, rgba: unmultiplied(image.pixels) };
-    image.free();
-    svg.free();
-    return pixels;
-  };
-  return { width, height, draw };
+  const svg = new Resvg(markup, { dpi: 96 });
+  const image = svg.render();
+  const pixels = { width: image.width, height: image.height, rgba: unmultiplied(image.pixels) };
+  image.free();
+  svg.free();
+  return pixels;
 }
 
 function unmultiplied(rgba: Uint8Array): Uint8Array {
@@ -44,4 +25,10 @@ function unmultiplied(rgba: Uint8Array): Uint8Array {
     }
   }
   return rgba;
+}
+
+export async function openSvg(bytes: Buffer) {
+  const pixels = await drawMarkup(bytes.toString());
+  const draw: (scale: 1) => Pixels = () => pixels;
+  return { draw };
 }

@@ -1,33 +1,80 @@
-import { asBuffer } from '../bytes';
-import { sameSize, scaled, wholeOf } from '../geometry';
+/** An SVG as a browser draws it. resvg stands in for the browser where it is known to give the same. */
+import { scaled, wholeOf } from '../geometry';
 import { MAX_PIXELS } from '../limits';
-import { ImageError } from '../types';
-import { type Reading, type Source, sourceOf } from './source';
+import { attributeOf, parseSvg, SVG_NAMESPACE, type SvgDocument } from '../svg/document';
+import type { View } from '../svg/drawing';
+import { statedSize, viewBoxSize } from '../svg/size';
+import { ImageError, type Pixels, type Region, type Size } from '../types';
+import { type Drawing, openInBrowser } from './browser-svg';
+import { exactRegion } from './layout';
+import { CLEAR, onGround } from './pixels';
+import { markupOf, type PlainElement, plainSvg } from './plain-svg';
+import type { Reading, Source } from './source';
 
-/** For a small part that is wanted large, the whole is drawn no larger than this and the part is scaled. */
-const MAX_DRAWN_PIXELS = 32_000_000;
+/** A browser lays out nothing longer. */
+const MAX_WHOLE_EDGE = 2 ** 24;
 
 export async function openVector(bytes: Uint8Array): Promise<Source> {
-  const drawing = await (await import('./svg')).openSvg(asBuffer(bytes));
-  const { width, height } = drawing;
-  const read = async ({ region = wholeOf(drawing), size = region, kernel }: Reading = {}) => {
-    if (size.width * size.height > MAX_PIXELS) {
-      throw new ImageError(`is ${width}x${height}, too large to draw whole. Give a size`);
+  const { size: exactSize, draw, animation } = await openDrawing(parseSvg(bytes));
+  const own = { ...scaled(exactSize, 1), exactSize };
+  const frame = ({ region = wholeOf(own), size = region }: Reading, count = 1) => {
+    if (size.width * size.height * count > MAX_PIXELS) {
+      const frames = count > 1 ? ` in ${count} frames` : '';
+      throw new ImageError(`is ${own.width}x${own.height}${frames}, too large to draw whole. Give a size`);
     }
-    const wanted = Math.max(size.width / region.width, size.height / region.height);
-    const limit = Math.max(MAX_DRAWN_PIXELS, size.width * size.height);
-    const whole = drawing.draw(Math.min(wanted, Math.sqrt(limit / (width * height))));
-    const scale = whole.width / width;
-    const part = scaled(region, scale);
-    const x = Math.max(0, Math.min(Math.round(region.x * scale), whole.width - part.width));
-    const y = Math.max(0, Math.min(Math.round(region.y * scale), whole.height - part.height));
-    const inside = {
-      x,
-      y,
-      width: Math.min(part.width, whole.width),
-      height: Math.min(part.height, whole.height),
-    };
-    return sourceOf(whole).read({ region: sameSize(region, drawing) ? undefined : inside, size, kernel });
+    const view = viewOf(exactSize, exactRegion(own, region), size);
+    const isFilled = view.part.width === size.width && view.part.height === size.height;
+    return { view, centred: (pixels: Pixels) => (isFilled ? pixels : onGround(pixels, CLEAR, size)) };
   };
-  return { width, height, read, isVector: true };
+  return {
+    ...own,
+    isVector: true,
+    async read(reading = {}) {
+      const { view, centred } = frame(reading);
+      return centred(await draw(view));
+    },
+    animation: animation && {
+      ...animation,
+      async read(reading = {}) {
+        const { view, centred } = frame(reading, animation.delaysMs.length);
+        return (await animation.draw(view)).map(centred);
+      },
+    },
+  };
+}
+
+/** A drawing is stretched by no more than rounding demands. It leaves room in a size of another shape. */
+function viewOf(drawing: Size, region: Region, size: Size): View {
+  const contained = scaled(region, Math.min(size.width / region.width, size.height / region.height));
+  const isNear = size.width - contained.width <= 1 && size.height - contained.height <= 1;
+  const isRounded = [size.width / region.width, size.height / region.height].some((scale) => {
+    const { width, height } = scaled(region, scale);
+    return width === size.width && height === size.height;
+  });
+  const { width, height } = isNear || isRounded ? size : contained;
+  const [across, down] = [width / region.width, height / region.height];
+  const whole = { width: Math.round(drawing.width * across), height: Math.round(drawing.height * down) };
+  if (Math.max(whole.width, whole.height) > MAX_WHOLE_EDGE)
+    throw new ImageError('cannot be enlarged that far');
+  return { whole, part: { x: Math.round(region.x * across), y: Math.round(region.y * down), width, height } };
+}
+
+async function openDrawing(document: SvgDocument): Promise<Drawing> {
+  const size = statedSize((name) => attributeOf(document.root, name));
+  if (size && !(size.width > 0 && size.height > 0))
+    throw new ImageError('has a width or height of 0 or less, so it shows nothing');
+  const plain = plainSvg(document);
+  if ('feature' in plain) return openInBrowser(document, size, plain.feature);
+  if (!size) return openInBrowser(document, size, 'no size or viewBox');
+  return { size, draw: async (view) => (await import('./svg')).drawMarkup(framed(plain, size, view)) };
+}
+
+/** The root goes inside another, so that its percentages stay those of the whole when only a part is drawn. */
+function framed(root: PlainElement, size: Size, { whole, part }: View): string {
+  const { attributes } = root;
+  if (!viewBoxSize(attributes.get('viewBox'))) attributes.set('viewBox', `0 0 ${size.width} ${size.height}`);
+  const place = { x: 0, y: 0, ...size, overflow: 'visible' };
+  for (const [name, value] of Object.entries(place)) attributes.set(name, String(value));
+  const transform = `translate(${-part.x} ${-part.y}) scale(${whole.width / size.width} ${whole.height / size.height})`;
+  return `<svg xmlns="${SVG_NAMESPACE}" width="${part.width}" height="${part.height}"><g transform="${transform}">${markupOf(root)}</g></svg>`;
 }

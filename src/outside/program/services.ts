@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { TextCodec } from '../../base/encoding';
 import type { Diagnostics } from '../../base/errors';
 import { Browser } from '../../browser/browser';
+import { DrawingBrowser } from '../../browser/drawing';
 import { ImageWorker } from '../../imaging/image-worker';
 import { storageRoot } from '../../library/store-location';
 import { ProviderCatalog } from '../../providers/catalog';
@@ -41,8 +42,9 @@ export function programServices({
   read,
   diagnostics,
 }: Options): Services & { imaging: ImageWorker } {
-  const imaging = new ImageWorker(join(dist, 'imaging', 'worker.cjs'));
-  const browser = new Browser({ path: () => read('browserPath'), env: process.env, diagnostics });
+  const browserOptions = { path: () => read('browserPath'), env: process.env, diagnostics };
+  const browser = new Browser(browserOptions);
+  const imaging = new ImageWorker(join(dist, 'imaging', 'worker.cjs'), new DrawingBrowser(browserOptions));
   const recordings = new Recordings(imaging, browser, process.env);
   // The manifest catches up from the journal in each run.
   const state = new Map<string, unknown>();

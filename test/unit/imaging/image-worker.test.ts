@@ -7,7 +7,7 @@ import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { ImageWorker } from '../../../src/imaging/image-worker';
 import { jpeg, png, screenshot, withExif } from '../../support/images';
-import { testWorkerScript } from '../../support/imaging';
+import { testSvgBrowser, testWorkerScript } from '../../support/imaging';
 import { OPTIONS } from './fitting';
 
 /** Misbehaves as the width of the requested size says. */
@@ -44,13 +44,13 @@ describe('ImageWorker', () => {
   });
 
   it("returns bytes of their own, which the engine's later work cannot change", async () => {
-    worker = new ImageWorker(script);
+    worker = new ImageWorker(script, testSvgBrowser);
     const { bytes } = await worker.convert(image, { size: { width: 64 } });
     assert.ok(bytes.buffer instanceof ArrayBuffer);
   });
 
   it('refuses a defect without starting a thread', async () => {
-    worker = new ImageWorker(script);
+    worker = new ImageWorker(script, testSvgBrowser);
     await assert.rejects(
       worker.fit(screenshot().subarray(0, 500_000), OPTIONS),
       /^ImageError: is cut short$/,
@@ -59,7 +59,7 @@ describe('ImageWorker', () => {
   });
 
   it("answers concurrent jobs on one thread, and leaves the callers' buffers whole", async () => {
-    worker = new ImageWorker(script);
+    worker = new ImageWorker(script, testSvgBrowser);
     const widths = [900, 1000, 1100];
     const images = widths.map((width) => Uint8Array.from(png({ width })));
     const copies = await Promise.all(images.map((bytes) => worker.fit(bytes, OPTIONS)));
@@ -75,7 +75,7 @@ describe('ImageWorker', () => {
   });
 
   it('keeps its thread after a damaged picture, and replaces it soon after a large one', async () => {
-    worker = new ImageWorker(script, { idleMs: 600_000 });
+    worker = new ImageWorker(script, testSvgBrowser, { idleMs: 600_000 });
     await assert.rejects(worker.hasTransparency(screenshot().fill(0, 2000, 9000)), /is damaged/);
     assert.equal(await worker.hasTransparency(png({ width: 4000, height: 3000 })), false);
     assert.equal(threads.length, 1);
@@ -86,7 +86,7 @@ describe('ImageWorker', () => {
   });
 
   it('has a thread ready while it is kept warm, and lets it end afterwards', async () => {
-    worker = new ImageWorker(faultyScript, { idleMs: 1 });
+    worker = new ImageWorker(faultyScript, testSvgBrowser, { idleMs: 1 });
     const hold = worker.keepWarm();
     await once(process, 'worker');
     await ask(ANSWER);
@@ -99,7 +99,7 @@ describe('ImageWorker', () => {
   });
 
   it('gives up a job that is no longer wanted, and does the next', async () => {
-    worker = new ImageWorker(faultyScript);
+    worker = new ImageWorker(faultyScript, testSvgBrowser);
     await ask(ANSWER);
     const hanging = worker.convert(image, { size: { width: HANG, height: 1 } }, AbortSignal.timeout(300));
     await Promise.all([assert.rejects(hanging, { name: 'ImageError' }), ask(ANSWER)]);
@@ -111,7 +111,7 @@ describe('ImageWorker', () => {
     ['hangs', HANG, /took too long/],
   ]) {
     it(`fails only the job during which the thread ${fault}`, async () => {
-      worker = new ImageWorker(faultyScript, width === HANG ? { timeoutMs: 2000 } : {});
+      worker = new ImageWorker(faultyScript, testSvgBrowser, width === HANG ? { timeoutMs: 2000 } : {});
       const [, next] = await Promise.all([
         assert.rejects(ask(width), { name: 'ImageError', message }),
         ask(ANSWER),
@@ -121,7 +121,7 @@ describe('ImageWorker', () => {
   }
 
   it('that cannot start still sends what a model takes as it is, without a location, and says what it cannot do', async () => {
-    worker = new ImageWorker(`${script}.missing`);
+    worker = new ImageWorker(`${script}.missing`, testSvgBrowser);
     const photo = jpeg();
     const { tiles } = await worker.fit(withExif(photo, { gps: true }), OPTIONS);
     assert.deepEqual(Buffer.from(tiles[0].bytes), photo);
@@ -135,7 +135,7 @@ describe('ImageWorker', () => {
   });
 
   it('ends an idle thread, and starts another when needed', async () => {
-    worker = new ImageWorker(faultyScript, { idleMs: 20 });
+    worker = new ImageWorker(faultyScript, testSvgBrowser, { idleMs: 20 });
     await ask(ANSWER);
     await once(threads[0], 'exit');
     await ask(ANSWER);
@@ -143,7 +143,7 @@ describe('ImageWorker', () => {
   });
 
   it('fails running and waiting jobs when disposed', async () => {
-    worker = new ImageWorker(faultyScript);
+    worker = new ImageWorker(faultyScript, testSvgBrowser);
     const jobs = Promise.allSettled([ask(HANG), ask(ANSWER)]);
     await once(process, 'worker');
     worker.dispose();
@@ -158,7 +158,7 @@ describe('ImageWorker', () => {
     const program = `
       import { ImageWorker } from ${from('../../../src/imaging/image-worker.ts')};
       import { png } from ${from('../../support/images.ts')};
-      const worker = new ImageWorker(${JSON.stringify(script)}, { idleMs: 3_600_000 });
+      const worker = new ImageWorker(${JSON.stringify(script)}, undefined, { idleMs: 3_600_000 });
       for (const alpha of [false, true]) process.stdout.write(await worker.hasTransparency(png({ alpha })) + ' ');`;
     const flags = ['--import', 'tsx', '--input-type=module', '--eval', program];
     const { stdout } = await promisify(execFile)(process.execPath, flags, { timeout: 25_000 });

@@ -1,0 +1,121 @@
+/** An SVG that only the user's browser can draw. */
+import { oneLine } from '../../base/text';
+import { sniff } from '../sniff';
+import {
+  attributeOf,
+  elementsOf,
+  HTML_NAMESPACE,
+  serializeSvg,
+  type SvgDocument,
+  textOf,
+  type XmlElement,
+} from '../svg/document';
+import type { SvgMeasures, View } from '../svg/drawing';
+import { isEmbedded, isExternal, linksOf } from '../svg/links';
+import { DEFAULT_SIZE, viewBoxSize } from '../svg/size';
+import { ImageError, type Pixels, type Size } from '../types';
+import { BrowserPort } from './browser-port';
+import { openRaster } from './raster';
+import type { Animation } from './source';
+
+export interface Drawing {
+  size: Size;
+  draw: (view: View) => Promise<Pixels>;
+  animation?: Animation & { draw: (view: View) => Promise<Pixels[]> };
+}
+
+const FRAME_MS = 40;
+const MAX_FRAMES = 100;
+
+export async function openInBrowser(
+  document: SvgDocument,
+  stated: Size | undefined,
+  feature: string,
+): Promise<Drawing> {
+  await assertDrawable(document);
+  const browser = BrowserPort.current;
+  const { root } = document;
+  const svg = () => ({ markup: serializeSvg(document), feature });
+  const {
+    extent = DEFAULT_SIZE,
+    endMs = 0,
+    roundMs = 0,
+  }: Partial<SvgMeasures> = stated && !elementsOf(root).some(mayMove) ? {} : await browser.measure(svg());
+  const size = stated ?? extent;
+  makeScalable(root, size);
+  const scalable = svg();
+
+  const drawAt = async (view: View, timesMs: number[]) => {
+    const frames: Pixels[] = [];
+    for (const png of await browser.draw(scalable, view, timesMs))
+      frames.push(await (await openRaster(png, 'image/png')).read());
+    return frames;
+  };
+  return {
+    size,
+    // What fades or draws itself in shows nothing at first.
+    draw: async (view) => (await drawAt(view, [endMs]))[0] as Pixels,
+    animation: endMs > 0 || roundMs > 0 ? animationOf(endMs, roundMs, drawAt) : undefined,
+  };
+}
+
+function animationOf(
+  endMs: number,
+  roundMs: number,
+  drawAt: (view: View, timesMs: number[]) => Promise<Pixels[]>,
+): Drawing['animation'] {
+  const isEndless = roundMs > 0;
+  const durationMs = isEndless ? roundMs * Math.max(1, Math.ceil(endMs / roundMs)) : endMs;
+  // A GIF counts in hundredths of a second.
+  const stepMs = Math.max(FRAME_MS, Math.ceil(durationMs / MAX_FRAMES / 10) * 10);
+  const steps = Math.max(2, Math.round(durationMs / stepMs));
+  const timesMs = Array.from(
+    { length: isEndless ? steps : steps + 1 },
+    (_, index) => (index * durationMs) / steps,
+  );
+  return {
+    delaysMs: timesMs.map(() => stepMs),
+    loops: isEndless ? 0 : 1,
+    draw: (view) => drawAt(view, timesMs),
+  };
+}
+
+function mayMove(element: XmlElement): boolean {
+  return (
+    /^(animate|set$)/.test(element.local) ||
+    (element.local === 'style' && /keyframes|@import/i.test(textOf(element)))
+  );
+}
+
+/** So that it fills whatever size it is given, as a picture does. */
+function makeScalable(root: XmlElement, size: Size): void {
+  const set = (name: string, value: string) => {
+    root.attributes = root.attributes.filter((attribute) => attribute.name !== name);
+    root.attributes.push({ name, local: name, prefix: '', uri: '', value });
+  };
+  const box = viewBoxSize(attributeOf(root, 'viewBox'));
+  if (!box) set('viewBox', `0 0 ${size.width} ${size.height}`);
+  // A size in whole pixels would otherwise leave a half-clear line at two edges.
+  if (!box || Math.abs((box.width * size.height) / (box.height * size.width) - 1) < 1e-3)
+    set('preserveAspectRatio', 'none');
+}
+
+/** Refuses what the browser would leave out in silence. */
+async function assertDrawable(document: SvgDocument): Promise<void> {
+  const player = elementsOf(document.root).find(
+    ({ uri, local }) => uri === HTML_NAMESPACE && /^(i?frame|object|embed|video|audio)$/.test(local),
+  );
+  if (player) throw new ImageError(`holds a <${player.local}>, which is not drawn in a picture`);
+  for (const link of linksOf(document)) {
+    if (isExternal(link))
+      throw new ImageError(
+        `links "${oneLine(link.url, 200)}", which can be read only for an SVG file of the folder`,
+      );
+    if (!isEmbedded(link)) continue;
+    if (link.kind === 'part')
+      throw new ImageError('has a <use> of a data: URL, which browsers no longer draw');
+    const data = /^[^,]*;base64,/i.exec(link.url);
+    if (data && (await sniff(Buffer.from(link.url.slice(data[0].length), 'base64'))).durationMs)
+      throw new ImageError('holds an animated picture, which cannot be drawn at a known frame');
+  }
+}

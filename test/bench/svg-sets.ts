@@ -1,0 +1,119 @@
+/**
+ * Draws folders of SVG files as Easel's tools do, and holds each against Chromium:
+ *
+ *     node --import tsx test/bench/svg-sets.ts [--sample N] [--keep DIRECTORY] [--only resvg] FOLDER…
+ *
+ * `--sample` takes the same N files of each folder every time. `--keep` gets both pictures of each mismatch.
+ */
+import { createHash } from 'node:crypto';
+import { mkdirSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { chromium } from 'playwright-core';
+import sharp from 'sharp';
+import { findChromium } from '../../scripts/editor/find-chromium';
+import { FileProblem } from '../../src/base/errors';
+import { ImageWorker } from '../../src/imaging/image-worker';
+import { sniff } from '../../src/imaging/sniff';
+import type { SvgBrowser } from '../../src/imaging/svg/drawing';
+import { ImageError, type Pixels } from '../../src/imaging/types';
+import { embedLinks } from '../../src/tools/svg-links';
+import { testSvgBrowser, testWorkerScript } from '../support/imaging';
+import { pixelsOf, serveFolder, shareUnlike, shownByChromium } from '../support/svg-judge';
+
+const SIDE = 200;
+const MAX_SHARE_UNLIKE = 0.002;
+
+const { values, positionals: folders } = parseArgs({
+  allowPositionals: true,
+  options: { sample: { type: 'string' }, keep: { type: 'string' }, only: { type: 'string' } },
+});
+
+function filesIn(folder: string): string[] {
+  const rank = (path: string) => createHash('sha256').update(path).digest('hex');
+  const all = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((path) =>
+    path.endsWith('.svg'),
+  );
+  const ranked = all.map((path) => [rank(path), path]).sort();
+  return ranked.slice(0, Number(values.sample ?? Infinity)).map(([, path]) => path);
+}
+
+async function keep(name: string, pictures: Pixels[]): Promise<void> {
+  if (!values.keep) return;
+  mkdirSync(values.keep, { recursive: true });
+  const pngs = pictures.map(({ width, height, rgba }) =>
+    sharp(rgba, { raw: { width, height, channels: 4 } })
+      .png()
+      .toBuffer(),
+  );
+  await sharp(await Promise.all(pngs), { join: { across: 2, shim: 4 } }).toFile(
+    join(values.keep, `${name.replace(/\W+/g, '-')}.png`),
+  );
+}
+
+async function main(): Promise<void> {
+  let feature: string | undefined;
+  const noting = <Method extends 'draw' | 'measure'>(method: Method) =>
+    ((svg, ...rest) => {
+      feature = svg.feature;
+      if (values.only === 'resvg') return Promise.reject(new ImageError(`uses ${feature}`));
+      return testSvgBrowser[method as string](svg, ...rest);
+    }) as SvgBrowser[Method];
+  const browser = { draw: noting('draw'), measure: noting('measure'), close: () => testSvgBrowser.close() };
+  const imaging = new ImageWorker(await testWorkerScript(), browser);
+  const judge = await chromium.launch({ executablePath: findChromium(), args: ['--disable-lcd-text'] });
+
+  const table = {};
+  for (const folder of folders.map((each) => realpathSync(each))) {
+    const page = await judge.newPage();
+    await serveFolder(page, folder);
+    const counts = (table[basename(folder)] = {
+      files: 0,
+      resvg: 0,
+      browser: 0,
+      animated: 0,
+      refused: 0,
+      unlike: 0,
+    });
+    for (const path of filesIn(folder)) {
+      counts.files++;
+      feature = undefined;
+      try {
+        const file = readFileSync(join(folder, path));
+        const bytes = await embedLinks(folder, { path, bytes: file }, async () => {});
+        const { width = 2, height = 1 } = await sniff(bytes);
+        const size = width >= height ? { width: SIDE } : { height: SIDE };
+        const drawn = await imaging.convert(bytes, {
+          format: 'png',
+          size: (await sniff(bytes)).width ? size : undefined,
+        });
+        // The judge's clock cannot be set for a picture.
+        if (drawn.animation) {
+          counts.animated++;
+          continue;
+        }
+        const pictures = [
+          await pixelsOf(drawn.bytes),
+          await shownByChromium(page, path, drawn, bytes === file ? 'img' : 'object'),
+        ];
+        const share = shareUnlike(pictures[0], pictures[1]);
+        const way = feature === undefined ? 'resvg' : 'browser';
+        counts[share > MAX_SHARE_UNLIKE ? 'unlike' : way]++;
+        if (share <= MAX_SHARE_UNLIKE) continue;
+        console.log(`unlike   ${path}: ${(share * 100).toFixed(2)}% by ${way}`);
+        await keep(`${basename(folder)}-${path}`, pictures);
+      } catch (error) {
+        if (!(error instanceof ImageError || error instanceof FileProblem)) throw error;
+        counts.refused++;
+        console.log(`refused  ${path}: ${error instanceof FileProblem ? error.why : error.message}`);
+      }
+    }
+    await page.close();
+    if (counts.unlike > 0) process.exitCode = 1;
+  }
+  console.table(table);
+  imaging.dispose();
+  await judge.close();
+}
+
+void main();
