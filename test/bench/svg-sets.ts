@@ -14,7 +14,8 @@ import sharp from 'sharp';
 import { findChromium } from '../../scripts/editor/find-chromium';
 import { FileProblem } from '../../src/base/errors';
 import { ImageWorker } from '../../src/imaging/image-worker';
-import { sniff } from '../../src/imaging/sniff';
+import { attributeOf, parseSvg } from '../../src/imaging/svg/document';
+import { statedSize } from '../../src/imaging/svg/size';
 import type { SvgBrowser } from '../../src/imaging/svg/drawing';
 import { ImageError, type Pixels } from '../../src/imaging/types';
 import { embedLinks } from '../../src/tools/svg-links';
@@ -36,6 +37,19 @@ function filesIn(folder: string): string[] {
   );
   const ranked = all.map((path) => [rank(path), path]).sort();
   return ranked.slice(0, Number(values.sample ?? Infinity)).map(([, path]) => path);
+}
+
+/** Easel fills a size that rounding has put out of shape, and Chromium leaves a hairline. This one needs least rounding. */
+function sizeFor(svg: Uint8Array) {
+  const { root } = parseSvg(svg);
+  const stated = statedSize((name) => attributeOf(root, name));
+  if (!stated) return undefined;
+  const ratio = Math.min(stated.width, stated.height) / Math.max(stated.width, stated.height);
+  const rounding = (side: number) => Math.abs(side * ratio - Math.round(side * ratio));
+  const [side] = Array.from({ length: 100 }, (_, index) => SIDE + index).sort(
+    (a, b) => rounding(a) - rounding(b),
+  );
+  return stated.width >= stated.height ? { width: side } : { height: side };
 }
 
 async function keep(name: string, pictures: Pixels[]): Promise<void> {
@@ -81,11 +95,9 @@ async function main(): Promise<void> {
       try {
         const file = readFileSync(join(folder, path));
         const bytes = await embedLinks(folder, { path, bytes: file }, async () => {});
-        const { width = 2, height = 1 } = await sniff(bytes);
-        const size = width >= height ? { width: SIDE } : { height: SIDE };
         const drawn = await imaging.convert(bytes, {
           format: 'png',
-          size: (await sniff(bytes)).width ? size : undefined,
+          size: sizeFor(bytes),
         });
         // The judge's clock cannot be set for a picture.
         if (drawn.animation) {

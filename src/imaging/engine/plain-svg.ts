@@ -15,6 +15,7 @@ import {
   ELEMENTS,
   IDLE_ATTRIBUTES,
   IDLE_PROPERTIES,
+  ON_VIEWPORTS,
   PROPERTIES,
   type Syntax,
   targetsOf,
@@ -60,6 +61,8 @@ function plainElement(element: XmlElement, rules: Rules): PlainElement {
   const { local: name } = element;
   const rule = ELEMENTS.get(name);
   const attributes = new Map<string, string>();
+  const isViewport = name === 'svg' || name === 'symbol';
+  const property = (key: string) => (isViewport ? ON_VIEWPORTS.get(key) : undefined) ?? PROPERTIES.get(key);
   const set = (key: string, value: string, syntax: Syntax | undefined, written: string) => {
     const checked = syntax?.(value);
     if (checked !== undefined) attributes.set(key, checked);
@@ -71,15 +74,9 @@ function plainElement(element: XmlElement, rules: Rules): PlainElement {
     // Editors keep their own notes in their own namespaces.
     if (IDLE_ATTRIBUTES.test(key) || (key.includes(':') && !key.startsWith('xml:'))) continue;
     if (attributes.has(key)) throw new NotPlain(`both href and ${written}`);
-    set(
-      key,
-      value.trim(),
-      rule?.attributes.get(key) ?? PROPERTIES.get(key),
-      `${written}="${value}" on <${name}>`,
-    );
+    set(key, value.trim(), rule?.attributes.get(key) ?? property(key), `${written}="${value}" on <${name}>`);
   }
-  for (const [key, value] of stylesOf(element, rules))
-    set(key, value, PROPERTIES.get(key), `${key}: ${value}`);
+  for (const [key, value] of stylesOf(element, rules)) set(key, value, property(key), `${key}: ${value}`);
 
   const children = element.children.flatMap((child) => {
     if (typeof child === 'string' || child.uri !== SVG_NAMESPACE || DESCRIPTIONS.has(child.local)) return [];

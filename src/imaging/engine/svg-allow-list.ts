@@ -42,11 +42,20 @@ const number = matching(N);
 const coordinate = matching(N + UNIT);
 const length = matching(`(?!-)${N}${UNIT}`);
 const positiveLength = matching(`${POSITIVE}${N}${UNIT}`);
-const transform = matching(String.raw`(?:(?:${TRANSFORM})(?:\s*,\s*(?=\w)|\s*))*`);
+const transformList = matching(String.raw`(?:(?:${TRANSFORM})(?:\s*,\s*(?=\w)|\s*))*`);
+/** One that flattens the plane hides a shape in Chromium, and is ignored by resvg. */
+const transform: Syntax = (value) => {
+  const flattens = [...value.matchAll(/(matrix|scale)\s*\(([^)]*)/g)].some(([, , list = '']) => {
+    const factors = list.match(new RegExp(NUMBER, 'g'))?.map(Number) ?? [];
+    const [a = 0, b = 0, c = 0, d = 0] = factors;
+    return factors.length === 6 ? Math.abs(a * d - b * c) < 1e-9 : factors.includes(0);
+  });
+  return flattens ? undefined : transformList(value);
+};
 const units = matching('userSpaceOnUse|objectBoundingBox');
 const rule = matching('nonzero|evenodd');
 const viewBox = matching(`${numbers(2)}(?:${AND}${POSITIVE}${N}){2}`);
-const aspectRatio = matching('none|x(?:Min|Mid|Max)Y(?:Min|Mid|Max)(?: (?:meet|slice))?');
+const aspectRatio = matching('x(?:Min|Mid|Max)Y(?:Min|Mid|Max)(?: (?:meet|slice))?');
 const href = matching(String.raw`#[\w.:-]+`);
 const reference: Syntax = (value) =>
   /^url\((["']?)(#[\w.:-]+)\1\)$/.exec(value)?.[2]?.replace(/.+/, 'url($&)');
@@ -167,6 +176,13 @@ export const ELEMENTS = new Map(
     stop: element({ offset: matching(`${N}%?`) }),
   }),
 );
+
+/** Where an element makes a viewport of its own, only these values of these properties are known. */
+export const ON_VIEWPORTS = table({
+  opacity: matching('1'),
+  display: matching('inline|block|inline-block'),
+  'clip-path': matching('none'),
+});
 
 /** What each way to refer to an element may lead to. */
 export function targetsOf(element: string, attribute: string): string[] {

@@ -20,6 +20,10 @@ const CSS_URL = /\/\*[^]*?(?:\*\/|$)|@namespace[^;]*|\burl\(\s*(?:"([^"]*)"|'([^
 const TAKES_URL = /^(style|fill|stroke|filter|mask|clip-path|marker-(start|mid|end))$/;
 /** These load nothing for a picture. */
 const INERT = new Set(['a', 'script', 'color-profile', 'cursor', 'font-face-uri']);
+const isInert = (element: XmlElement) =>
+  element.local === 'link'
+    ? !/stylesheet/i.test(attributeOf(element, 'rel') ?? '')
+    : INERT.has(element.local);
 const KINDS = new Map<string, Link['kind']>([
   ['image', 'picture'],
   ['feImage', 'picture'],
@@ -42,7 +46,7 @@ export function replaceLinks(root: XmlElement, replacement: (link: Link) => stri
       const { name, local, uri, value } = attribute;
       const isAddress = uri === XLINK_NAMESPACE ? local === 'href' : name === 'href' || name === 'src';
       if (TAKES_URL.test(name)) attribute.value = inCss(value);
-      else if (isAddress && value.trim() && !INERT.has(element.local))
+      else if (isAddress && value.trim() && !isInert(element))
         attribute.value =
           replacement({ url: value.trim(), kind: KINDS.get(element.local) ?? 'other' }) ?? value;
     }

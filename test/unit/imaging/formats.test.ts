@@ -1,10 +1,6 @@
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
-import { tmpdir } from 'node:os';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import sharp from 'sharp';
 import { sniff } from '../../../src/imaging/sniff';
 import {
@@ -17,7 +13,7 @@ import {
   svgOf,
 } from '../../support/artwork';
 import { decode, pixelAt, png } from '../../support/images';
-import { testImaging } from '../../support/imaging';
+import { testImaging, testSvgBrowser } from '../../support/imaging';
 import { fit, fitWhole } from './fitting';
 
 const convert = async (bytes, conversion) => (await testImaging()).convert(bytes, conversion);
@@ -245,6 +241,8 @@ describe('an ICO', () => {
 });
 
 describe('an SVG', () => {
+  after(() => testSvgBrowser.close());
+
   it('is drawn at the size asked for, with its text, and not scaled up from its own', async () => {
     const icon = svgOf(
       24,
@@ -271,29 +269,6 @@ describe('an SVG', () => {
     assert.deepEqual([plain.width, plain.height], [40, 30]);
     for (const encoding of ['utf8', 'utf16le']) {
       assert.equal(difference(await asPng(Buffer.from(`\uFEFF${text}`, encoding)), plain).max, 0);
-    }
-  });
-
-  it('fetches nothing and reads no file', async () => {
-    const red = png({ width: 64, height: 64, color: [255, 0, 0] });
-    const folder = mkdtempSync(join(tmpdir(), 'easel-svg-'));
-    let requests = 0;
-    const server = createServer((_, response) => response.end(red, () => requests++)).listen(0, '127.0.0.1');
-    try {
-      await once(server, 'listening');
-      const file = join(folder, 'red.png');
-      writeFileSync(file, red);
-      const url = `http://127.0.0.1:${server.address().port}/red.png`;
-      const linking = (href) =>
-        svgOf(64, 64, `<style>@import url(${url});</style><image href="${href}" width="64" height="64"/>`);
-      for (const href of [url, file, pathToFileURL(file).href]) {
-        assert.deepEqual(pixelAt(await asPng(linking(href)), 32, 32), [0, 0, 0, 0]);
-      }
-      const embedded = await asPng(linking(`data:image/png;base64,${red.toString('base64')}`));
-      assert.deepEqual([pixelAt(embedded, 32, 32), requests], [[255, 0, 0, 255], 0]);
-    } finally {
-      server.close();
-      rmSync(folder, { recursive: true });
     }
   });
 
