@@ -164,7 +164,7 @@ export class Feed implements vscode.Disposable {
     }
   }
 
-  private uriOf(path: string): string {
+  uriOf(path: string): string {
     return this.webview.asWebviewUri(vscode.Uri.file(path)).toString();
   }
 }
