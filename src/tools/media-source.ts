@@ -25,6 +25,7 @@ export interface Source {
   /** Absent for media that has no file in the folder. */
   path?: string;
   bytes: Uint8Array;
+  /** By which records know it. For a file that Easel wrote without its position, that of the original. */
   hash: string;
   info: MediaInfo;
   /** The record of these bytes, if a session has one. */
@@ -41,12 +42,12 @@ export async function openSource(context: ToolContext, source: string): Promise<
   const linked: Source[] = [];
   const embedded = await embedLinks(folderOf(context), { path, bytes }, async (file) => {
     const picture = await openFile(context, file.path, file.path, file.bytes);
-    assertNotExcluded(context, picture);
+    if (!context.byHand) assertNotExcluded(context, picture);
     linked.push(picture);
   });
   if (embedded === bytes) return found;
   // Under another hash, its exclusion would no longer hold.
-  assertNotExcluded(context, found);
+  if (!context.byHand) assertNotExcluded(context, found);
   const madeFrom = [found, ...linked].flatMap(({ record }) => record ?? []);
   return { ...(await openFile(context, label, path, embedded)), madeFrom };
 }
@@ -99,8 +100,8 @@ async function openFile(
   place: string,
   bytes: Uint8Array,
 ): Promise<Source> {
-  const { originals } = context.store;
-  const [hash, info] = [sha256(bytes), await sniff(bytes)];
+  const { originals, strippedCopies } = context.store;
+  const [hash, info] = [await strippedCopies.pictureIn(sha256(bytes)), await sniff(bytes)];
   const hasBytes = (media: MediaRecord) => media.hash === hash;
   let known = context.media().filter(hasBytes);
   // Only bytes that the store has can be another session's, which saves reading every log.
@@ -117,13 +118,13 @@ async function openFile(
 
 /** Oldest first. What one session excludes cannot be brought into another, where a copy would lose the mark. */
 async function ofOtherSessions(
-  { library: { catalogue } }: ToolContext,
+  { library: { catalogue }, byHand }: ToolContext,
   label: string,
   matches: (media: MediaRecord) => boolean,
 ): Promise<MediaRecord[]> {
   const found = (await catalogue.items()).map(({ media }) => media).filter(matches);
   const excluded = catalogue.excludedHashes();
-  if (found.some(({ hash }) => excluded.has(hash))) {
+  if (!byHand && found.some(({ hash }) => excluded.has(hash))) {
     throw new FileProblem(label, 'was excluded by the user, in the session that holds it');
   }
   return found.reverse();

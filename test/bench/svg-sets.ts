@@ -7,7 +7,7 @@
  */
 import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, join, relative } from 'node:path';
 import { parseArgs } from 'node:util';
 import { chromium } from 'playwright-core';
 import sharp from 'sharp';
@@ -81,7 +81,7 @@ async function main(): Promise<void> {
   for (const folder of folders.map((each) => realpathSync(each))) {
     const page = await judge.newPage();
     await serveFolder(page, folder);
-    const counts = (table[basename(folder)] = {
+    const counts = (table[relative('.', folder)] = {
       files: 0,
       resvg: 0,
       browser: 0,
