@@ -137,6 +137,11 @@ export class ImageWorker implements Imaging {
     return this.call('compare', [named(a), named(b), maxPixels], { inputs: [a, b], signal });
   }
 
+  isCopy(copy: Uint8Array, original: Uint8Array, signal?: AbortSignal): Promise<boolean> {
+    const [a, b] = [{ bytes: copy }, { bytes: original }];
+    return this.call('isCopy', [a, b], { inputs: [a, b], signal });
+  }
+
   keepWarm(): Subscription {
     this.holds++;
     if (!this.disposed) this.start();

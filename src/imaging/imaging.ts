@@ -35,6 +35,8 @@ export interface Imaging {
   ): Promise<EncodedImage>;
   /** `maxPixels` bounds the picture of the differences. */
   compare(a: NamedBytes, b: NamedBytes, maxPixels: number, signal?: AbortSignal): Promise<Comparison>;
+  /** Whether `copy` shows what `original` does, at most smaller, compressed, or put on black or white. */
+  isCopy(copy: Uint8Array, original: Uint8Array, signal?: AbortSignal): Promise<boolean>;
   /** Starting is the slow part. This starts the engine now, and has one ready until the result is disposed. */
   keepWarm(): Subscription;
 }

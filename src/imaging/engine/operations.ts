@@ -6,6 +6,7 @@ import { compose } from './compose';
 import { convert } from './convert';
 import { fit } from './fit';
 import { animationFrames } from './frames';
+import { isCopy } from './is-copy';
 import { openSource } from './open';
 import type { InputImage } from './source';
 
@@ -18,6 +19,7 @@ export const operations = {
   pasteBack,
   animationFrames,
   compare,
+  isCopy,
   hasTransparency: async (input: InputImage) => !isOpaque(await (await openSource(input)).read()),
 };
 export type Operations = typeof operations;
