@@ -104,8 +104,9 @@ export class FolderTools {
     });
   }
 
-  /** Stops the call that runs, and keeps what it has. */
+  /** Waits for the pictures that are paid for, also those of calls that were cancelled. */
   async close(): Promise<void> {
+    await this.calls.run(() => Promise.all(this.sessions.loaded.map(({ late }) => late.settled())));
     await this.sessions.dispose();
     this.services.imaging.dispose();
   }
