@@ -1,5 +1,7 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
+import { unescape } from 'node:querystring';
+import { getProxyForUrl } from 'proxy-from-env';
 
 /** Whether the browser may connect to this "host:port". */
 export type Admits = (endpoint: string) => boolean;
@@ -10,6 +12,9 @@ export function endpointOf({ protocol, hostname, port }: URL): string {
 }
 
 const PROXY = 'gate.invalid:1080';
+
+/** To a browser, every name under localhost is loopback too. It asks no proxy for these. */
+const LOOPBACK = /^((.*\.)?localhost|127(\.\d+){3}|::1)$/;
 
 /** From RFC 1928. */
 const SOCKS = {
@@ -70,11 +75,19 @@ export class Gate {
     if (!request.subarray(0, 4).equals(SOCKS.connect) || !this.admits?.(endpoint))
       return void client.destroy();
 
-    // To a browser, every name under localhost is loopback.
-    const server = this.track(connect(port, host.endsWith('.localhost') ? 'localhost' : host));
+    const proxy = LOOPBACK.test(host)
+      ? ''
+      : getProxyForUrl(`${port === 443 ? 'https' : 'http'}://${endpoint}`);
+    const via = proxy ? new URL(proxy) : undefined;
+    const server = this.track(
+      via
+        ? connect(Number(via.port || 80), via.hostname)
+        : connect(port, host.replace(/.*\.localhost$/, 'localhost')),
+    );
     client.once('close', () => server.destroy());
-    server.once('error', () => client.destroy());
+    server.once('close', () => client.end());
     await once(server, 'connect');
+    if (via) await tunnel(server, via, endpoint);
     client.write(SOCKS.connected);
     client.pipe(server).pipe(client);
   }
@@ -86,4 +99,13 @@ export class Gate {
       .on('error', () => socket.destroy())
       .once('close', () => this.sockets.delete(socket));
   }
+}
+
+/** Through the HTTP proxy that the environment names. */
+async function tunnel(socket: Socket, { username, password }: URL, endpoint: string): Promise<void> {
+  const login = Buffer.from(unescape(`${username}:${password}`)).toString('base64');
+  const headers = [`Host: ${endpoint}`, ...(username ? [`Proxy-Authorization: Basic ${login}`] : [])];
+  socket.write([`CONNECT ${endpoint} HTTP/1.1`, ...headers, '', ''].join('\r\n'));
+  const [answer] = (await once(socket, 'data')) as [Buffer];
+  if (!/^HTTP\/1\.\d 2/.test(String(answer))) throw new Error(`The proxy refused ${endpoint}.`);
 }
