@@ -64,6 +64,7 @@ const FLAGS = [
   // Development servers sign their own certificates.
   '--allow-insecure-localhost',
   // The same pixels each time: no shortcut is taken in drawing.
+  '--disable-smooth-scrolling',
   '--disable-partial-raster',
   '--disable-checker-imaging',
   '--disable-lcd-text',

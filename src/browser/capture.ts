@@ -1,13 +1,13 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { HTTPResponse, Page } from 'puppeteer-core';
-import * as z from 'zod';
+import type { ElementHandle, HTTPResponse, Page } from 'puppeteer-core';
 import { EaselError, messageOf } from '../base/errors';
 import { oneLine } from '../base/text';
 import { atMost } from '../base/waiting';
 import { MAX_ENCODED_EDGE, MAX_PIXELS } from '../imaging/limits';
 import type { Region, Size } from '../imaging/types';
+import { measure, type Measures, SHOW_FRAGMENT, startTour } from './page-layout';
 import { PageLog } from './page-log';
-import { MEASURE, SCROLL_THROUGH, SETTLE } from './page-scripts';
+import { settleScript, WATCH_TIMEOUTS } from './page-scripts';
 
 export interface CaptureRequest {
   url: URL;
@@ -49,6 +49,10 @@ export interface Picture {
   /** In CSS pixels, as are `shown` and the viewport. */
   page: Size;
   shown: Region;
+  /** Those that have more than the picture shows. */
+  scrollAreas: Measures['scrollAreas'];
+  /** Parts that the page draws only near its window may be blank. */
+  hasGaps: boolean;
   /** It was larger than a picture can be. */
   isCut: boolean;
   /** Scripts were still changing the page. */
@@ -64,10 +68,12 @@ export async function capture(page: Page, request: CaptureRequest, limits: Captu
     if (each.request().isNavigationRequest() && each.frame() === page.mainFrame()) response = each;
   });
   await Promise.all([
-    page.setViewport({ ...request.viewport, deviceScaleFactor: request.scale }),
+    setWindow(page, request),
+    page.evaluateOnNewDocument(WATCH_TIMEOUTS),
     page.emulateMediaFeatures([
       { name: 'prefers-color-scheme', value: request.colorScheme },
-      { name: 'prefers-reduced-motion', value: 'reduce' },
+      // As for most visitors, whatever this machine's own setting is.
+      { name: 'prefers-reduced-motion', value: 'no-preference' },
     ]),
   ]);
 
@@ -88,6 +94,14 @@ export async function capture(page: Page, request: CaptureRequest, limits: Captu
   return { picture, problem, url, errors: [...log.errors], failures: log.failures, pending: log.pending };
 }
 
+const MAX_PHONE_WIDTH = 500;
+
+/** A window of a phone's shape has a touch screen, and any other a mouse. */
+function setWindow(page: Page, { viewport, scale }: CaptureRequest, height = viewport.height): Promise<void> {
+  const hasTouch = viewport.width <= MAX_PHONE_WIDTH && viewport.height > viewport.width;
+  return page.setViewport({ width: viewport.width, height, deviceScaleFactor: scale, hasTouch });
+}
+
 const NETWORK_ERRORS: Partial<Record<string, string>> = {
   ERR_CONNECTION_REFUSED: 'The connection was refused. Is the server running, and on this port?',
   ERR_NAME_NOT_RESOLVED: 'No host has this name.',
@@ -104,14 +118,14 @@ async function load(page: Page, url: URL, { loadMs }: CaptureLimits): Promise<vo
     // Not `load`, which one slow picture holds up. The rest of the page is still worth seeing then.
     await page.goto(url.href, { waitUntil: 'domcontentloaded', timeout: loadMs });
   } catch (error) {
-    if (isTimeout(error)) throw new EaselError(`The page did not load within ${loadMs / 1000} s.`);
+    if (await isTimeout(error)) throw new EaselError(`The page did not load within ${loadMs / 1000} s.`);
     const code = /^net::(\w+)/.exec(messageOf(error))?.[1];
     if (code === undefined) throw error;
     throw new EaselError(NETWORK_ERRORS[code] ?? `The page could not be loaded: ${code}.`);
   }
 }
 
-const isTimeout = (error: unknown) => error instanceof Error && error.name === 'TimeoutError';
+const isTimeout = async (error: unknown) => error instanceof (await import('puppeteer-core')).TimeoutError;
 const isNavigation = (error: unknown) =>
   /context was destroyed|Cannot find context|navigated/i.test(messageOf(error));
 
@@ -129,15 +143,6 @@ async function acrossNavigations<T>(work: () => Promise<T>): Promise<T> {
   throw new EaselError('The page keeps reloading.');
 }
 
-const measureSchema = z.object({
-  width: z.number(),
-  height: z.number(),
-  x: z.number(),
-  y: z.number(),
-  title: z.string(),
-  brokenImages: z.array(z.string()),
-});
-
 async function photograph(
   page: Page,
   log: PageLog,
@@ -147,25 +152,28 @@ async function photograph(
   const { viewport, scale, fullPage, selector, waitFor } = request;
   if (typeof waitFor === 'number') await delay(waitFor);
   else if (waitFor !== undefined) await elementOf(page, waitFor, limits);
-  if (selector !== undefined) await (await elementOf(page, selector, limits)).scrollIntoView();
+  // It is looked up each time, since a framework may have replaced it.
+  const target = async () => (selector === undefined ? undefined : elementOf(page, selector, limits));
+  await target();
 
-  const settleBy = performance.now() + limits.settleMs;
-  let isStill = await settle(page, log, settleBy);
-  if (fullPage && selector === undefined) {
-    await page.evaluate(SCROLL_THROUGH);
-    isStill = await settle(page, log, Math.max(settleBy, performance.now() + limits.settleMs / 2));
+  let isStill = await settle(page, log, limits.settleMs);
+  let hasGaps = false;
+  if (fullPage || selector !== undefined) {
+    ({ isStill, hasGaps } = await unfold(page, log, request, limits, { target: await target(), isStill }));
+  } else if (request.url.hash && (await page.evaluate(SHOW_FRAGMENT))) {
+    isStill = await settle(page, log, limits.settleMs / 2);
   }
   if (page.url().startsWith('chrome-error:'))
     throw new EaselError('The page leads to an address that was not loaded.');
 
-  const { title, x, y, brokenImages, ...size } = measureSchema.parse(await page.evaluate(MEASURE));
+  const element = await target();
+  const { title, x, y, brokenImages, scrollAreas, ...size } = await measure(page, element);
   // A development server answers a missing picture with its index page, and no error.
   for (const url of brokenImages) if (!log.failures.has(url)) log.failures.set(url, 'not a picture:');
   const inView = { x, y, ...viewport };
   let wanted = fullPage ? { ...inView, x: 0, y: 0, height: Math.max(size.height, viewport.height) } : inView;
   if (selector !== undefined) {
-    // It is looked up again, since a framework may have replaced it.
-    const box = await (await elementOf(page, selector, limits)).boundingBox();
+    const box = await element?.boundingBox();
     if (!box) throw new EaselError(`The element "${oneLine(selector, 200)}" is not visible.`);
     wanted = wholePixels({ ...box, x: box.x + x, y: box.y + y });
   }
@@ -176,7 +184,48 @@ async function photograph(
     captureBeyondViewport: !contains(inView, shown),
   });
   const isCut = shown.width < wanted.width || shown.height < wanted.height;
-  return { png, title, page: size, shown, isCut, isChanging: !isStill && log.pending.length === 0 };
+  const isChanging = !isStill && log.pending.length === 0;
+  return { png, title, page: size, shown, scrollAreas, hasGaps, isCut, isChanging };
+}
+
+/** For what appears at one stop of a tour. */
+const STOP_MS = 800;
+/** After this, a tour no longer waits at its stops. After twice as long, it ends. */
+const TOUR_MS = 10_000;
+
+/** Lays out all of the page, or of `target`, with each part as a visitor sees it on reaching it. */
+async function unfold(
+  page: Page,
+  log: PageLog,
+  request: CaptureRequest,
+  { settleMs }: CaptureLimits,
+  before: { target: ElementHandle | undefined; isStill: boolean },
+): Promise<{ isStill: boolean; hasGaps: boolean }> {
+  const maxHeight = withinLimits(
+    { x: 0, y: 0, width: request.viewport.width, height: Infinity },
+    request.scale,
+  ).height;
+  const tour = await startTour(page, before.target, request.fullPage, maxHeight);
+  const start = performance.now();
+  const elapsed = () => performance.now() - start;
+  let isAtEnd = false;
+  while (!isAtEnd && elapsed() < 2 * TOUR_MS) {
+    // A page that never rests is not waited for again.
+    await settle(page, log, before.isStill && elapsed() < TOUR_MS ? STOP_MS : 0);
+    isAtEnd = !(await tour.evaluate((each) => each.next()));
+  }
+  if (await tour.evaluate((each) => each.finish())) await settle(page, log, STOP_MS);
+
+  const hasGaps = () => tour.evaluate((each) => each.hasGaps());
+  if (await hasGaps()) {
+    // A virtual list draws all that its window holds. That is no use if the page then grows too.
+    const { height } = await measure(page);
+    await setWindow(page, request, Math.min(height, maxHeight));
+    await settle(page, log, settleMs / 2);
+    if ((await measure(page)).height > height * 1.1) await setWindow(page, request);
+  }
+  await tour.evaluate((each) => each.restore());
+  return { isStill: await settle(page, log, settleMs / 2), hasGaps: !isAtEnd || (await hasGaps()) };
 }
 
 async function elementOf(page: Page, selector: string, { elementMs }: CaptureLimits) {
@@ -188,8 +237,8 @@ async function elementOf(page: Page, selector: string, { elementMs }: CaptureLim
   });
   const visible = await page
     .waitForSelector(selector, { visible: true, timeout: elementMs })
-    .catch((error: unknown) => {
-      if (isTimeout(error)) return null;
+    .catch(async (error: unknown) => {
+      if (await isTimeout(error)) return null;
       throw error;
     });
   if (visible) return visible;
@@ -200,15 +249,20 @@ async function elementOf(page: Page, selector: string, { elementMs }: CaptureLim
 /** A frame from another site, or one that is hidden, may never draw. */
 const FRAME_MS = 100;
 
-/** Whether the page came to rest: no request open, and nothing changed for two frames. */
-async function settle(page: Page, log: PageLog, deadline: number): Promise<boolean> {
+/** Scripts often show a part after a short delay. A longer one is that of a slide show or a poll. */
+const MAX_TIMEOUT_MS = 2000;
+
+/** Whether the page came to rest within `ms`: no request open, no timeout about to end, and no change for two frames. */
+async function settle(page: Page, log: PageLog, ms: number): Promise<boolean> {
+  const deadline = performance.now() + ms;
+  const script = settleScript(Date.now() + Math.min(ms / 2, MAX_TIMEOUT_MS));
   do {
     const { activity } = log;
     const [isStill] = await Promise.all([
-      page.evaluate(SETTLE),
+      page.evaluate(script),
       ...page
         .frames()
-        .flatMap((frame) => (frame.parentFrame() ? atMost(FRAME_MS, frame.evaluate(SETTLE)) : [])),
+        .flatMap((frame) => (frame.parentFrame() ? atMost(FRAME_MS, frame.evaluate(script)) : [])),
     ]);
     if (isStill === true && log.activity === activity && log.pending.length === 0) return true;
   } while (performance.now() < deadline);

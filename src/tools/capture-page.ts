@@ -3,22 +3,17 @@ import { EaselError } from '../base/errors';
 import { sha256 } from '../base/hash';
 import { oneLine } from '../base/text';
 import { assertNotStopped } from '../base/waiting';
-import {
-  type Capture,
-  capture,
-  type CaptureLimits,
-  type CaptureRequest,
-  type Picture,
-} from '../browser/capture';
-import { elideBase64 } from '../imaging/base64';
+import { capture, type CaptureLimits } from '../browser/capture';
 import { MAX_ENCODED_EDGE, MAX_PIXELS } from '../imaging/limits';
 import type { Size } from '../imaging/types';
 import { parseSize } from './media-arguments';
 import { assertNoSecret, PageAccess } from './pages/access';
-import { addressOf, FOLDER_ORIGIN, pathOf } from './pages/address';
+import { addressOf, type PageAddress, pathOf } from './pages/address';
+import { type Attempt, MAX_LISTED, type PageRequest, reportOf } from './pages/report';
 import {
   type ApprovalRequest,
   assertTrusted,
+  Declined,
   defineTool,
   textOutput,
   type Tool,
@@ -32,8 +27,6 @@ const LIMITS: CaptureLimits = { loadMs: 20_000, elementMs: 5000, settleMs: 4000,
 const MAX_WAIT_MS = 10_000;
 /** A style sheet from one origin can name fonts from another, which shows only once it is loaded. */
 const MAX_QUESTIONS = 3;
-/** Of origins in a question, and of lines in each list of a result. */
-const MAX_LISTED = 20;
 
 export function capturePage(limits = LIMITS): Tool {
   return defineTool({
@@ -53,12 +46,12 @@ export function capturePage(limits = LIMITS): Tool {
       assertTrusted(context);
       const viewport = viewportOf(input.viewport, scale);
       const waitFor = waitOf(input.waitFor);
-      const url = await addressOf(context, input.url);
+      const { url, file } = await addressOf(context, input.url);
       await assertNoSecret(context, url);
       // Nobody is asked for what cannot be done.
       await context.browser.program();
-      const request = { url, viewport, scale, colorScheme, fullPage, selector, waitFor };
-      const isAllowed = url.origin === FOLDER_ORIGIN || context.origins.get(url.origin) === true;
+      const request = { url, file, viewport, scale, colorScheme, fullPage, selector, waitFor };
+      const isAllowed = file !== undefined || context.origins.get(url.origin) === true;
       return {
         approval: isAllowed ? undefined : originApproval(url),
         async run(effects) {
@@ -103,128 +96,57 @@ function originApproval({ href, origin }: URL): ApprovalRequest {
   };
 }
 
-interface Attempt extends Capture {
-  access: PageAccess;
-}
-
 /** Only loading a page shows which other origins it needs. Once the user allows those, it is loaded again. */
 async function captureAsking(
   context: ToolContext,
   { approve }: ToolEffects,
-  request: CaptureRequest,
+  request: PageRequest,
   limits: CaptureLimits,
 ): Promise<Attempt> {
   const { browser, origins, signal } = context;
   for (let asked = 0; ; asked++) {
-    const access = new PageAccess(context, request.url);
+    const access = new PageAccess(context, request);
     const visit = { route: access.route, network: access.network, signal, limitMs: limits.totalMs };
     const attempt = { ...(await browser.visit(visit, (page) => capture(page, request, limits))), access };
     const wanted = [...access.wantedOrigins].filter((origin) => !origins.has(origin)).slice(0, MAX_LISTED);
     if (wanted.length === 0 || asked === MAX_QUESTIONS || !approve) return attempt;
 
-    const isAllowed = await approve({
-      title: `Let ${oneLine(shortened(request.url.href), 200)} use ${wanted.length === 1 ? wanted.join() : `${wanted.length} other origins`}`,
+    const answer = await approve({
+      title: `Let ${oneLine(request.file?.path ?? request.url.href, 200)} use ${wanted.length === 1 ? wanted.join() : `${wanted.length} other origins`}`,
       detail: `${wanted.join('\n')}\n\nThe page loads from or leads to these, and can send them what it reads. This covers every page of theirs ${LASTS}.`,
       format: 'text',
       alwaysAsk: true,
     }).then(
       () => true,
-      () => false,
+      // Where nobody could be asked, there is no answer to remember.
+      (error: unknown) => (error instanceof Declined ? false : undefined),
     );
     assertNotStopped(signal);
-    for (const origin of wanted) origins.set(origin, isAllowed);
-    if (!isAllowed) return attempt;
+    if (answer !== undefined) for (const origin of wanted) origins.set(origin, answer);
+    if (!answer) return attempt;
   }
 }
 
 async function resultOf(
   context: ToolContext,
   { keep }: ToolEffects,
-  request: CaptureRequest,
+  request: PageRequest,
   attempt: Attempt,
 ): Promise<ToolOutput> {
-  const { picture, problem, url, errors, failures, pending, access } = attempt;
+  const { picture, problem } = attempt;
   const hash = picture && sha256(picture.png);
   if (hash && context.isExcluded({ hash }))
     throw new EaselError('The page looks exactly like a picture that the user excluded.');
   const same = context.media().findLast((media) => media.hash === hash);
-  const failed = [
-    ...new Map([...failures].filter(([address]) => !access.refusals.has(address.replace(/#.*/, '')))),
-  ];
-  const text = [
-    problem && `${line(request.url.href)}: ${problem}`,
-    ...(picture ? describe(request, url, picture) : []),
-    same && `Its pixels are the same as in ${same.id}.`,
-    ...list('Console errors', errors),
-    ...list(
-      'Failed requests',
-      failed.map(([address, reason]) => `${reason} ${address}`),
-    ),
-    ...list(
-      'Not loaded',
-      [...access.refusals].map(([address, why]) => `${line(address)} ${why}`),
-    ),
-    ...list('Not connected to, since the user has not allowed it', [...access.refusedEndpoints]),
-    access.wantedOrigins.size > 0 && 'To ask the user for an origin again, capture a URL of it.',
-    ...list('Still loading', pending),
-    picture &&
-      errors.length + failed.length + access.refusals.size === 0 &&
-      !problem &&
-      'No console errors or failed requests.',
-  ];
-  const { parts } = textOutput(text.filter(Boolean).join('\n'));
+  const { parts } = textOutput(reportOf(request, attempt, same?.id));
   if (!picture) return { parts, isError: true };
-  const { part, notices } = await keep({
-    bytes: picture.png,
-    name: fileNameFor(request.url),
-    origin: 'tool',
-  });
+  const { part, notices } = await keep({ bytes: picture.png, name: fileNameFor(request), origin: 'tool' });
   if (part.type === 'unsaved') return { parts: [...parts, part], isError: true };
   return { parts: [...parts, { ...part, look: true }], notices, isError: problem !== undefined };
 }
 
-function describe(
-  { viewport, scale, colorScheme, fullPage, selector }: CaptureRequest,
-  url: string,
-  picture: Picture,
-): (string | false)[] {
-  const { title, page, shown, isCut, isChanging } = picture;
-  const settings = [
-    `viewport ${viewport.width}x${viewport.height}`,
-    scale !== 1 && `scale ${scale}`,
-    colorScheme === 'dark' && 'dark',
-  ];
-  const isWhole = selector === undefined;
-  return [
-    `Captured ${line(url)}${title && ` ("${oneLine(title, 200)}")`}, ${settings.filter(Boolean).join(', ')}.`,
-    !isWhole && `The element is at x ${shown.x}, y ${shown.y} of the page, in CSS pixels.`,
-    isWhole &&
-      !fullPage &&
-      page.height > viewport.height &&
-      `The page is ${page.height} pixels high. fullPage shows all of it.`,
-    isWhole &&
-      page.width > viewport.width &&
-      `The page is ${page.width} pixels wide, so it scrolls sideways.`,
-    isCut && `It is too large for one picture, which has its first ${shown.width}x${shown.height} pixels.`,
-    isChanging && 'Its scripts kept changing it, so another capture may differ.',
-  ];
-}
-
-function list(heading: string, items: string[]): string[] {
-  if (items.length === 0) return [];
-  const more = items.length > MAX_LISTED ? [`- and ${items.length - MAX_LISTED} more`] : [];
-  return [`${heading}:`, ...items.slice(0, MAX_LISTED).map((item) => `- ${line(item)}`), ...more];
-}
-
-/** The folder's files go by their paths. */
-const shortened = (text: string) => text.replaceAll(`${FOLDER_ORIGIN}/`, '');
-
-const line = (text: string) => oneLine(elideBase64(shortened(text)), 600);
-
-function fileNameFor(url: URL): string {
+function fileNameFor({ url, file }: PageAddress): string {
   const words =
-    `${url.origin === FOLDER_ORIGIN ? '' : url.host} ${pathOf(url).replace(/\.\w+$/, '')}`.match(
-      /[\p{L}\p{N}]+/gu,
-    ) ?? [];
+    (file?.path ?? `${url.host}/${pathOf(url)}`).replace(/\.\w+$/, '').match(/[\p{L}\p{N}]+/gu) ?? [];
   return `${[...words.slice(0, 8), 'capture'].join('-')}.png`;
 }

@@ -49,8 +49,8 @@ const HELPERS = `
     await peer.addIceCandidate({ sdpMid: '0', candidate: 'candidate:1 1 ' + protocol + ' 1 ' + host.replace(':', ' ') + ' typ host' + more });
   };`;
 
-/** A TCP and a UDP listener on loopback for each channel, and a page that tries them all. */
-export async function listenOnChannels(hostname: (channel: string) => string = () => '127.0.0.1') {
+/** A TCP and a UDP listener on loopback for each channel, and a page that tries them. */
+export async function listenOnChannels() {
   const reached = new Set<string>();
   const listeners = [];
   const ports: Record<string, number> = {};
@@ -62,13 +62,13 @@ export async function listenOnChannels(hostname: (channel: string) => string = (
     await once(udp.bind(ports[name], '127.0.0.1'), 'listening');
     listeners.push(tcp, udp);
   }
-  const attempts = Object.entries(CHANNELS).map(
-    ([name, script]) => `(async () => ${script(`${hostname(name)}:${ports[name]}`)})().catch(() => {});`,
-  );
+  const attempt = (name: string) =>
+    `(async () => ${CHANNELS[name](`127.0.0.1:${ports[name]}`)})().catch(() => {});`;
   return {
     reached,
     ports,
-    page: `<!doctype html><body><script>${HELPERS}\n${attempts.join('\n')}</script>`,
+    page: (names = Object.keys(CHANNELS)) =>
+      `<!doctype html><body><script>${HELPERS}\n${names.map(attempt).join('\n')}</script>`,
     close: () => listeners.forEach((listener) => listener.close()),
   };
 }

@@ -2,10 +2,12 @@ import assert from 'node:assert/strict';
 import { symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { EaselError } from '../../../src/base/errors';
 import { endProcessTree } from '../../../src/base/processes';
 import { Browser } from '../../../src/browser/browser';
 import { usualBrowsers } from '../../../src/browser/find';
 import { capturePage } from '../../../src/tools/capture-page';
+import { Declined } from '../../../src/tools/tool';
 import { animatedGif, decode, pixelAt, png } from '../../support/images';
 import { startSite } from '../../support/site';
 import { mediaOf, testBrowser, TestToolContext, textOf } from '../../support/tool-context';
@@ -250,13 +252,31 @@ describe('capture_page', () => {
         '/go': (_, response) => response.writeHead(302, { location: other.origin }).end(),
         '/frame': page(`<iframe src="${other.origin}"></iframe>`),
       });
-      context.whileAsking = ({ title }) => (context.decline = title.includes(other.origin));
+      context.whileAsking = ({ title }) => title.includes(other.origin) && Promise.reject(new Declined());
       assert.match((await capture({ url: `${origin}/go` })).text, /origin that the user has not allowed/);
       await capture({ url: `${origin}/frame` });
       assert.deepEqual([other.requests, context.approvals.length], [[], 2]);
 
       context = new TestToolContext();
       assert.deepEqual(pixelAt((await capture({ url: `${origin}/go` })).pixels, 5, 5), BLUE);
+    });
+
+    it('it remembers only what the user answered', async () => {
+      const { origin } = await site();
+      const html = page(`<img src="${origin}/a.png">`);
+      context.whileAsking = () => Promise.reject(new EaselError('Nobody can be asked.'));
+      assert.match((await captureFile(html)).text, /has not allowed/);
+      context.whileAsking = () => {
+        context.stop();
+        throw new Declined();
+      };
+      await assert.rejects(captureFile(html), /Stopped/);
+      assert.deepEqual([[...context.origins], context.approvals.length], [[], 2]);
+
+      context = new TestToolContext();
+      context.whileAsking = () => Promise.reject(new Declined());
+      await captureFile(html);
+      assert.deepEqual([...context.origins], [[origin, false]]);
     });
 
     it("a file's page sends nothing to an origin that was refused", async () => {
