@@ -17,6 +17,8 @@ export interface McpServersOptions extends AdmissionOptions {
   env: NodeJS.ProcessEnv;
   scratch?: Variables['scratch'];
   codec: TextCodec;
+  /** The path of the built `result-worker.ts`. */
+  resultScript?: string;
   diagnostics: Diagnostics;
 }
 
