@@ -13,11 +13,18 @@ import type { ModelProfile, ReplyEvent } from '../providers/model';
 import { factsOf, transparencyOf } from './file-facts';
 import { hasSizeAndFormat, KEY_COLORS, type SavedOptions } from './image-options';
 
-type DeliveredMedia = Extract<ReplyEvent, { type: 'media' | 'link' }>;
+export type DeliveredMedia = Extract<ReplyEvent, { type: 'media' | 'link' }>;
 
 export interface Generated extends KeptMedia<MediaPart | UnsavedPart | LinkPart> {
   /** What a picture that was asked for with options really is. */
   facts?: string;
+}
+
+/** For an edit of an area: the picture that it is pasted into, and how much of that the model was shown. */
+export interface EditedPart {
+  source: NamedBytes;
+  area: Area;
+  shown: Region;
 }
 
 /** What was asked of a model that makes media. */
@@ -29,22 +36,24 @@ export interface GenerationRequest {
   /** Where the workspace file should go. */
   path?: string;
   imageOptions?: SavedOptions;
-  /** For an edit of an area: the picture that it is pasted into, and how much of that the model was shown. */
-  part?: { source: NamedBytes; area: Area; shown: Region };
+  part?: EditedPart;
   steps?: Step[];
 }
 
 export interface GenerationContext {
   imaging: Imaging;
   diagnostics: Diagnostics;
-  signal: AbortSignal;
+  signal?: AbortSignal;
   keep: (item: IncomingMedia) => Promise<KeptMedia>;
 }
 
 const LABEL = 'The picture';
 const KEPT_AS_IT_CAME = 'It was kept as it came.';
 
-/** The one way from what a provider delivers to a saved picture: for a reply's own, a hosted tool's and `generate_image`. */
+/**
+ * The one way from what a provider delivers to a saved picture: for a reply's own, a hosted tool's and
+ * `generate_image`. Stop does not reach it, so a picture that was paid for comes out as it was asked for.
+ */
 export class Generation {
   private readonly seen = new Set<string>();
 
@@ -56,10 +65,6 @@ export class Generation {
   /** Distinct items so far, whether or not they could be kept. */
   get delivered(): number {
     return this.seen.size;
-  }
-
-  get paidPictures(): number {
-    return this.request.profile.billed ? this.delivered : 0;
   }
 
   /**
@@ -77,9 +82,18 @@ export class Generation {
     const { profile, prompt, parents, path, imageOptions, part, steps } = this.request;
     const about = { id, prompt, revisedPrompt: event.revisedPrompt, model: profile.ref, parents, path };
     if (event.type === 'link') {
-      const message = `Picture ${number} was made, but could not be downloaded (${event.reason}). Easel kept its link, so the download can be tried again at no cost.${part ? ' It will then come as the model drew it, and not be pasted back.' : ''}`;
+      const message = `Picture ${number} was made, but could not be downloaded (${event.reason}). Easel kept its link, so the download can be tried again at no cost.`;
+      const pasteBack = part && (await this.storedForRetry(part));
       return {
-        part: { type: 'link', url: event.url, failure: { message }, imageOptions, ...about },
+        part: {
+          type: 'link',
+          url: event.url,
+          failure: { message },
+          imageOptions,
+          pasteBack,
+          steps,
+          ...about,
+        },
         notices: [],
       };
     }
@@ -98,9 +112,15 @@ export class Generation {
     const original = await this.context.keep({ ...item, toWorkspace: false });
     if (original.part.type === 'unsaved') return original;
     const kept = await this.keepAsAsked(item, original.part.media, imageOptions ?? {});
-    if (kept.part.type === 'media') return kept;
+    if (kept.part.type === 'media' || kept.part.path !== undefined) return kept;
     const failure = saveFailure(kept.part.failure.reason, 'workspace', { number, name: kept.part.name });
     return { part: { ...original.part, failure: { ...failure, wantedPath: path } }, notices: kept.notices };
+  }
+
+  private async storedForRetry({ area, shown }: EditedPart): Promise<LinkPart['pasteBack']> {
+    if (!('mask' in area)) return { area, shown };
+    const { part } = await this.context.keep({ bytes: area.mask.bytes, origin: 'tool', toWorkspace: false });
+    return part.type === 'media' ? { area: { mask: originalOf(part.media) }, shown } : undefined;
   }
 
   /** Whatever goes wrong here fails alone, and the picture is then saved as far as it got. */
@@ -109,7 +129,7 @@ export class Generation {
     delivered: MediaRecord,
     options: SavedOptions,
   ): Promise<KeptMedia & Pick<Generated, 'facts'>> {
-    const { imaging, signal, keep } = this.context;
+    const { imaging, keep } = this.context;
     if (['audio', 'video'].includes(kindOf(delivered.mimeType))) return keep(item);
     const defect = findDefect(item.bytes, delivered);
     if (defect) return withNotices(await keep(item), [`${LABEL} ${defect}. ${KEPT_AS_IT_CAME}`]);
@@ -140,7 +160,7 @@ export class Generation {
     const file = sized?.file ?? {
       ...whole.media,
       bytes,
-      isTransparent: await transparencyOf(imaging, bytes, whole.media, signal),
+      isTransparent: await transparencyOf(imaging, bytes, whole.media),
     };
     if (options.background === 'transparent' && !file.isTransparent) {
       notices.push(
@@ -154,31 +174,24 @@ export class Generation {
 
   /** The picture at its full size, pasted back or without its key colour. Undefined where neither is wanted. */
   private async finished({ item, media }: Stored, { keyColor }: SavedOptions): Promise<Stored | undefined> {
-    const { imaging, signal } = this.context;
+    const { imaging } = this.context;
     const { part } = this.request;
-    const needsKey = keyColor && !(await transparencyOf(imaging, item.bytes, media, signal));
+    const needsKey = keyColor && !(await transparencyOf(imaging, item.bytes, media));
     const removeBackground = needsKey ? { color: KEY_COLORS[keyColor], isKey: true } : undefined;
     if (!part && !removeBackground) return undefined;
-    const { bytes } = await pixelWork<EncodedImage>(
-      LABEL,
-      () =>
-        part
-          ? imaging.pasteBack(part.source, item.bytes, { area: part.area, shown: part.shown }, signal)
-          : imaging.convert(
-              item.bytes,
-              { removeBackground, format: 'png', sourceType: sourceTypeOf([media]) },
-              signal,
-            ),
-      signal,
+    const { bytes } = await pixelWork<EncodedImage>(LABEL, () =>
+      part
+        ? imaging.pasteBack(part.source, item.bytes, { area: part.area, shown: part.shown })
+        : imaging.convert(item.bytes, { removeBackground, format: 'png', sourceType: sourceTypeOf([media]) }),
     );
     const whole = { ...item, bytes, delivered: originalOf(media), isPastedBack: part !== undefined };
     return { item: whole, media: (await this.store({ ...whole, toWorkspace: false })).part.media };
   }
 
   private async sized({ item, media }: Stored, { size, format }: SavedOptions) {
-    const { imaging, signal } = this.context;
+    const { imaging } = this.context;
     const conversion = { size, format, sourceType: sourceTypeOf([media]) };
-    const file = await pixelWork(LABEL, () => imaging.convert(item.bytes, conversion, signal), signal);
+    const file = await pixelWork(LABEL, () => imaging.convert(item.bytes, conversion));
     return { file, kept: await this.store({ ...item, bytes: file.bytes, full: originalOf(media) }) };
   }
 

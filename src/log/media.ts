@@ -13,6 +13,16 @@ const originalSchema = z.object({
 });
 export type Original = z.infer<typeof originalSchema>;
 
+const regionSchema = z.object({ x: z.number(), y: z.number(), width: z.number(), height: z.number() });
+
+/** The part of a picture that the user marked to be changed, in its pixels. */
+export const areaSchema = z.union([
+  z.object({ box: regionSchema }),
+  z.object({
+    strokes: z.array(z.object({ radius: z.number(), points: z.array(z.tuple([z.number(), z.number()])) })),
+  }),
+]);
+
 /** A call of a media tool, with the names of its sources in place of ids. */
 export const stepSchema = z.looseObject({ tool: z.string(), sources: z.array(z.string()).optional() });
 export type Step = z.infer<typeof stepSchema>;
@@ -34,8 +44,11 @@ export const mediaRecordSchema = z.object({
   parents: z.array(z.string()).optional(),
   /** How it came from its parents. */
   derivedBy: z.enum(['edit', 'crop', 'convert', 'compose']).optional(),
-  /** The generated picture at its full size, where this one is a sized or converted copy of that. */
-  full: originalSchema.optional(),
+  /**
+   * The generated picture at its full size, where this one is a sized or converted copy of that. `shown` is the part
+   * of it that the copy shows: by default the middle that has the copy's ratio.
+   */
+  full: originalSchema.extend({ shown: regionSchema.optional() }).optional(),
   /** What the provider sent, where Easel then removed its key colour or pasted a part of it back. */
   delivered: originalSchema.optional(),
   /** An edit of an area, which has all other pixels of its first parent. */
@@ -111,5 +124,10 @@ export const linkPartSchema = z.object({
       keyColor: z.enum(['magenta', 'green']).optional(),
     })
     .optional(),
+  /** For an edit of an area of the first parent: that area, and how much of the parent the model was shown. */
+  pasteBack: z
+    .object({ area: z.union([areaSchema, z.object({ mask: originalSchema })]), shown: regionSchema })
+    .optional(),
+  steps: z.array(stepSchema).optional(),
 });
 export type LinkPart = z.infer<typeof linkPartSchema>;

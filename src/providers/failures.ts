@@ -21,7 +21,6 @@ interface Diagnosis {
   error: ProviderError;
   /** The same request might succeed a moment later. */
   transient?: boolean;
-  waitMs?: number;
   /** The provider reported no failure, and Easel could not read all that it sent. */
   unreadable?: boolean;
 }
@@ -33,6 +32,9 @@ const CHECK_PROXY = "the editor's http.proxy setting";
 
 const UNREACHABLE = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|ETIMEDOUT)$/;
 const DROPPED = /^(ECONNRESET|EPIPE|ECONNABORTED|ERR_STREAM_PREMATURE_CLOSE|HPE_.*)$/;
+
+/** Not 5xx, and yet about the server's state: a conflict, a failed dependency, no capacity, a cancelled call. */
+const BUSY = [409, 423, 424, 425, 498, 499];
 
 const BAD_KEY = /API_KEY_INVALID|API key (not valid|expired)|invalid[ _](x-)?api[ _-]key/i;
 const NO_CREDIT =
@@ -143,6 +145,7 @@ export function diagnose(thrown: unknown, call: FailedCall): Diagnosis {
     const diagnosis = answer(reported, call);
     diagnosis.error.wasTurnedAway = reported.status < 500;
     diagnosis.error.status = reported.status;
+    if (diagnosis.transient) diagnosis.error.waitMs = reported.waitMs;
     return diagnosis;
   }
   const detail = scrub(chain.at(-1)?.message ?? 'no details', secrets, 160);
@@ -187,15 +190,15 @@ function answer(reported: ReportedError, { endpoint, modelId, successor, hadImag
       `Check your plan and billing there, or ${CHOOSE_MODEL}`,
     );
   }
+  const wait = waitMs ? plural(Math.ceil(waitMs / 1000), 'second') : undefined;
   if (status === 429) {
-    const wait = waitMs ? plural(Math.ceil(waitMs / 1000), 'second') : 'a moment';
-    return {
-      ...failure('rate-limit', 'has hit a rate limit', `Wait ${wait} and try again`),
-      transient: true,
-      waitMs,
-    };
+    const next = `Wait ${wait ?? 'a moment'} and try again`;
+    return { ...failure('rate-limit', 'has hit a rate limit', next), transient: true };
   }
-  if (REFUSED.test(fullText)) return failure('refused', 'refused the request', 'Reword it and try again');
+  // A safety stop leaves its turn out for good, so a moderation service that is down must not pass for one.
+  const mayBeSafetyStop = [400, 403, 422, 451].includes(status) || (status === 500 && reported.isInStream);
+  if (mayBeSafetyStop && REFUSED.test(fullText))
+    return failure('refused', 'refused the request', 'Reword it and try again');
   if (status === 403 && reported.isPage) {
     return failure(
       'connection',
@@ -271,12 +274,9 @@ function answer(reported: ReportedError, { endpoint, modelId, successor, hadImag
     );
   }
   if (status === 408) return failure('timeout', 'timed out', 'Try again');
-  if (status >= 500) {
-    return {
-      ...failure('server', 'had a server error', `Try again later, or ${CHOOSE_MODEL}`),
-      transient: true,
-      waitMs,
-    };
+  if (status >= 500 || BUSY.includes(status)) {
+    const next = `Try again ${wait ? `in ${wait}` : 'later'}, or ${CHOOSE_MODEL}`;
+    return { ...failure('server', 'had a server error', next), transient: true };
   }
   return failure('bad-request', 'rejected the request', `Change it, or ${CHOOSE_MODEL}`);
 }
@@ -309,6 +309,8 @@ interface ReportedError {
   waitMs?: number;
   /** The body was a web page, which no API sends. */
   isPage?: boolean;
+  /** It came as an event, which may have had no status of its own. */
+  isInStream?: boolean;
 }
 
 const MAX_FULL_TEXT = 8000;
@@ -347,7 +349,7 @@ function reportedErrorIn(error: unknown): ReportedError | undefined {
   if (!data || (error instanceof Error && (data.statusCode ?? 0) < 400)) return undefined;
   const fullText = [data.code, data.type, data.message, data.responseBody].join(' ').slice(0, MAX_FULL_TEXT);
   const status = data.statusCode ?? (/^[45]\d\d$/.test(String(data.code)) ? Number(data.code) : 500);
-  return { status, message: data.message, fullText, waitMs: waitIn(undefined, fullText) };
+  return { status, message: data.message, fullText, isInStream: true, waitMs: waitIn(undefined, fullText) };
 }
 
 function waitIn(header: string | undefined, fullText: string): number | undefined {

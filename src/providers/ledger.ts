@@ -18,6 +18,8 @@ interface LedgerOptions {
   storageRoot: () => string;
   /** In US dollars. */
   dailyLimit: () => number | undefined;
+  /** Why a setting that bounds spending cannot be used. Nothing is spent while there is one. */
+  problem?: () => string | undefined;
   diagnostics: Diagnostics;
   now?: () => Date;
 }
@@ -65,7 +67,13 @@ export class Ledger {
 
   /** What is known to be free is under no limit. */
   private limitOn({ usd, unknown }: Cost): number | undefined {
-    return usd > 0 || unknown ? this.options.dailyLimit() : undefined;
+    if (usd === 0 && !unknown) return undefined;
+    const problem = this.options.problem?.();
+    if (problem === undefined) return this.options.dailyLimit();
+    throw new ProviderError(
+      'spending-limit',
+      `Nothing was sent: the setting easel.${problem}. Correct or clear it to go on.`,
+    );
   }
 
   /** The day is the local one. */

@@ -30,7 +30,12 @@ export class Meter {
     await this.ledger?.assertRoom({ ...each, usd: each.usd * count });
   }
 
-  async *stream(model: Model, request: ModelRequest, signal: AbortSignal): AsyncGenerator<ReplyEvent> {
+  async *stream(
+    model: Model,
+    request: ModelRequest,
+    signal: AbortSignal,
+    onLeft?: () => void,
+  ): AsyncGenerator<ReplyEvent> {
     const { profile, pricing } = model;
     const estimate = pricing?.estimate(request) ?? FREE;
     const settle = await this.ledger?.reserve(estimate);
@@ -42,11 +47,12 @@ export class Meter {
     const onSent = (bytes: number) => {
       reply.mayBeBilled = true;
       this.sent = { ...this.sent, bytes: this.sent.bytes + bytes, images: this.sent.images + images };
+      onLeft?.();
     };
     let hasAnswered = false;
     try {
       for await (const event of model.stream(request, signal, onSent)) {
-        hasAnswered = true;
+        hasAnswered ||= event.type !== 'retry';
         if (event.type === 'usage') reply.usage = event.usage;
         if (event.type === 'media' || event.type === 'link') reply.pictures++;
         yield event;
@@ -57,11 +63,15 @@ export class Meter {
       throw error;
     } finally {
       const cost = reply.mayBeBilled ? (pricing?.costOf(request, reply) ?? UNKNOWN_COST) : FREE;
-      this.sent = { ...this.sent, cost: sumOf([this.sent.cost, cost]) };
+      this.countCost(cost);
       if (cost.unknown && estimate.unknown && this.ledger?.hasLimit) this.unpriced.add(profile.ref);
       // A reply that broke off reports nothing, and its estimate is then the best figure there is.
       await settle?.(cost.unknown ? Math.max(cost.usd, estimate.usd) : cost.usd);
     }
+  }
+
+  countCost(cost: Cost): void {
+    this.sent = { ...this.sent, cost: sumOf([this.sent.cost, cost]) };
   }
 
   /** Counts a body that costs nothing, as an upload to a file store does. */

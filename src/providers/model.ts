@@ -158,6 +158,8 @@ export type ReplyEvent =
   | { type: 'link'; url: string; reason: string; revisedPrompt?: string }
   /** Something the user should know about a reply that otherwise went on, or with `cutOff` did not. */
   | { type: 'notice'; text: string; cutOff?: boolean }
+  /** The request failed, and goes again in this many milliseconds. It comes once more, with 0, when it goes. */
+  | { type: 'retry'; inMs: number }
   | { type: 'usage'; usage: Usage };
 
 /** A source of models: a wire format at an address, the editor's own models, or the demo. */
@@ -206,6 +208,8 @@ export class ProviderError extends EaselError {
   wasTurnedAway = false;
   /** The HTTP status, where the provider itself reported the failure. */
   status?: number;
+  /** How long the provider asked to be left alone. */
+  waitMs?: number;
 
   constructor(
     readonly kind: Failure['kind'],

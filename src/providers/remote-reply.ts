@@ -57,12 +57,13 @@ async function* withRetries(
       if (exchange.stopped) return;
       const cause = thrown instanceof Unfinished ? (exchange.interruption ?? thrown) : thrown;
       const hadImages = imagesIn(request.messages).length > 0;
-      const { error, transient, waitMs, unreadable } = diagnose(cause, {
+      const { error, transient, unreadable } = diagnose(cause, {
         endpoint,
         modelId: id,
         successor: abilities.successor,
         hadImages,
       });
+      const { waitMs } = error;
       const backoff = request.once ? undefined : BACKOFF_MS[retries];
       const again = transient && !answered && !mayBillForMedia && backoff && (waitMs ?? 0) <= MAX_WAIT_MS;
       endpoint.log(`${endpoint.name}/${id}: ${error.kind}${again ? ', retrying' : ''}: ${error.message}`);
@@ -75,11 +76,17 @@ async function* withRetries(
         return;
       }
       if (!again) throw error;
-      await sleep(waitMs ?? backoff, undefined, { signal }).catch(() => undefined);
+      yield* pause(waitMs ?? backoff, signal);
     } finally {
       exchange.close();
     }
   }
+}
+
+async function* pause(ms: number, signal: AbortSignal): AsyncGenerator<ReplyEvent> {
+  if (ms === 0 || signal.aborted) return;
+  yield { type: 'retry', inMs: ms };
+  if (await sleep(ms, true, { signal }).catch(() => false)) yield { type: 'retry', inMs: 0 };
 }
 
 async function loadWire({ endpoint: { api, service }, abilities, request }: Call): Promise<Wire> {

@@ -2,6 +2,7 @@ import { oneLine } from '../base/text';
 import { formatBytes } from '../base/units';
 import type { Entry, Failure, NewEntry, Restrictions } from '../log/entries';
 import type { History } from '../log/history';
+import { turnsOf } from '../log/turns';
 import type { ImageRefusal, ModelProfile, ProviderError } from '../providers/model';
 import type { Costed } from './candidates';
 import type { Plan } from './plan';
@@ -17,8 +18,8 @@ const RUNGS = {
 };
 type Rung = keyof typeof RUNGS;
 
-/** The provider has looked at the request and turned it away. Any other failure may be an outage. */
 const REFUSALS = new Set<Failure['kind']>(['bad-request', 'context-full']);
+const ACCOUNT_FAULTS = new Set<Failure['kind']>(['rate-limit', 'account', 'spending-limit']);
 /** No provider's limit is lower. Below these, what was refused is the content and not the size. */
 const MIN_IMAGE_BYTES = 64_000;
 const MIN_TEXT_BYTES = 16_000;
@@ -44,7 +45,6 @@ interface Step {
 export class RecoveryLadder {
   /** Set after a failure that may have been billed. No later try may ask for pictures. */
   mayHaveBeenBilled = false;
-  private hasRepeated = false;
   private readonly taken: Rung[] = [];
   private readonly steps: Step[] = [];
   private readonly previousTurn: Entry[];
@@ -53,24 +53,7 @@ export class RecoveryLadder {
     private readonly history: History,
     private readonly profile: ModelProfile,
   ) {
-    // In order of time, since Try Again puts the turn that failed on another branch.
-    const end = history.entries.findLastIndex(({ type }) => type === 'end');
-    const start = history.entries.findLastIndex(({ type }, index) => type === 'prompt' && index < end);
-    const prompt = history.entries[start];
-    this.previousTurn =
-      prompt?.type === 'prompt' && prompt.model === profile.ref ? history.entries.slice(start, end + 1) : [];
-  }
-
-  private get previousTurnFailed(): boolean {
-    return this.previousTurn.some(
-      (entry) =>
-        entry.type === 'end' && entry.outcome === 'failed' && entry.failure?.kind !== 'spending-limit',
-    );
-  }
-
-  /** While the provider may be down, each rung gets a single request. */
-  get triesOnce(): boolean {
-    return this.mayHaveBeenBilled && this.steps.length > 0;
+    this.previousTurn = previousTurnOf(history, profile.ref);
   }
 
   /** What the next try goes without. */
@@ -78,25 +61,18 @@ export class RecoveryLadder {
     return this.steps.length > 0 ? this.steps.map((step) => step.restrictions).reduce(combined) : undefined;
   }
 
-  /** One failure that may be an outage ends the turn and changes nothing. The second turn in a row is evidence. */
-  mayAnswer({ kind, wasTurnedAway }: ProviderError): boolean {
-    const isRefusal = REFUSALS.has(kind);
-    const isAgain =
-      this.previousTurnFailed ||
-      this.previousTurn.some((entry) => entry.type === 'refusal' && entry.unconfirmed);
-    this.mayHaveBeenBilled ||= !isRefusal || !wasTurnedAway;
-    return (isRefusal || isAgain) && (this.profile.readsHistory || !this.mayHaveBeenBilled);
-  }
-
   /**
    * A model that only makes pictures cannot be asked again for free. So where pinned pictures went with a turn that
-   * failed, turns start without them until one has not failed. True if that changes `plan`.
+   * it refused, turns start without them until one has not failed. True if that changes `plan`.
    */
   startLower(plan: Plan): boolean {
-    if (this.profile.readsHistory || !this.previousTurnFailed) return false;
+    if (this.profile.readsHistory || this.previousTurn.length === 0) return false;
     const { entries } = this.history;
-    const sent = entries
-      .slice(entries.findLastIndex((entry) => entry.type === 'end' && entry.outcome !== 'failed') + 1)
+    const sent = turnsOf(
+      entries.slice(entries.findLastIndex((entry) => entry.type === 'end' && entry.outcome !== 'failed') + 1),
+    )
+      .filter(({ end }) => end?.failure && (readsAsRefusal(end.failure) || end.failure.kind === 'refused'))
+      .flatMap((turn) => turn.entries)
       .flatMap((entry) => (entry.type === 'request' && entry.model === this.profile.ref ? entry.images : []));
     const pins = plan.shown.filter(({ role, media }) => role === 'shown-again' && sent.includes(media.id));
     if (pins.length === 0) return false;
@@ -119,17 +95,6 @@ export class RecoveryLadder {
     replan: () => Promise<Plan | undefined>,
   ): Promise<Plan | undefined> {
     const named = rungNamedBy(error, refused);
-    // A request that asks for pictures gets no retry, so it has yet to show that its failure does not pass.
-    if (
-      this.mayHaveBeenBilled &&
-      this.profile.imageOutput &&
-      !named &&
-      this.taken.length === 0 &&
-      !this.hasRepeated
-    ) {
-      this.hasRepeated = true;
-      return replan();
-    }
     for (const rung of [...(named ? [named] : []), ...(Object.keys(RUNGS) as Rung[])]) {
       if (this.taken.filter((each) => each === rung).length >= RUNGS[rung]) continue;
       this.taken.push(rung);
@@ -188,7 +153,7 @@ export class RecoveryLadder {
       ? 'Easel keeps to this for the session, until you reset its limits.'
       : 'The next message tries the whole request again.';
     const told = changes.length > 0 ? [notice([...changes, outlook].join(' '))] : [];
-    return [{ type: 'refusal', model, ...learned }, ...told, ...unpaid];
+    return [{ type: 'refusal', model, ...learned, isChecked: true }, ...told, ...unpaid];
   }
 
   private restrictionsAt(
@@ -211,6 +176,25 @@ export class RecoveryLadder {
         return { ...UNRESTRICTED, maxTextBytes: 0 };
     }
   }
+}
+
+/** The last turn that ended, if it went to `model`. In order of time, since Try Again puts it on another branch. */
+export function previousTurnOf({ entries }: History, model: string): Entry[] {
+  const end = entries.findLastIndex(({ type }) => type === 'end');
+  const start = entries.findLastIndex(({ type }, index) => type === 'prompt' && index < end);
+  const prompt = entries[start];
+  return prompt?.type === 'prompt' && prompt.model === model ? entries.slice(start, end + 1) : [];
+}
+
+/** By its words alone, which a server in trouble may use too. */
+export const readsAsRefusal = ({ kind }: Pick<Failure, 'kind'>): boolean => REFUSALS.has(kind);
+
+/** What one failure shows by itself. A 403 is not taken for a bad key, since firewalls answer so to content. */
+export function causeOf(error: ProviderError): 'content' | 'not-content' | 'unknown' {
+  const { kind, status, waitMs } = error;
+  if (readsAsRefusal(error) && (status === undefined || status < 500)) return 'content';
+  const isBadKey = status === 401 || status === 407 || (kind === 'bad-key' && status !== 403);
+  return isBadKey || ACCOUNT_FAULTS.has(kind) || waitMs ? 'not-content' : 'unknown';
 }
 
 /** Whether the provider says that the request is too long, or too large when most of it is text. */

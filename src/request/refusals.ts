@@ -19,10 +19,16 @@ export function combined(earlier: Restrictions, later: Restrictions): Restrictio
 /** What a model's refusals have taught, on any branch, since the user last reset it. Undefined if nothing. */
 export function learnedLimits(entries: readonly Entry[], model: string): Restrictions | undefined {
   let learned: Restrictions | undefined;
+  let wentLighter = { lastTurn: false, thisTurn: false };
   for (const entry of entries) {
+    if (entry.type === 'end') wentLighter = { lastTurn: wentLighter.thisTurn, thisTurn: false };
     if (entry.type === 'reset-limits' && entry.model === model) learned = undefined;
+    if (entry.type !== 'refusal' || entry.model !== model) continue;
+    wentLighter.thisTurn ||= entry.unconfirmed !== undefined;
+    // Earlier versions learned from any two turns in a row, also in an outage. A real limit is soon learned again.
+    const mayBeOutage = wentLighter.lastTurn && !entry.isChecked;
     // Refused thinking is dropped where it stands, and limits nothing that comes later.
-    if (entry.type === 'refusal' && entry.model === model && !entry.unconfirmed && !entry.thinking)
+    if (!entry.unconfirmed && !entry.thinking && !mayBeOutage)
       learned = combined(learned ?? UNRESTRICTED, entry);
   }
   const { rejected, maxImages, maxBytes, maxTextBytes, through } = learned ?? UNRESTRICTED;

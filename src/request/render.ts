@@ -143,7 +143,7 @@ function pictureParts(
   const words = (...lines: (string | undefined)[]) =>
     rendering.profile.readsHistory ? [text(lines.filter(Boolean).join('\n'))] : [];
   if (content && 'reason' in content) return words(placeholderWithout(placeholder, content));
-  if (content?.type === 'text') return words(placeholder, 'Its source:', content.text);
+  if (content?.type === 'text') return words(placeholder, content.note, 'Its source:', content.text);
   if (content?.type !== 'pixels') return words(placeholder);
   const { digest, tiles } = content;
   return [

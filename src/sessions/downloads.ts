@@ -1,6 +1,6 @@
 import { EaselError } from '../base/errors';
 import { oneLine } from '../base/text';
-import { Generation } from '../generation/generation';
+import { type EditedPart, Generation } from '../generation/generation';
 import type { IncomingMedia } from '../library/intake';
 import type { Entry } from '../log/entries';
 import type { LinkPart } from '../log/media';
@@ -9,6 +9,8 @@ import { noticeEntries } from '../turn/notices';
 import type { SessionState } from './state';
 
 const LONGEST_DOWNLOAD_MS = 120_000;
+const NOT_PASTED_BACK =
+  'The edit could not be pasted back, since its source or its mask is no longer in the store. It was kept as it came.';
 
 /** Fetches a picture whose link failed when it came, and logs it as an arrival. Does nothing once that is done. */
 export async function retryDownload(session: SessionState, id: string): Promise<void> {
@@ -25,13 +27,31 @@ export async function retryDownload(session: SessionState, id: string): Promise<
   if (!bytes) throw new EaselError(`${oneLine(link.model, 200)} no longer has a provider that gives links.`);
 
   const keep = (item: IncomingMedia) => project.library.intake.keep(session.id, item);
+  const part = await editedPartOf(session, link);
   const generation = new Generation(
-    { imaging, diagnostics, signal, keep },
-    { ...link, profile: model.profile },
+    { imaging, diagnostics, keep },
+    { ...link, profile: model.profile, part },
   );
   const kept = await generation.keep({ type: 'media', bytes, revisedPrompt: link.revisedPrompt }, { id });
   if (kept?.part.type !== 'media') throw new EaselError(kept?.part.failure.message);
-  await writer.record({ type: 'arrival', part: kept.part }, ...noticeEntries(kept.notices));
+  const lost = link.pasteBack && !part ? NOT_PASTED_BACK : undefined;
+  await writer.record({ type: 'arrival', part: kept.part }, ...noticeEntries([lost, ...kept.notices]));
+}
+
+/** Undefined for a whole picture, and where the store no longer has the source or the mask. */
+async function editedPartOf(
+  { log, project }: SessionState,
+  { pasteBack, parents: [sourceId = ''] }: LinkPart,
+): Promise<EditedPart | undefined> {
+  const { originals } = project.store;
+  const record = log.history.record(sourceId);
+  const bytes = pasteBack && record && (await originals.read(record));
+  if (!bytes) return undefined;
+  const { area, shown } = pasteBack;
+  const source = { bytes, label: oneLine(record.name, 200) };
+  if (!('mask' in area)) return { source, area, shown };
+  const mask = await originals.read(area.mask);
+  return mask && { source, area: { mask: { bytes: mask, label: 'The mask' } }, shown };
 }
 
 function linksIn(entry: Entry): LinkPart[] {

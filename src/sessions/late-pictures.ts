@@ -4,7 +4,8 @@ import type { SessionLog } from '../log/log';
 import { noticeEntries } from '../turn/notices';
 import type { Writer } from './writer';
 
-const ON_ITS_WAY = 'The request had already been sent, so its picture is added here when it comes.';
+const ON_ITS_WAY =
+  'The request had already been sent and is billed. Any picture that it still brings is added here.';
 
 interface LateSession {
   log: SessionLog;

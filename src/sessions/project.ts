@@ -121,6 +121,7 @@ export class Project {
       new Ledger({
         storageRoot: () => services.storageRoot(),
         dailyLimit: () => this.settings.dailyLimit,
+        problem: () => this.settings.spendingProblem,
         diagnostics: services.diagnostics,
       }),
     );

@@ -14,7 +14,9 @@ export function wasCutOff({ log }: SessionState): boolean {
 }
 
 /** What a model or a tool made for this session that is stored and not logged. */
-export async function unloggedResults({ id, project, draft }: SessionState): Promise<MediaRecord[]> {
+export async function unloggedResults({ id, project, draft, late }: SessionState): Promise<MediaRecord[]> {
+  // A late picture is logged by its own request, in the form that was asked for.
+  if (late.arePending) return [];
   const inDraft = new Set(draft.attachments.map((part) => part.media.id));
   return (await project.store.held.heldBy(id)).filter((held) => isResult(held) && !inDraft.has(held.id));
 }

@@ -92,7 +92,11 @@ export class Sessions {
   /** Closes every session for good, and opens none until `move` is over. */
   async whileMoving<T>(move: () => Promise<T>): Promise<T> {
     this.assertNotMoving();
-    if (this.loaded.some(({ isIdle, unlogged, unsaved }) => !isIdle || unlogged || unsaved.size > 0))
+    if (
+      this.loaded.some(
+        ({ isIdle, late, unlogged, unsaved }) => !isIdle || late.arePending || unlogged || unsaved.size > 0,
+      )
+    )
       throw new EaselError(
         'A session is at work, or has something unsaved. Move the stores when it is done.',
       );

@@ -10,6 +10,17 @@ const optionalText = z
   .transform((text) => text || undefined)
   .optional();
 
+/** "5", "$0.30", "0,30 USD". A comma before three digits may be either mark, so that is not read. */
+const WRITTEN_NUMBER = /^(?:US\$|USD|\$)?\s*(\d*\.\d+|\d+(?:,\d{1,2})?)\s*(?:USD|\$)?$/i;
+
+/** Also takes a number in quotes. Null and blank text count as not set. */
+const lenientNumber = <Schema extends z.ZodType>(schema: Schema) =>
+  z.preprocess((value) => {
+    if (typeof value !== 'string') return value ?? undefined;
+    const digits = WRITTEN_NUMBER.exec(value.trim())?.[1];
+    return digits ? Number(digits.replace(',', '.')) : value.trim() || undefined;
+  }, schema);
+
 /** Checked entry by entry where they are used, so that one bad entry does not take the others with it. */
 const entries = z.unknown().optional();
 
@@ -19,18 +30,20 @@ const SCHEMAS = {
   mediaFolder: z.string().default(DEFAULT_MEDIA_FOLDER),
   saveToWorkspace: z.enum(['generated', 'all']).default('generated'),
   recipes: z.boolean().default(false),
-  'budget.images': z.int().min(1).default(DEFAULT_BUDGET.images),
-  'budget.megabytes': z
-    .number()
-    .min(0.1)
-    .default(DEFAULT_BUDGET.bytes / 1e6),
+  'budget.images': lenientNumber(z.int().min(1).default(DEFAULT_BUDGET.images)),
+  'budget.megabytes': lenientNumber(
+    z
+      .number()
+      .min(0.1)
+      .default(DEFAULT_BUDGET.bytes / 1e6),
+  ),
   'tools.autoApprove': z.array(z.string()).default([]),
-  'tools.stepLimit': z.int().min(1).default(50),
-  'spending.dailyLimit': z.number().nonnegative().optional(),
+  'tools.stepLimit': lenientNumber(z.int().min(1).default(50)),
+  'spending.dailyLimit': lenientNumber(z.number().nonnegative().optional()),
   browserPath: optionalText,
   uploadOnce: z.boolean().default(false),
   storageLocation: z.string().default(''),
-  requestTimeout: z.number().positive().max(86_400).default(300),
+  requestTimeout: lenientNumber(z.number().positive().max(86_400).default(300)),
   providers: entries,
   mcpServers: entries,
   agents: entries,
@@ -39,13 +52,27 @@ const SCHEMAS = {
 export type SettingName = keyof typeof SCHEMAS;
 export const SETTING_NAMES = Object.keys(SCHEMAS) as SettingName[];
 
-export type ReadSetting = <Name extends SettingName>(name: Name) => z.output<(typeof SCHEMAS)[Name]>;
+/** With the default in place of one of these, Easel could spend more than its user meant, or with another provider. */
+const BOUND_SPENDING: SettingName[] = [
+  'spending.dailyLimit',
+  'tools.stepLimit',
+  'budget.images',
+  'budget.megabytes',
+  'model',
+  'imageModel',
+];
 
-/** `written` gives whatever the user wrote. A value of the wrong kind counts as not set. */
+export interface ReadSetting {
+  <Name extends SettingName>(name: Name): z.output<(typeof SCHEMAS)[Name]>;
+  problemWith(name: SettingName): string | undefined;
+}
+
+/** `written` gives whatever the user wrote. A value that cannot be used is read as the default. */
 export function settingReader(written: (name: SettingName) => unknown): ReadSetting {
   const read = (name: SettingName): unknown =>
     SCHEMAS[name].safeParse(written(name)).data ?? SCHEMAS[name].parse(undefined);
-  return read as ReadSetting;
+  const problemWith = (name: SettingName) => problemWithSetting(name, written(name) ?? undefined);
+  return Object.assign(read, { problemWith }) as ReadSetting;
 }
 
 export function problemWithSetting(name: SettingName, value: unknown): string | undefined {
@@ -64,6 +91,7 @@ export function sessionSettings(read: ReadSetting): Settings {
     autoApprove: read('tools.autoApprove'),
     stepLimit: read('tools.stepLimit'),
     dailyLimit: read('spending.dailyLimit'),
+    spendingProblem: BOUND_SPENDING.map((name) => read.problemWith(name)).find(Boolean),
     browserPath: read('browserPath'),
     uploadOnce: read('uploadOnce'),
   };

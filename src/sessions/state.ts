@@ -17,7 +17,7 @@ export interface SessionState {
   activity: Activity;
   approvals: Approvals;
   agent: AgentDriver | undefined;
-  late?: LatePictures;
+  late: LatePictures;
   /** Bytes that the store refused, by the id of their `unsaved` part. They stay for Save As until the window closes. */
   unsaved: Map<string, { name: string; bytes: Uint8Array }>;
 }

@@ -57,7 +57,7 @@ export class ToolSession {
   }
 
   /** Undefined once it was deleted, and while it is damaged or another window holds it. */
-  private async existing(project: Project): Promise<Session | undefined> {
+  async existing(project: Project): Promise<Session | undefined> {
     const id = project.services.workspaceState.get(this.stateKey(project));
     const session = typeof id === 'string' ? await this.sessions.open(id).catch(() => undefined) : undefined;
     return session?.readOnly ? undefined : session;

@@ -75,6 +75,7 @@ function contextFor(
       recordFile: (media) => intake.record(id, media),
       progress: (draft) => activity.showDraft(draft),
       meter,
+      finishLater: (rest) => session.late.add(rest),
     },
   };
 }

@@ -3,13 +3,9 @@ import { EaselError, explain } from '../base/errors';
 import { clip, oneLine } from '../base/text';
 import { plural } from '../base/units';
 import { assertNotStopped, STOPPED } from '../base/waiting';
-import {
-  type Generated,
-  Generation,
-  type GenerationContext,
-  type GenerationRequest,
-} from '../generation/generation';
+import { type DeliveredMedia, type Generated, Generation } from '../generation/generation';
 import { formatNamedBy, type SavedOptions, typeNamedBy } from '../generation/image-options';
+import { assertDiskRoom, type ReceivedEvent, receiveReply } from '../generation/paid-request';
 import { elideBase64 } from '../imaging/base64';
 import { writeSize } from '../imaging/size';
 import type { Region } from '../imaging/types';
@@ -17,7 +13,7 @@ import { stepsOf } from '../library/recipes';
 import type { ResultPart } from '../log/entries';
 import type { Step } from '../log/media';
 import { describeEstimate } from '../providers/cost';
-import { type Model, type ModelProfile, QUALITIES, type ReplyEvent } from '../providers/model';
+import { type Model, type ModelProfile, QUALITIES } from '../providers/model';
 import { imageRequest } from './image-request';
 import {
   boxArgument,
@@ -43,6 +39,8 @@ const AT_ONCE = 4;
 const MAX_REMARK_BYTES = 5000;
 const MAX_SAID_CHARS = 8000;
 const MAX_QUOTED_BYTES = 1000;
+const GOES_ON =
+  'Stopped, but the request had been sent and is billed. Its picture is saved when it comes, and list_media then has it. Do not ask for it again.';
 
 const inputSchema = z.object({
   prompt: z
@@ -100,17 +98,18 @@ export function generateImage(imageModel: ImageModels): Tool {
       const run = async (effects: ToolEffects) => {
         assertNotStopped(context.signal);
         await effects.meter.assertRoom(model, request, count);
+        await assertDiskRoom(context.store, model, request, count);
         const { ids: parents, parts } = await keepSources(context, effects, sources);
-        const asked = { profile, prompt, parents, path, imageOptions, part, steps: stepsFor(input, sources) };
-        const variants = await makeVariants(count, (number) =>
-          makeVariant(
-            effects.meter.stream(model, request, context.signal),
-            asked,
-            { ...context, ...effects },
-            number,
-          ),
-        );
-        return report(variants, parts, prompt);
+        const steps = stepsFor(input, sources);
+        const asked = { profile, prompt, parents, path, imageOptions, part, steps };
+        const running = { ...context, ...effects };
+        const variants = await makeVariants(count, (number) => {
+          const generation = new Generation(running, asked);
+          const keep = (media: DeliveredMedia) => generation.keep(media, { number });
+          return makeVariant(receiveReply({ ...running, keep }, model, request), running);
+        });
+        const paidPictures = profile.billed ? variants.flatMap((variant) => variant.parts).length : 0;
+        return { ...report(variants, parts, prompt), paidPictures };
       };
       const price = describeEstimate(model.pricing?.estimate(request), count);
       return {
@@ -204,7 +203,6 @@ function approvalFor(
 
 interface Variant {
   parts: Generated['part'][];
-  paidPictures: number;
   /** For the model and the user. */
   notices: string[];
   /** For the model. */
@@ -226,37 +224,33 @@ async function makeVariants(count: number, make: (number: number) => Promise<Var
 
 /** One request, never repeated. It never rejects, so that its siblings and what it has received are kept. */
 async function makeVariant(
-  reply: AsyncIterable<ReplyEvent>,
-  asked: GenerationRequest,
-  context: GenerationContext & ToolEffects,
-  number: number,
+  reply: AsyncIterable<ReceivedEvent>,
+  context: ToolContext & ToolEffects,
 ): Promise<Variant> {
-  const generation = new Generation(context, asked);
   const parts: Variant['parts'] = [];
   const notices: string[] = [];
   const remarks: string[] = [];
   let said = '';
   try {
-    for await (const event of context.signal.aborted ? [] : reply) {
+    for await (const event of reply) {
       if (event.type === 'progress') context.progress(event.bytes);
       if (event.type === 'notice') notices.push(event.text);
       if (event.type === 'text' && said.length < MAX_SAID_CHARS) said += event.delta;
-      const kept =
-        event.type === 'media' || event.type === 'link'
-          ? await generation.keep(event, { number })
-          : undefined;
-      if (kept) parts.push(kept.part);
-      if (kept?.facts) remarks.push(kept.facts);
-      notices.push(...(kept?.notices ?? []));
+      if (event.type === 'goes-on') remarks.push(GOES_ON);
+      if (event.type !== 'kept') continue;
+      parts.push(event.part);
+      if (event.facts) remarks.push(event.facts);
+      notices.push(...event.notices);
     }
-    if (generation.delivered === 0 && context.signal.aborted) remarks.push(STOPPED);
-    else if (generation.delivered === 0) notices.push('The image model returned no picture.');
+    const isUnexplained = parts.length + remarks.length === 0;
+    if (isUnexplained && context.signal.aborted) remarks.push(STOPPED);
+    else if (isUnexplained) notices.push('The image model returned no picture.');
   } catch (error) {
     notices.push(explain(error, context.diagnostics));
   }
   const quoted = oneLine(elideBase64(said), MAX_QUOTED_BYTES);
   if (quoted) remarks.push(`The image model said: ${quoted}`);
-  return { parts, notices, remarks, paidPictures: generation.paidPictures };
+  return { parts, notices, remarks };
 }
 
 function report(variants: Variant[], sourceParts: ResultPart[], prompt: string): ToolOutput {
@@ -270,9 +264,8 @@ function report(variants: Variant[], sourceParts: ResultPart[], prompt: string):
     if (remarks) parts.push({ type: 'text', text: clip(labelled(remarks), MAX_REMARK_BYTES) });
     notices.push(...variant.notices.map(labelled));
   }
-  const paidPictures = variants.reduce((sum, variant) => sum + variant.paidPictures, 0);
   const isError = variants.every((variant) => variant.parts.every((part) => part.type !== 'media'));
   // With no card to go by, the user could not tell which of several calls this was.
   const named = (notice: string) => (isError ? `"${oneLine(prompt, 60)}": ${notice}` : notice);
-  return { parts, notices: notices.map(named), isError, paidPictures };
+  return { parts, notices: notices.map(named), isError };
 }

@@ -1,35 +1,33 @@
 import type { Entry, Usage } from '../log/entries';
 import { turnsOf } from '../log/turns';
-import type { Meter } from '../providers/meter';
-import { type Model, ProviderError } from '../providers/model';
-import { type CompactionPlan, planCompaction } from '../request/compaction';
-import { commit, record, type TurnContext, type TurnEvent } from './driver';
+import { type ModelRequest, ProviderError } from '../providers/model';
+import { planCompaction } from '../request/compaction';
+import { commit, record, retrying, type TurnEvent } from './driver';
 import { noticeEntries } from './notices';
+import { OutageCheck, type Requesting } from './outage';
 
-interface Compacting extends Pick<TurnContext, 'history' | 'signal'> {
-  model: Model;
-  meter: Meter;
+interface Compacting extends Requesting {
+  /** See `OutageCheck`. */
+  isUp?: boolean;
   /** What the provider has just been seen to take at most. */
   maxTextBytes?: number;
 }
 
 /**
- * Has a summary logged that later requests start from. Where no whole one can be had, an excerpt stands in until
- * the next compaction. False when there was nothing to do, or on Stop.
+ * Has a summary logged that later requests start from. Where the model cannot give a whole one, an excerpt
+ * stands in until the next compaction. False when there was nothing to do, or on Stop. Throws in an outage.
  */
 export async function* compact(
   context: Compacting,
   when: 'always' | 'if-worthwhile',
 ): AsyncGenerator<TurnEvent, boolean> {
-  const { model, meter, signal } = context;
+  const { model, signal } = context;
   const plan = planCompaction(context.history(), model.profile, context.maxTextBytes);
   if (!plan || (when === 'if-worthwhile' && !plan.isWorthwhile)) return false;
   yield { type: 'doing', doing: { type: 'compacting' } };
-  const { text, tokens, problem } = model.profile.readsHistory
-    ? await summarise(context, plan)
+  const { text, problem } = model.profile.readsHistory
+    ? yield* summarise(context, plan.request)
     : { text: '' };
-  const sent = meter.take();
-  if (sent.bytes > 0) yield record({ type: 'usage', ...sent, bytesLeftBehind: 0, tokens });
   if (signal.aborted) return false;
 
   const { through, excerpt } = plan;
@@ -48,25 +46,48 @@ export async function* compact(
   return true;
 }
 
-async function summarise(
+interface Summary {
+  text: string;
+  /** Why it is not whole. */
+  problem?: string;
+}
+
+async function* summarise(context: Compacting, request: ModelRequest): AsyncGenerator<TurnEvent, Summary> {
+  const outage = new OutageCheck(context, context.isUp);
+  for (;;) {
+    const once = outage.followsFailure || outage.hasDoubted;
+    const { error, ...summary } = yield* requestSummary(context, { ...request, once });
+    if (!error) return summary;
+    const failed = { ...summary, problem: error.message };
+    if (error.kind === 'refused') return failed;
+    // One that broke off was billed, and is not asked for twice in a turn.
+    if (summary.text !== '' && !outage.followsFailure) throw error;
+    if (summary.text !== '' || (yield* outage.judge(error, true)) === 'content') return failed;
+  }
+}
+
+async function* requestSummary(
   { model, meter, signal }: Compacting,
-  plan: CompactionPlan,
-): Promise<{ text: string; tokens?: Usage; problem?: string }> {
+  request: ModelRequest,
+): AsyncGenerator<TurnEvent, Summary & { error?: ProviderError }> {
   let text = '';
   let tokens: Usage | undefined;
   let problem: string | undefined;
   try {
-    for await (const event of meter.stream(model, plan.request, signal)) {
+    for await (const event of meter.stream(model, request, signal)) {
       if (event.type === 'text') text += event.delta;
       else if (event.type === 'usage') tokens = event.usage;
+      else if (event.type === 'retry') yield retrying(event.inMs, { type: 'compacting' });
       else if (event.type === 'notice' && event.cutOff) problem = "It stopped at the model's length limit.";
     }
+    return { text: text.trim(), problem };
   } catch (error) {
-    // The limit can be raised, and an excerpt would have lost what a summary keeps.
-    if (!(error instanceof ProviderError) || error.kind === 'spending-limit') throw error;
-    problem = error.message;
+    if (!(error instanceof ProviderError)) throw error;
+    return { text: text.trim(), error };
+  } finally {
+    const sent = meter.take();
+    if (sent.bytes > 0) yield record({ type: 'usage', ...sent, bytesLeftBehind: 0, tokens });
   }
-  return { text: text.trim(), tokens, problem };
 }
 
 /** Whether the last turn put an excerpt in a summary's place and then failed, as in an outage. */

@@ -30,6 +30,8 @@ export interface TurnContext {
 
 export type Doing =
   | { type: 'waiting' | 'compacting' }
+  /** Before a request that failed goes again. */
+  | { type: 'retrying'; seconds: number }
   | { type: 'text' | 'reasoning'; text: string }
   | { type: 'tool'; callId: string }
   /** An outside agent may do several things at once. */
@@ -45,6 +47,12 @@ export type TurnEvent =
   | { type: 'commit'; entries: NewEntry[] }
   /** Without one, a turn that does not fail is done. */
   | { type: 'outcome'; outcome: 'stopped' | 'step-limit' };
+
+/** Shows the wait before a retry, and then `otherwise` again. */
+export const retrying = (inMs: number, otherwise: Doing): TurnEvent => ({
+  type: 'doing',
+  doing: inMs > 0 ? { type: 'retrying', seconds: Math.ceil(inMs / 1000) } : otherwise,
+});
 
 export const record = (...entries: NewEntry[]): TurnEvent => ({ type: 'record', entries });
 export const commit = (...entries: NewEntry[]): TurnEvent => ({ type: 'commit', entries });

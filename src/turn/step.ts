@@ -2,8 +2,9 @@ import { explain } from '../base/errors';
 import { parseJson } from '../base/json';
 import { oneLine } from '../base/text';
 import { unlessAborted } from '../base/waiting';
-import { Generation } from '../generation/generation';
-import { chosenImageOptions, savedImageOptions } from '../generation/image-options';
+import { type DeliveredMedia, Generation } from '../generation/generation';
+import { assertDiskRoom, receiveReply } from '../generation/paid-request';
+import { withChosenOptions } from '../generation/reply-options';
 import { base64Spans, elideBase64 } from '../imaging/base64';
 import { pixelWork } from '../imaging/image-worker';
 import type { Originals } from '../library/originals';
@@ -14,12 +15,13 @@ import type { Budget } from '../request/budget';
 import { isNearLimit } from '../request/compaction';
 import type { Copy, FittedCopies } from '../request/fitted-copies';
 import { copiesWanted, type Plan, planRequest } from '../request/plan';
-import { isAboutLength, RecoveryLadder } from '../request/recovery';
+import { causeOf, isAboutLength, RecoveryLadder } from '../request/recovery';
 import { reportedTokens } from '../request/tokens';
 import type { Tool } from '../tools/tool';
 import { compact, hasExcerptFromOutage } from './compact';
-import { commit, record, type TurnContext, type TurnEvent } from './driver';
+import { commit, record, retrying, type TurnContext, type TurnEvent } from './driver';
 import { newNoticeEntries, noticeEntries, omissionNotice } from './notices';
+import { OutageCheck, probe } from './outage';
 
 /** What stays the same through all the steps of a turn. */
 export interface ModelTurn extends TurnContext {
@@ -53,10 +55,12 @@ interface Reply {
   hasNotice: boolean;
 }
 
-/** One request and its reply. A request that fails before any output goes down the recovery ladder. */
+/** One request and its reply. A request that fails for what it holds goes down the recovery ladder. */
 export async function* runStep(turn: ModelTurn, isFirst: boolean): AsyncGenerator<TurnEvent, Reply> {
   const { profile } = turn.model;
-  const compacting = { ...turn, meter: turn.effects.meter };
+  const requesting = { ...turn, meter: turn.effects.meter };
+  const isUp = isFirst && (yield* OutageCheck.afterTimeout(requesting));
+  const compacting = { ...requesting, isUp };
   const { branch } = turn.history();
   let plan = await makePlan(turn);
   const wantsSummary =
@@ -67,33 +71,43 @@ export async function* runStep(turn: ModelTurn, isFirst: boolean): AsyncGenerato
   const missingSourceIn = (each: Plan) =>
     isFirst && profile.imageOutput ? missingSource(turn, each) : undefined;
   const ladder = new RecoveryLadder(turn.history(), profile);
+  const outage = new OutageCheck(requesting, isUp);
   if (ladder.startLower(plan)) plan = await makePlan(turn, ladder.restrictions);
-  else if (!missingSourceIn(plan)) plan = yield* withUploads(turn, plan);
+  else if (!missingSourceIn(plan)) plan = yield* withUploads(turn, plan, isUp);
   const reply: Reply = { calls: [], wasSent: false, hasOutput: false, hasNotice: false };
   while (!turn.signal.aborted) {
     const missing = missingSourceIn(plan);
     if (missing) throw missing;
     const omissions = plan.omitted.map((omission) => omissionNotice(omission, profile.ref));
     yield commit(...noticeEntries(omissions), ...plan.entries);
+    const isUnpaid = ladder.mayHaveBeenBilled;
+    const once = (isFirst && outage.followsFailure) || outage.hasDoubted;
     try {
-      yield* receiveVariants(
-        turn,
-        { plan, lessons: ladder.lessonsOf(plan), isUnpaid: ladder.mayHaveBeenBilled, once: ladder.triesOnce },
-        reply,
-      );
+      yield* receiveVariants(turn, { plan, lessons: ladder.lessonsOf(plan), isUnpaid, once }, reply);
       break;
     } catch (error) {
       if (!(error instanceof ProviderError) || !reply.wasSent || reply.hasOutput) throw error;
+      ladder.mayHaveBeenBilled ||= !error.wasTurnedAway || error.kind === 'timeout';
+      if (ladder.mayHaveBeenBilled && !profile.readsHistory) throw error;
+      const namesFiles = imagesIn(plan.messages).some(({ fileId }) => fileId !== undefined);
+      // Providers say in many ways that a file is gone.
+      const mayLackFile = namesFiles && error.wasTurnedAway && causeOf(error) !== 'not-content';
+      const isSuspect = namesFiles && error.status !== undefined && !profile.imageOutput;
+      if (!mayLackFile && (yield* outage.judge(error, isSuspect)) === 'repeat') {
+        if (!profile.imageOutput || isUnpaid || !ladder.mayHaveBeenBilled) continue;
+        // It cannot ask for its picture twice, and a reply without one is not what the user asked for.
+        const { system, tools } = turn;
+        const again = yield* probe(requesting, { system, tools, messages: plan.messages, pictures: 'none' });
+        if (!again) throw error;
+        yield* outage.judge(again);
+      }
       // The files are ruled out before the ladder, which would take their failure for a limit.
-      if (imagesIn(plan.messages).some(({ fileId }) => fileId !== undefined)) {
+      if (namesFiles) {
         turn.hasGivenUpUploads = true;
         await turn.uploadOnce?.uploads.discardAllOf(turn.uploadOnce.sessionId);
-        const paidForNoPicture = error.wasTurnedAway || (error.status !== undefined && !profile.imageOutput);
-        if (!paidForNoPicture && !ladder.mayAnswer(error)) throw error;
         plan = await makePlan(turn);
         continue;
       }
-      if (!ladder.mayAnswer(error)) throw error;
       // A summary shortens the history at less loss than the ladder would.
       if (!hasCompacted && isAboutLength(error, plan)) {
         hasCompacted = true;
@@ -148,7 +162,7 @@ async function fitPictures(
 }
 
 /** The same plan with its pictures uploaded and named, or else `plan` itself. */
-async function* withUploads(turn: ModelTurn, plan: Plan): AsyncGenerator<TurnEvent, Plan> {
+async function* withUploads(turn: ModelTurn, plan: Plan, isUp: boolean): AsyncGenerator<TurnEvent, Plan> {
   const {
     uploadOnce,
     model,
@@ -182,6 +196,8 @@ async function* withUploads(turn: ModelTurn, plan: Plan): AsyncGenerator<TurnEve
     const fileIds = await uploads.idsOf(pictures, { sessionId, model: profile.ref, files, meter, signal });
     return planRequest({ ...input, fileIds }, fitted);
   } catch (error) {
+    // The request itself would cut short a wait that was asked for, or wait out the same silence again.
+    if (error instanceof ProviderError && (error.waitMs || (error.kind === 'timeout' && !isUp))) throw error;
     turn.hasGivenUpUploads = true;
     turn.toolContext.diagnostics(`Could not upload for ${profile.ref}: ${explain(error)}`);
     const text = `A picture could not be uploaded for ${profile.ref}, so pictures went inside each request. "Easel: Show Log" has the reason.`;
@@ -209,27 +225,40 @@ function missingSource({ prompt, model }: ModelTurn, plan: Plan): ProviderError 
 
 /** A model with tools makes its variants with generate_image. One without is asked again, and each fails alone. */
 async function* receiveVariants(turn: ModelTurn, attempt: Attempt, reply: Reply): AsyncGenerator<TurnEvent> {
-  const { prompt, model, tools, signal, toolContext, effects } = turn;
+  const { prompt, model, system, tools, signal, toolContext, effects } = turn;
   const inputs = [...prompt.sources, ...prompt.attachments.map(({ media }) => media)];
   const marked = model.profile.imageOutput ? await markedArea(turn, attempt.plan) : undefined;
+  const { plan, isUnpaid, once } = attempt;
+  const { request, imageOptions } = withChosenOptions(
+    {
+      system,
+      tools,
+      messages: plan.messages,
+      pictures: isUnpaid ? 'none' : 'allowed',
+      once,
+      mask: marked?.mask,
+    },
+    prompt,
+    model,
+  );
   const generation = new Generation(
-    { ...toolContext, ...effects, signal },
+    { ...toolContext, ...effects },
     {
       profile: model.profile,
       prompt: prompt.text,
       parents: [...new Set(inputs.map(({ id }) => id))],
       path: prompt.path,
-      imageOptions: savedImageOptions(prompt),
+      imageOptions,
       part: marked?.part,
     },
   );
-  yield* receive(turn, { ...attempt, mask: marked?.mask }, generation, reply);
+  yield* receive(turn, { ...attempt, request }, generation, reply);
 
   const count = model.profile.imageOutput && tools.length === 0 ? (prompt.imageOptions?.count ?? 1) : 1;
   for (let variant = 2; variant <= count && generation.delivered > 0 && !signal.aborted; variant++) {
     yield commit();
     try {
-      yield* receive(turn, { ...attempt, mask: marked?.mask }, generation, reply);
+      yield* receive(turn, { ...attempt, request }, generation, reply);
     } catch (error) {
       if (!(error instanceof ProviderError)) throw error;
       yield record(...noticeEntries([`Variant ${variant}: ${error.message}`]));
@@ -264,28 +293,30 @@ async function markedArea({ prompt, model, originals, toolContext, signal }: Mod
 /** Passes each part on as it is complete, so that a crash costs at most the text in flight. */
 async function* receive(
   turn: ModelTurn,
-  { plan, lessons, isUnpaid, once, mask }: Attempt & Pick<ModelRequest, 'mask'>,
+  { plan, lessons, request }: Attempt & { request: ModelRequest },
   generation: Generation,
   reply: Reply,
 ): AsyncGenerator<TurnEvent> {
-  const { model, system, tools, signal, prompt, effects } = turn;
-  // Options make a picture the whole point. A model with tools may have other work, and reads them in the prompt.
-  const pictures = isUnpaid ? 'none' : (tools.length === 0 && chosenImageOptions(prompt)) || 'allowed';
-  const request: ModelRequest = { system, tools, messages: plan.messages, pictures, once, mask };
-  const paidBefore = generation.paidPictures;
-
+  const { model, signal, toolContext, effects } = turn;
+  const keep = (media: DeliveredMedia) => generation.keep(media);
   let tokens: Usage | undefined;
+  let pictures = 0;
 
   yield { type: 'doing', doing: { type: 'waiting' } };
   try {
-    for await (const event of effects.meter.stream(model, request, signal)) {
-      if (!reply.hasOutput && event.type !== 'usage') {
+    await assertDiskRoom(toolContext.store, model, request);
+    for await (const event of receiveReply({ ...toolContext, ...effects, signal, keep }, model, request)) {
+      if (event.type === 'goes-on') break;
+      if (!reply.hasOutput && event.type !== 'usage' && event.type !== 'retry') {
         reply.hasOutput = true;
         yield record(...lessons);
       }
       switch (event.type) {
         case 'usage':
           tokens = event.usage;
+          break;
+        case 'retry':
+          yield retrying(event.inMs, { type: 'waiting' });
           break;
         case 'progress':
           effects.progress(event.bytes);
@@ -294,12 +325,10 @@ async function* receive(
           reply.calls.push(event);
           yield record({ type: 'reply', part: { ...event, input: withoutData(event.input) } });
           break;
-        case 'media':
-        case 'link': {
-          const kept = await generation.keep(event);
-          if (kept) yield record({ type: 'reply', part: kept.part }, ...noticeEntries(kept.notices));
+        case 'kept':
+          pictures++;
+          yield record({ type: 'reply', part: event.part }, ...noticeEntries(event.notices));
           break;
-        }
         case 'notice':
           reply.hasNotice = true;
           yield record(...noticeEntries([event.text]));
@@ -311,7 +340,7 @@ async function* receive(
   } finally {
     const sent = effects.meter.take();
     reply.wasSent = sent.bytes > 0;
-    const paidPictures = generation.paidPictures - paidBefore || undefined;
+    const paidPictures = (model.profile.billed && pictures) || undefined;
     yield record({ type: 'usage', ...sent, bytesLeftBehind: plan.bytesLeftBehind, tokens, paidPictures });
   }
 }

@@ -10,7 +10,12 @@ const path = z.string().max(2000);
 /** What `@` adds to a message as text. A file and the Problems list are read when it is sent. */
 const mentionSchema = z.discriminatedUnion('kind', [
   z.strictObject({ kind: z.enum(['file', 'problems']), label: path }),
-  z.strictObject({ kind: z.literal('selection'), label: path, text: z.string().max(100_000) }),
+  z.strictObject({
+    kind: z.literal('selection'),
+    label: path,
+    text: z.string().max(100_000),
+    isSecret: z.boolean().optional(),
+  }),
 ]);
 export type Mention = z.infer<typeof mentionSchema>;
 
@@ -317,8 +322,10 @@ export interface Status {
 }
 
 export interface Live {
-  doing: 'waiting' | 'compacting' | 'text' | 'reasoning' | 'tool' | 'agent';
+  doing: 'waiting' | 'retrying' | 'compacting' | 'text' | 'reasoning' | 'tool' | 'agent';
   /** For `agent`, a line for each thing that it is doing. */
   text: string;
+  /** For `retrying`, how long the wait is. */
+  seconds?: number;
   drawing?: { draft?: string };
 }

@@ -105,7 +105,7 @@ function failureOf(error: unknown, model: string): ProviderError {
   const code = error instanceof vscode.LanguageModelError ? error.code : undefined;
   if (code === 'NoPermissions') {
     return new ProviderError(
-      'refused',
+      'account',
       vscode.l10n.t(
         'Easel was not allowed to use {0}. Send again and allow it, or choose another model.',
         model,
@@ -121,11 +121,9 @@ function failureOf(error: unknown, model: string): ProviderError {
   const message = vscode.l10n.t('{0} failed: {1} Try again, or choose another model.', model, said);
   if (/token limit|context (length|window)|too many tokens/i.test(said))
     return new ProviderError('context-full', message);
-  return new ProviderError(
-    'bad-request',
-    message,
-    imageRefusalIn({ status: /\b413\b/.test(said) ? 413 : 400, fullText: said }),
-  );
+  // The editor passes on no status, so what is not about the images may be an outage.
+  const refusal = imageRefusalIn({ status: /\b413\b/.test(said) ? 413 : 400, fullText: said });
+  return new ProviderError(refusal ? 'bad-request' : 'server', message, refusal);
 }
 
 const { User, Assistant } = vscode.LanguageModelChatMessageRole;

@@ -10,7 +10,7 @@ import { InvalidArguments, parseArguments } from '../../tools/arguments';
 import { locateGiven, statIfExists } from '../../tools/files/reading';
 import { parseSize } from '../../tools/media-arguments';
 import { folderOf } from '../../tools/tool';
-import { withWorkspaceFiles } from '../tools';
+import { type OutsideTool, withWorkspaceFiles } from '../tools';
 import type { Syntax } from './flags';
 import type { CallResult, FolderTools } from './folder-tools';
 import { terminalSessionIds } from './terminal-sessions';
@@ -46,7 +46,7 @@ export interface Command {
 
 const force = {
   type: 'boolean',
-  description: "Replace the file at the path. Its bytes stay in Easel's store.",
+  description: 'Replace the file at the path. The old picture is kept, and listed with an id.',
 };
 
 export const COMMANDS = new Map<string, Command>(
@@ -122,6 +122,9 @@ export const COMMANDS = new Map<string, Command>(
   }),
 );
 
+const STOPPING =
+  'Stopping. A picture that is already paid for is saved first. Press Ctrl+C again to give it up.';
+
 async function generate(
   folder: FolderTools,
   { force, ...input }: Values,
@@ -136,6 +139,7 @@ async function generate(
   const isTaken = typeof input.path === 'string' && (await isFile(folder, input.path));
   const replaces = isTaken && force === true;
   if (replaces && count > 1) throw new UsageError('--force replaces one file, so it cannot go with --count.');
+  signal.addEventListener('abort', () => console.error(STOPPING));
   // The tool never overwrites. So a picture that is to replace a file is stored first, and then saved over it.
   const made = await call(folder, 'generate_image', input, signal, replaces ? { toWorkspace: false } : {});
   // The tool keeps a picture that it could not size or convert, and calls that a success.
@@ -202,7 +206,7 @@ async function list(folder: FolderTools, values: Values): Promise<Outcome> {
     skip,
   } = parseArguments(values, listSchema, folder.tool('list_media').inputSchema, undefined);
   const { library, store } = await folder.project();
-  await library.manifest.catchUp();
+  await library.moves.follow();
   const own = scope === 'session' ? await terminalSessionIds(store) : undefined;
   const items = search(await library.catalogue.items(), query).filter(
     ({ sessionId }) => own?.includes(sessionId) ?? true,
@@ -210,14 +214,23 @@ async function list(folder: FolderTools, values: Values): Promise<Outcome> {
   const media = [];
   for (const item of items.slice(skip))
     media.push(factsOf(item.media, (await library.fileOf(item.media))?.relative));
-  const lines = media.map(({ id, width, height, bytes, path = '-', prompt = '' }) =>
-    [
+  const lines = media.map(
+    ({
       id,
-      width && height ? `${width}x${height}` : '-',
-      formatBytes(bytes),
-      oneLine(path, 900),
-      oneLine(prompt, 200),
-    ].join('\t'),
+      width,
+      height,
+      bytes,
+      formerPath,
+      path = formerPath ? `- (replaced at ${formerPath})` : '-',
+      prompt = '',
+    }) =>
+      [
+        id,
+        width && height ? `${width}x${height}` : '-',
+        formatBytes(bytes),
+        oneLine(path, 900),
+        oneLine(prompt, 200),
+      ].join('\t'),
   );
   return { status: EXIT.done, lines, messages: media.length === 0 ? ['No media found.'] : [], media };
 }
@@ -240,9 +253,20 @@ async function call(
   const objectToWrite = ({ title }: { title: string }) =>
     force ? undefined : `${title}: that needs --force. Nothing was written.`;
   const called = toWorkspace === undefined ? tool : withWorkspaceFiles(tool, toWorkspace);
-  const result = await folder.call(called, input, { objectToWrite, otherOrigins }, signal);
+  const result = await folder.call(waitingAfterStop(called), input, { objectToWrite, otherOrigins }, signal);
   if (result.refusal instanceof InvalidArguments) throw result.refusal;
   return outcomeOf(result);
+}
+
+/** A command has nothing else to do meanwhile, and can then print where a picture that was paid for went. */
+function waitingAfterStop(tool: OutsideTool): OutsideTool {
+  return {
+    ...tool,
+    async prepare(input, context) {
+      const call = await tool.prepare(input, context);
+      return { ...call, run: (effects) => call.run({ ...effects, finishLater: undefined }) };
+    },
+  };
 }
 
 function outcomeOf({ parts, isError, cost }: CallResult): Outcome {
@@ -251,9 +275,12 @@ function outcomeOf({ parts, isError, cost }: CallResult): Outcome {
   const isSource = (index: number) => {
     const part = parts[index];
     // A call that failed has no result to name its sources. A page that failed still has its picture.
-    return part?.type === 'media' && (isError ? !part.look : sources.has(part.media.id));
+    return (
+      part?.type === 'media' &&
+      (isError ? !part.look : sources.has(part.media.id) || part.media.formerPath !== undefined)
+    );
   };
-  // A source comes after a line that names it.
+  // A source, or a file that was replaced, comes after a line that names it.
   const own = parts.filter(
     (_part, index) => !isSource(index) && !(isSource(index + 1) && parts[index]?.type === 'text'),
   );
@@ -261,7 +288,9 @@ function outcomeOf({ parts, isError, cost }: CallResult): Outcome {
   const isFailed = isError || own.some((part) => part.type !== 'text' && part.failure);
   return {
     status: isFailed ? EXIT.failed : EXIT.done,
-    lines: made.flatMap(({ path }) => path ?? []),
+    lines: own.flatMap(
+      (part) => (part.type === 'media' ? part.media.path : part.type === 'unsaved' && part.path) || [],
+    ),
     messages: own.flatMap((part) => (part.type === 'text' ? part.text : (part.failure?.message ?? []))),
     media: made.map((media) => factsOf(media, media.path)),
     cost,
@@ -277,13 +306,22 @@ async function savedAt(
   signal: AbortSignal,
 ): Promise<Outcome> {
   const [picture] = stored.media;
-  if (!picture || signal.aborted) return stored;
+  if (!picture) return stored;
   const { status, lines, media, messages } =
-    stored.status === EXIT.done
+    stored.status === EXIT.done && !signal.aborted
       ? await save(folder, { source: picture.id, path, force }, signal)
-      : { ...stored, messages: [`Nothing was written at ${oneLine(String(path), 300)}.`] };
+      : {
+          ...stored,
+          status: EXIT.failed,
+          messages: [`Nothing was written at ${oneLine(String(path), 300)}.`],
+        };
   if (status === EXIT.done)
-    return { ...stored, lines, media: media.length > 0 ? media : [{ ...picture, path: lines[0] }] };
+    return {
+      ...stored,
+      lines,
+      messages: [...stored.messages, ...messages],
+      media: media.length > 0 ? media : [{ ...picture, path: lines[0] }],
+    };
   const way = `The picture is kept. To save it: easel save ${picture.id} PATH`;
   return { ...stored, status, messages: [...stored.messages, ...messages, way] };
 }
@@ -299,8 +337,8 @@ async function isFile(folder: FolderTools, path: string): Promise<boolean> {
 type MediaFacts = ReturnType<typeof factsOf>;
 
 function factsOf(
-  { id, name, mimeType, width, height, size, origin, model, prompt }: MediaRecord,
+  { id, name, mimeType, width, height, size, origin, model, prompt, formerPath }: MediaRecord,
   path: string | undefined,
 ) {
-  return { id, path, name, mimeType, width, height, bytes: size, origin, model, prompt };
+  return { id, path, name, mimeType, width, height, bytes: size, origin, model, prompt, formerPath };
 }

@@ -255,9 +255,10 @@ function Folded({ id, kind = '', icon, label, children }: Props) {
 }
 
 /** The part of a reply that is still arriving. */
-export function LiveReply({ live: { doing, text, drawing } }: { live: Live }) {
+export function LiveReply({ live: { doing, text, seconds = 0, drawing } }: { live: Live }) {
   const labels: Partial<Record<Live['doing'], string>> = {
     waiting: t('Working…'),
+    retrying: t('The provider is busy or out of reach. Trying again in {0} s…', seconds),
     reasoning: t('Thinking…'),
     compacting: t('Compacting…'),
   };

@@ -1,0 +1,104 @@
+import type { Entry } from '../log/entries';
+import type { Meter } from '../providers/meter';
+import { type Model, type ModelRequest, ProviderError } from '../providers/model';
+import { causeOf, previousTurnOf, readsAsRefusal } from '../request/recovery';
+import { record, type TurnContext, type TurnEvent } from './driver';
+
+export interface Requesting extends Pick<TurnContext, 'history' | 'signal'> {
+  model: Model;
+  meter: Meter;
+}
+
+/** It holds nothing of the session, so only an outage or the account can make it fail. */
+const MINIMAL: ModelRequest = {
+  system: '',
+  messages: [{ role: 'user', parts: [{ type: 'text', text: 'Reply with "OK".' }] }],
+  tools: [],
+  pictures: 'none',
+};
+
+/**
+ * Tells an outage from a request that fails for what it holds. A lighter request that goes through proves nothing,
+ * since the outage may have ended. So content is blamed only on a refusal, or when a request fails both before and
+ * after a minimal one went through.
+ */
+export class OutageCheck {
+  private readonly previousTurn: Entry[];
+  private hasFailedBefore = false;
+
+  /** `isUp`: the last turn timed out, and a minimal request has gone through since. */
+  constructor(
+    private readonly context: Requesting,
+    private readonly isUp = false,
+  ) {
+    this.previousTurn = previousTurnOf(context.history(), context.model.profile.ref);
+  }
+
+  /** After a timeout the minimal request goes first, so that a provider that still hangs is waited out only once. */
+  static async *afterTimeout(context: Requesting): AsyncGenerator<TurnEvent, boolean> {
+    const { ref, readsHistory } = context.model.profile;
+    const previous = previousTurnOf(context.history(), ref);
+    const end = previous.at(-1);
+    const hadOutput =
+      previous.findLast(({ type }) => type === 'request' || type === 'reply')?.type === 'reply';
+    if (!readsHistory || hadOutput || end?.type !== 'end' || end.failure?.kind !== 'timeout') return false;
+    yield* assertUp(context);
+    return true;
+  }
+
+  get followsFailure(): boolean {
+    const end = this.previousTurn.at(-1);
+    return end?.type === 'end' && end.outcome === 'failed' && end.failure?.kind !== 'spending-limit';
+  }
+
+  /** Whether a failure has already shown that the provider may be down. */
+  get hasDoubted(): boolean {
+    return this.hasFailedBefore;
+  }
+
+  /**
+   * Throws the true cause where that is not the request's content. Resolves to `repeat` where only the same request
+   * again can tell. A first failure is taken for an outage without asking, unless the request `isSuspect`.
+   */
+  async *judge(error: ProviderError, isSuspect = false): AsyncGenerator<TurnEvent, 'content' | 'repeat'> {
+    const cause = causeOf(error);
+    if (cause === 'content') return 'content';
+    const wentLighter = this.previousTurn.some((entry) => entry.type === 'refusal' && entry.unconfirmed);
+    const isWorthAsking =
+      error.kind === 'timeout'
+        ? this.isUp
+        : isSuspect || readsAsRefusal(error) || this.followsFailure || wentLighter;
+    const canAsk = cause === 'unknown' && this.context.model.profile.readsHistory;
+    if (!canAsk || !(isWorthAsking || this.hasFailedBefore)) throw error;
+
+    yield* assertUp(this.context);
+    const isProven = this.hasFailedBefore || error.kind === 'timeout';
+    this.hasFailedBefore = true;
+    return isProven ? 'content' : 'repeat';
+  }
+}
+
+async function* assertUp(context: Requesting): AsyncGenerator<TurnEvent> {
+  const failure = yield* probe(context, MINIMAL);
+  // A safety stop is an answer too.
+  if (failure && failure.kind !== 'refused') throw failure;
+}
+
+/** Makes a request only to see whether it goes through, and resolves to its failure. */
+export async function* probe(
+  { model, meter, signal }: Requesting,
+  request: ModelRequest,
+): AsyncGenerator<TurnEvent, ProviderError | undefined> {
+  try {
+    const reply = meter.stream(model, { ...request, once: true }, signal);
+    while (!(await reply.next()).done);
+    return undefined;
+  } catch (error) {
+    if (error instanceof ProviderError) return error;
+    throw error;
+  } finally {
+    const sent = meter.take();
+    // Without its tokens, which would pass for the size of the conversation.
+    if (sent.bytes > 0) yield record({ type: 'usage', ...sent, bytesLeftBehind: 0 });
+  }
+}
