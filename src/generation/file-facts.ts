@@ -1,22 +1,54 @@
 import { formatBytes } from '../base/units';
 import { mayHaveAlpha } from '../imaging/metadata';
 import type { Imaging } from '../imaging/imaging';
-import type { ConvertedImage, MediaInfo } from '../imaging/types';
+import { CHANGED_ABOVE, type Closeness, type ConvertedImage, type MediaInfo } from '../imaging/types';
 
 /** Below this, compression shows. */
 const POOR_QUALITY = 40;
 
+const NO_PALETTE = {
+  'no smaller': 'lossless, since a palette would be no smaller',
+  broken: 'lossless, since a palette of that quality changed its colours',
+};
+
 /** What a file really is, for the model: "1200x630, 84 KB (84123 bytes), opaque." */
 export function factsOf(file: Partial<ConvertedImage> & { bytes: Uint8Array }): string {
-  const { width, height, bytes, iconSides, isTransparent, quality, animation } = file;
+  const { width, height, bytes, mimeType, iconSides, isTransparent, quality, closeness, noPalette, frames } =
+    file;
   const facts = [
     iconSides ? `${iconSides.join(', ')} px inside` : width && height && `${width}x${height}`,
     `${formatBytes(bytes.length)}${bytes.length < 1000 ? '' : ` (${bytes.length} bytes)`}`,
     isTransparent !== undefined && (isTransparent ? 'with transparency' : 'opaque'),
-    animation && (animation === 'kept' ? 'animated' : 'the first frame only'),
+    frames && framesKept(frames),
     quality && `quality ${quality}${quality < POOR_QUALITY ? ', which shows' : ''}`,
+    quality && mimeType === 'image/png' && 'with a palette',
+    noPalette && NO_PALETTE[noPalette],
   ];
-  return `${facts.filter(Boolean).join(', ')}.`;
+  return `${facts.filter(Boolean).join(', ')}.${closeness ? ` ${describeCloseness(closeness)}` : ''}`;
+}
+
+function framesKept({ inSource, kept }: NonNullable<ConvertedImage['frames']>): string {
+  if (kept === 'all') return 'animated';
+  return kept === 'first' ? 'the first frame only' : `frame ${kept} of ${inSource}`;
+}
+
+function describeCloseness({ psnr, changedShare }: Closeness): string {
+  if (psnr === Infinity) return 'Encoding changed no pixel.';
+  const share =
+    changedShare > 0 && changedShare < 0.0001 ? 'under 0.01' : Number((changedShare * 100).toFixed(2));
+  return `Encoding changed ${share}% of pixels by more than ${CHANGED_ABOVE} of 255 (PSNR ${psnr.toFixed(1)} dB).`;
+}
+
+/** What the source had and the file lacks, although nobody asked for that. For the model and the user. */
+export function lossesOf(file: Partial<ConvertedImage>, name = 'the copy'): string[] {
+  const { frames, flattened, hardened, unappliedGamma } = file;
+  return [
+    frames?.kept === 'first' && `The source has ${frames.inSource} frames, and ${name} holds only the first.`,
+    flattened && `JPEG has no transparency, so ${name} is opaque.`,
+    hardened && `GIF has no partial transparency, so each pixel of ${name} is either clear or solid.`,
+    unappliedGamma &&
+      `The source states a gamma of ${unappliedGamma}, which was not applied: a browser shows it in other shades than ${name}.`,
+  ].filter((loss) => typeof loss === 'string');
 }
 
 /** Undefined for what is no picture, or cannot be read. It never rejects. */

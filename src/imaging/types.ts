@@ -50,6 +50,8 @@ export interface FitOptions extends ImageLimits {
   maxTotalBytes: number;
   /** For edit sources: never tiled, and changed only as far as a limit or privacy demands. */
   fullQuality: boolean;
+  /** The part that is wanted, in the upright original's pixels. */
+  crop?: Region;
 }
 
 /** What goes to a model in place of an original. The same input always gives the same bytes. */
@@ -60,6 +62,8 @@ export interface FittedCopy {
   scale: number;
   /** What stands in the place of transparency. */
   ground?: 'white' | 'black' | 'grey';
+  /** The number of pages or frames in a file of which this shows only the first. */
+  firstOf?: number;
   /** For a recording, whose tiles hold its frames in order. The size is that of a frame before it was fitted. */
   frames?: Size & { timesMs: number[]; durationMs: number; perTile: number };
 }
@@ -96,8 +100,10 @@ export interface Placement {
   padding?: number;
 }
 
-/** In this order: `crop`, `pixelArt`, `removeBackground`, `trim`, the placement, `background`, the output. */
+/** In this order: `frame`, `crop`, `pixelArt`, `removeBackground`, `trim`, the placement, `background`, the output. */
 export interface Conversion extends Placement, Output {
+  /** One frame of an animation, or one page, counted from 1. */
+  frame?: number;
   /** In the upright original's pixels. */
   crop?: Region;
   pixelArt?: boolean;
@@ -113,6 +119,18 @@ export interface BackgroundRemoval {
   color?: Color;
   /** A model was asked for `color`. The subject then has none of it, and the model may have used another. */
   isKey?: boolean;
+  /** For areas of that colour that the subject encloses. By default they are cleared in lettering, and kept in a drawing. */
+  holes?: 'clear' | 'keep';
+}
+
+/** A pixel counts as changed when a channel is off by more than this, of 255. */
+export const CHANGED_ABOVE = 8;
+
+/** Of a lossy file, decoded again, to the pixels that it was made of. */
+export interface Closeness {
+  /** In decibels. Infinite where nothing differs. */
+  psnr: number;
+  changedShare: number;
 }
 
 export interface ConvertedImage extends EncodedImage {
@@ -121,10 +139,24 @@ export interface ConvertedImage extends EncodedImage {
   flattened: boolean;
   /** Absent for a lossless file, and for the source's own bytes. */
   quality?: number;
+  /** Present with `quality`. */
+  closeness?: Closeness;
+  /** Why a PNG is lossless although it was given a quality. */
+  noPalette?: 'no smaller' | 'broken';
+  /** The source had partly transparent pixels, and a GIF's are either clear or solid. */
+  hardened?: boolean;
+  /** The part of the source that shows, where no step reworked it. */
+  shown?: Region;
   /** Of the source's area, what `cover` cut off. */
   shareCutOff?: number;
-  /** For an animated source: whether the result still moves. */
-  animation?: 'kept' | 'first frame';
+  /** For a source with several frames or pages: all of them, the one that was asked for, or for want of a choice the first. */
+  frames?: { inSource: number; kept: 'all' | 'first' | number };
+  /** How many enclosed areas of the background's colour were cleared, and how many kept. Absent if it was clear already. */
+  holes?: { cleared: number; kept: number };
+  /** The source states this gamma, and its samples were taken as they are. */
+  unappliedGamma?: number;
+  /** A background was given, and the picture covers all of it. */
+  isBackgroundHidden?: boolean;
   /** The side of each picture in an ICO. */
   iconSides?: number[];
 }
@@ -153,6 +185,8 @@ export interface Composition extends Output {
   /** A side that is left out is as long as the pictures need. */
   size?: Partial<Size>;
   background?: Color;
+  /** Of each source that has several, counted from 1. */
+  frame?: number;
   grid?: { images: NamedBytes[]; columns: number; cell?: Partial<Size>; gap: number };
   layers: (PictureLayer | TextLayer)[];
 }

@@ -2,15 +2,17 @@ import * as z from 'zod';
 import { EaselError, FileProblem } from '../base/errors';
 import { clip, oneLine } from '../base/text';
 import { plural } from '../base/units';
-import { factsOf } from '../generation/file-facts';
+import { factsOf, lossesOf } from '../generation/file-facts';
 import { formatNamedBy } from '../generation/image-options';
+import { completeSize, overlap } from '../imaging/geometry';
 import { pixelWork } from '../imaging/image-worker';
 import { MAX_ENCODED_EDGE, MAX_ITEM_BYTES } from '../imaging/limits';
-import type { ComposedImage, Composition, PictureLayer, Region, TextLayer } from '../imaging/types';
+import type { ComposedImage, Composition, PictureLayer, Region, Size, TextLayer } from '../imaging/types';
 import { sourceTypeOf } from '../library/lineage';
 import { stepsOf } from '../library/recipes';
 import { locateGiven, readIfExists } from './files/reading';
 import { openTarget } from './files/writing';
+import { openFullPicture } from './full-picture';
 import {
   formatFor,
   outputArguments,
@@ -65,6 +67,7 @@ const inputSchema = z.object({
       gap: z.int().min(0).optional(),
     })
     .optional(),
+  frame: z.int().min(1).optional().describe('Of animated sources, for a still.'),
   ...outputArguments,
 });
 type Input = z.infer<typeof inputSchema>;
@@ -105,8 +108,8 @@ export const composeMedia = defineTool({
       sources,
       item: { bytes: file.bytes, name: 'composition', prompt, model, derivedBy: 'compose', steps },
       what: 'a composed picture',
-      report: `the composed picture. ${factsOf(file)}\n${placesOf(file, input, opened)}`,
-      notices: overflowNotices(file),
+      report: `the composed picture. ${[factsOf(file), ...unusedOptions(input, file)].join(' ')}\n${placesOf(file, input, opened)}`,
+      notices: [...overflowNotices(file), ...lossesOf(file, 'the picture')],
     });
   },
 });
@@ -132,26 +135,40 @@ async function openAll(context: ToolContext, { grid, layers = [] }: Input): Prom
 }
 
 async function compositionOf(context: ToolContext, input: Input, opened: Opened): Promise<Composition> {
-  const { grid, layers = [], background, quality, maxBytes } = input;
-  const imageOf = (name: string) => {
-    const { bytes, label } = opened.get(name) as Source;
-    return { bytes, label };
+  const { grid, layers = [], background, frame, quality, maxBytes } = input;
+  /** A sized copy that is drawn larger gets its detail from its full picture. */
+  const pictureOf = async (name: string, wanted: Partial<Size> | undefined) => {
+    const source = opened.get(name) as Source;
+    const {
+      label,
+      info: { width = 1, height = 1 },
+    } = source;
+    const size = wanted && completeSize(wanted, { width, height });
+    const full =
+      size && (size.width > width || size.height > height) && (await openFullPicture(context, source));
+    return { image: { bytes: (full || source).bytes, label }, size: full ? size : wanted };
+  };
+  const [canvas, cell] = [parseSize(input.size), parseSize(grid?.cell)];
+  const cellImageOf = async (name: string) => {
+    // With a side missing, the cells take their shape from the pictures' own sizes.
+    const { width, height } = cell ?? canvas ?? {};
+    return (await pictureOf(name, width && height ? { width, height } : undefined)).image;
   };
   const layerOf = async (layer: (typeof layers)[number]): Promise<PictureLayer | TextLayer> => {
     const at = { x: Math.round(layer.x), y: Math.round(layer.y) };
     if ('source' in layer)
-      return { ...at, image: imageOf(layer.source), size: parseSize(layer.size), fit: layer.fit };
+      return { ...at, ...(await pictureOf(layer.source, parseSize(layer.size))), fit: layer.fit };
     const { color = 'black', align = 'left', font } = layer;
     return { ...layer, ...at, align, color: parseColor(color), font: await fontOf(context, font) };
   };
   return {
-    ...{ quality, maxBytes },
-    size: parseSize(input.size),
+    ...{ frame, quality, maxBytes },
+    size: canvas,
     background: background === undefined ? undefined : parseColor(background),
     grid: grid && {
-      images: grid.sources.map(imageOf),
+      images: await Promise.all(grid.sources.map(cellImageOf)),
       columns: grid.columns,
-      cell: parseSize(grid.cell),
+      cell,
       gap: grid.gap ?? 0,
     },
     layers: await Promise.all(layers.map(layerOf)),
@@ -198,15 +215,31 @@ function placesOf({ cells, layers }: ComposedImage, { grid }: Input, opened: Ope
   return clip(lines.join('\n'), MAX_PLACES_BYTES);
 }
 
+function unusedOptions({ layers = [], frame }: Input, { frames }: ComposedImage): string[] {
+  const hasIdleFit = (layer: (typeof layers)[number]) => {
+    const { width, height } = ('source' in layer && parseSize(layer.size)) || {};
+    return 'source' in layer && layer.fit && !(width && height);
+  };
+  return [
+    ...layers.flatMap((layer, index) =>
+      hasIdleFit(layer)
+        ? `fit had no effect on layer ${index + 1}: it needs a size with width and height.`
+        : [],
+    ),
+    ...(frame && !frames ? ['frame had no effect: no source has more than one.'] : []),
+  ];
+}
+
 /** A picture layer may be meant to bleed over the edge. Text and cells never are. */
-function overflowNotices({ cells, layers, width, height, flattened }: ComposedImage): string[] {
+function overflowNotices({ cells, layers, width, height }: ComposedImage): string[] {
   const passes = (box: Region) =>
     box.x < 0 || box.y < 0 || box.x + box.width > width || box.y + box.height > height;
   return [
-    ...layers.flatMap((layer, index) =>
-      layer.lines && passes(layer) ? `The text of layer ${index + 1} runs past the edge of the picture.` : [],
-    ),
+    ...layers.flatMap((layer, index) => {
+      if (layer.lines)
+        return passes(layer) ? `The text of layer ${index + 1} runs past the edge of the picture.` : [];
+      return overlap(layer, { width, height }) ? [] : `Layer ${index + 1} lies outside the picture.`;
+    }),
     ...(cells.some(passes) ? ['The grid runs past the edge of the picture.'] : []),
-    ...(flattened ? ['JPEG has no transparency, so the clear parts are white.'] : []),
   ];
 }

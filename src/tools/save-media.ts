@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { FileProblem } from '../base/errors';
 import { oneLine } from '../base/text';
-import { factsOf, transparencyOf } from '../generation/file-facts';
+import { plural } from '../base/units';
+import { factsOf, lossesOf, transparencyOf } from '../generation/file-facts';
 import { hasSizeAndFormat, typeNamedBy } from '../generation/image-options';
 import { pixelWork } from '../imaging/image-worker';
 import { findDefect } from '../imaging/inspect';
@@ -14,11 +15,12 @@ import {
   mimeTypeOfFormat,
   UNKNOWN_TYPE,
 } from '../imaging/media-types';
-import { clampedTo, coveredBy, wholeOf } from '../imaging/geometry';
-import { type Conversion, type ConvertedImage, IMAGE_FORMATS, type Size } from '../imaging/types';
+import { type Conversion, type ConvertedImage, IMAGE_FORMATS } from '../imaging/types';
 import { sourceTypeOf } from '../library/lineage';
 import { stepsOf } from '../library/recipes';
+import type { MediaRecord } from '../log/media';
 import { openTarget } from './files/writing';
+import { openFullPicture } from './full-picture';
 import {
   boxArgument,
   formatFor,
@@ -29,18 +31,20 @@ import {
   sourceArgument,
 } from './media-arguments';
 import { saving } from './media-result';
-import { fullBytesOf, openSource, type Source } from './media-source';
+import { openSourceFor, type Source } from './media-source';
 import { defineTool, type ToolContext } from './tool';
 
 const inputSchema = z.object({
   source: sourceArgument.describe('A media id or a path.'),
   path: z.string().trim().min(1).describe('With name and extension.'),
+  frame: z.int().min(1).optional().describe('Take one frame or page.'),
   crop: boxArgument.optional(),
   pixelArt: z.boolean().optional().describe('Snap to its grid: hard edges, few colours.'),
   removeBackground: z
     .union([z.literal(true), z.string()])
     .optional()
     .describe('Make a flat ground clear: true, or its colour.'),
+  holes: z.enum(['clear', 'keep']).optional().describe('Enclosed ground. Default: clear in lettering.'),
   trim: z.boolean().optional().describe('Cut off an even or clear border.'),
   size: sizeArgument,
   fit: z.enum(['cover', 'contain']).optional().describe('cover crops evenly; contain keeps all.'),
@@ -58,15 +62,14 @@ export const saveMedia = defineTool({
   input: inputSchema,
   async prepare(input, context) {
     const target = await openTarget(context, input.path, MAX_ITEM_BYTES);
-    const source = await openSource(context, input.source);
+    const source = await openSourceFor(context, input.source, target.relative);
     const path = target.relative;
-    const { file, conversion } = await finish(context, source, { ...input, path });
-    const { bytes, flattened, shareCutOff = 0 } = file;
+    const { file, conversion, full } = await finish(context, source, { ...input, path });
+    const { bytes } = file;
 
     const { record } = source;
     const isExact = bytes === source.bytes;
     const step = { tool: 'save_media', ...input, source: undefined, path, sources: [source.place] };
-    const cutOff = shareCutOff > 0.02 && input.fit === undefined;
     return saving(context, target, {
       sources: [source],
       item: {
@@ -74,59 +77,83 @@ export const saveMedia = defineTool({
         prompt: record?.prompt,
         revisedPrompt: record?.revisedPrompt,
         model: record?.model,
-        full: isExact || keepsPicture(conversion) ? record?.full : undefined,
+        full,
         derivedBy: input.crop ? 'crop' : 'convert',
         steps: [...stepsOf(record), step],
       },
       what: `${isExact ? '' : 'a converted copy of '}${source.label}`,
-      report:
-        `${isExact ? 'the exact bytes' : 'a converted copy'}. ${factsOf(file)}` +
-        (cutOff
-          ? ` To fill that shape ${Math.round(shareCutOff * 100)}% was cut off; fit "contain" keeps all.`
-          : ''),
-      notices: flattened ? [`JPEG has no transparency, so ${oneLine(path, 300)} is opaque.`] : [],
+      report: [
+        `${isExact ? '' : 'a converted copy. '}${factsOf(file)}`,
+        ...remarksOn(file, conversion, source),
+        ...unusedOptions(input, conversion, file),
+      ].join(' '),
+      notices: lossesOf(file, oneLine(path, 300)),
+      isExact,
       isUnknown: source.info.mimeType === UNKNOWN_TYPE,
     });
   },
 });
 
-/** The file that a call would write. It writes nothing. */
+type SavedFile = Partial<ConvertedImage> & { bytes: Uint8Array };
+
+/** The file that a call would write, and the full picture that it is a copy of. It writes nothing. */
 export async function finish(
   context: ToolContext,
   source: Source,
   input: Omit<SaveInput, 'source'>,
-): Promise<{ file: Partial<ConvertedImage> & { bytes: Uint8Array }; conversion: Conversion }> {
-  const { crop, pixelArt, removeBackground, trim, fit, padding, background, quality, maxBytes } = input;
-  const { bytes, info } = source;
+): Promise<{ file: SavedFile; conversion: Conversion; full?: MediaRecord['full'] }> {
+  const {
+    frame,
+    crop,
+    pixelArt,
+    removeBackground,
+    holes,
+    trim,
+    fit,
+    padding,
+    background,
+    quality,
+    maxBytes,
+  } = input;
+  const { bytes, info, record } = source;
   const conversion: Conversion = {
-    ...{ crop, pixelArt, trim, fit, padding, quality, maxBytes },
+    ...{ frame, crop, pixelArt, trim, fit, padding, quality, maxBytes },
     size: parseSize(input.size),
     format: formatFor(input),
     background: background === undefined ? undefined : parseColor(background),
-    removeBackground:
-      removeBackground === true ? {} : removeBackground ? { color: parseColor(removeBackground) } : undefined,
-    sourceType: sourceTypeOf([source.record]),
+    removeBackground: removeBackground
+      ? { holes, color: removeBackground === true ? undefined : parseColor(removeBackground) }
+      : undefined,
+    sourceType: sourceTypeOf([record]),
   };
-  const stays =
-    !(crop || pixelArt || removeBackground || trim || padding || background || quality) &&
-    hasSizeAndFormat(info, conversion) &&
-    bytes.length <= (maxBytes ?? Infinity);
-  assertSavable(source, input.path, stays, conversion);
-  if (stays) {
+  const changes = Object.entries({
+    ...{ frame, crop, pixelArt, removeBackground, trim, padding, background, quality },
+    size: !hasSizeAndFormat(info, { size: conversion.size }),
+    maxBytes: bytes.length > (maxBytes ?? Infinity),
+  }).flatMap(([name, value]) => (value ? name : []));
+  assertSavable(source, input.path, changes, conversion);
+  if (changes.length === 0 && hasSizeAndFormat(info, conversion)) {
     const isTransparent = await transparencyOf(context.imaging, bytes, info, context.signal);
-    return { file: { ...info, bytes, isTransparent }, conversion };
+    return { file: { ...info, bytes, isTransparent }, conversion, full: record?.full };
   }
 
-  // Without a size, a part of the picture keeps the source's own pixels.
-  const from = conversion.size || keepsPicture(conversion) ? await fullBytesOf(context, source) : bytes;
-  const work = (signal: AbortSignal) =>
-    context.imaging.convert(from, from === bytes ? conversion : onFullPicture(conversion, source), signal);
-  return { file: await pixelWork(source.label, work, context.signal), conversion };
+  // Without a size, a PNG or a part of the picture keeps the source's own pixels.
+  const keepsAll = keepsPicture(conversion) && !crop && !conversion.size;
+  const wantsDetail = conversion.size ?? (keepsAll && info.mimeType !== 'image/png');
+  const full = wantsDetail ? await openFullPicture(context, source) : undefined;
+  const asked = full?.conversionFor(conversion) ?? conversion;
+  const work = (signal: AbortSignal) => context.imaging.convert(full?.bytes ?? bytes, asked, signal);
+  const file = await pixelWork(source.label, work, context.signal);
+  if (keepsAll) return { file, conversion, full: record?.full };
+  return {
+    file,
+    conversion,
+    full: keepsPicture(conversion) && file.shown ? full?.showing(file.shown) : undefined,
+  };
 }
 
-/** The result shows what the full picture does, at most cropped evenly, and so can start from that again. */
+/** The result shows a part of what the full picture does and nothing else, and so can start from that again. */
 function keepsPicture({
-  crop,
   pixelArt,
   removeBackground,
   trim,
@@ -136,30 +163,48 @@ function keepsPicture({
   format,
 }: Conversion): boolean {
   return (
-    !(crop || pixelArt || removeBackground || trim || padding || background) &&
-    fit !== 'contain' &&
-    format !== 'ico'
+    !(pixelArt || removeBackground || trim || padding || background) && fit !== 'contain' && format !== 'ico'
   );
 }
 
-/** The source is the middle of its full picture, scaled. What was not asked for stays as the source has it. */
-function onFullPicture(conversion: Conversion, { record, info }: Source): Conversion {
-  const sizeOf = ({ width = 1, height = 1 }: Partial<Size> = {}) => ({ width, height });
-  const own = sizeOf(info);
-  const { size = own, crop } = conversion;
-  if (keepsPicture(conversion) && size.width && size.height) return { ...conversion, size };
-  const seen = coveredBy(own, wholeOf(sizeOf(record?.full)));
-  const scale = seen.width / own.width;
-  const { x, y, width, height } = crop ? clampedTo(own, crop, 'crop') : wholeOf(own);
-  const part = { x: seen.x + x * scale, y: seen.y + y * scale, width: width * scale, height: height * scale };
-  return { ...conversion, size, crop: part };
+/** What was decided for the caller, and how to have it otherwise. */
+function remarksOn(file: SavedFile, { fit, crop, format }: Conversion, { bytes, info }: Source): string[] {
+  const { shareCutOff = 0, holes: { cleared = 0, kept = 0 } = {}, frames } = file;
+  const passesEdge =
+    crop && (crop.x + crop.width > (info.width ?? 0) + 1 || crop.y + crop.height > (info.height ?? 0) + 1);
+  const grew = file.quality && file.mimeType === info.mimeType && file.bytes.length > bytes.length;
+  const areas = (count: number) => `${plural(count, 'enclosed area')} of the background's colour`;
+  return [
+    passesEdge && `The crop passes the edge of the source, which is ${info.width}x${info.height}.`,
+    shareCutOff > 0.02 &&
+      !fit &&
+      `To fill that shape ${Math.round(shareCutOff * 100)}% was cut off; fit "contain" keeps all.`,
+    cleared > 0 && `Cleared ${areas(cleared)}, such as holes of letters; holes "keep" leaves them.`,
+    kept > 0 && `Kept ${areas(kept)} as part of the drawing; holes "clear" removes them.`,
+    frames?.kept === 'first' &&
+      `Pick another with frame${info.durationMs && format !== 'ico' ? ', or keep it moving as .gif or .webp' : ''}.`,
+    grew && `It is larger than the source, which has ${bytes.length} bytes.`,
+  ].filter((remark) => typeof remark === 'string');
+}
+
+function unusedOptions(input: SaveInput, { size, format }: Conversion, file: SavedFile): string[] {
+  const reasons = {
+    removeBackground: !file.holes && 'the background is clear already',
+    holes: !input.removeBackground && 'it goes with removeBackground',
+    fit: !(size?.width && size.height) && format !== 'ico' && 'it needs a size with width and height',
+    background: file.isBackgroundHidden && 'the picture covers all of it',
+    quality: format === 'ico' && 'an ICO is lossless',
+  };
+  return Object.entries(reasons).flatMap(([name, reason]) =>
+    input[name as keyof typeof reasons] && reason ? `${name} had no effect: ${reason}.` : [],
+  );
 }
 
 /** The name must be true to the bytes. That also keeps this tool from writing code without an approval. */
 function assertSavable(
   { label, bytes, info, record }: Source,
   path: string,
-  stays: boolean,
+  changes: string[],
   { format }: Conversion,
 ): void {
   const { mimeType } = info;
@@ -170,10 +215,14 @@ function assertSavable(
   }
   const defect = kindOf(mimeType) === 'image' && !record ? findDefect(bytes, info) : undefined;
   if (defect) throw new FileProblem(label, defect);
-  if (!isDecodable(mimeType) ? named === mimeType : (stays && named === mimeType) || (format && named))
-    return;
+  const isChanged = named === mimeType && changes.length > 0;
+  if (isDecodable(mimeType) && format && named) return;
+  if (named === mimeType && !isChanged) return;
+  if (isChanged && !isDecodable(mimeType)) {
+    const what = `is ${formatName(mimeType)}, which Easel can only save unchanged`;
+    throw new FileProblem(label, `${what}, so it cannot meet: ${changes.join(', ')}`);
+  }
   const types = isDecodable(mimeType) ? IMAGE_FORMATS.map(mimeTypeOfFormat) : [];
-  const isChanged = named === mimeType;
   const choices = [...new Set(isChanged ? types : [mimeType, ...types])].map(
     (type) => `.${extensionFor(type)}`,
   );

@@ -1,21 +1,26 @@
 /** What lies around a subject: removing a flat ground, and trimming it off. */
-import { type BackgroundRemoval, type Color, ImageError, type Pixels } from '../types';
+import { type BackgroundRemoval, type Color, type ConvertedImage, ImageError, type Pixels } from '../types';
 import { boundsOf, colorAt, colorDistance, crop, meanColor } from './pixels';
+import { isSpeck, letterTest, type Shape, shapesOf } from './shapes';
 
 /** Fainter pixels are dust that models leave on a clear ground. */
 const FAINT_ALPHA = 8;
 /** A ground is never quite even. Lossy compression also rings around edges. */
 const TOLERANCE = { lossless: 10, lossy: 24, key: 60 };
 
-export function trim(image: Pixels): Pixels {
-  const border = borderOf(image).map((index) => colorAt(image, index));
-  const ground = border.some((color) => color[3] <= FAINT_ALPHA) ? undefined : commonest(border);
-  const bounds = boundsOf(image, (index) => {
-    const color = colorAt(image, index);
-    return color[3] > FAINT_ALPHA && (!ground || colorDistance(color, ground) > TOLERANCE.lossless);
+/** Cuts off what is border in every frame. */
+export function trim(frames: Pixels[]): Pixels[] {
+  const subjects = frames.map((image) => {
+    const border = borderOf(image).map((index) => colorAt(image, index));
+    const ground = border.some((color) => color[3] <= FAINT_ALPHA) ? undefined : commonest(border);
+    return (index: number) => {
+      const color = colorAt(image, index);
+      return color[3] > FAINT_ALPHA && (!ground || colorDistance(color, ground) > TOLERANCE.lossless);
+    };
   });
+  const bounds = frames[0] && boundsOf(frames[0], (index) => subjects.some((isSubject) => isSubject(index)));
   if (!bounds) throw new ImageError('is all of one colour, so trimming would leave nothing');
-  return crop(image, bounds);
+  return frames.map((image) => crop(image, bounds));
 }
 
 interface RemovalOptions extends BackgroundRemoval {
@@ -34,36 +39,82 @@ interface Ground {
 /** Of a pixel that is further from the ground than any edge is wide. The ground's own is 0. */
 const INSIDE = 255;
 
-/** Makes clear what can be reached from the border through its colour, and takes that colour out of the edge. */
-export function removeBackground(image: Pixels, options: RemovalOptions): Pixels {
+type Holes = NonNullable<ConvertedImage['holes']>;
+
+interface Removal {
+  image: Pixels;
+  /** Absent where the background was clear already. */
+  holes?: Holes;
+  isBlank?: boolean;
+}
+
+/** Makes the colour of the border clear, and takes it out of the subject's edge. Holes are those of the frame with most. */
+export function removeBackground(
+  frames: Pixels[],
+  options: RemovalOptions,
+): { frames: Pixels[]; holes?: Holes } {
+  const results = frames.map((frame) => removeFrom(frame, options));
+  if (results.every(({ isBlank }) => isBlank)) {
+    throw new ImageError('is all of one colour, so nothing would be left of it');
+  }
+  const [holes] = results
+    .flatMap((each) => each.holes ?? [])
+    .sort((a, b) => b.cleared + b.kept - a.cleared - a.kept);
+  return { frames: results.map(({ image }) => image), holes };
+}
+
+function removeFrom(image: Pixels, options: RemovalOptions): Removal {
   const border = borderOf(image);
   const solid = border.map((index) => colorAt(image, index)).filter((color) => color[3] > FAINT_ALPHA);
-  if (solid.length < border.length / 2) return image;
+  if (solid.length < border.length / 2) return { image };
   const ground = groundOf(solid, options);
-  const isGround = (index: number) => {
-    const color = colorAt(image, index);
-    return color[3] === 0 || colorDistance(color, ground.color) <= ground.tolerance;
-  };
+  const isKey = options.isKey && options.color && isLike(ground.color, options.color);
+  // In pixel art a hole of a few pixels is far more often an eye than a letter's.
+  const usual = isKey ? 'clear' : options.hardEdges ? 'keep' : undefined;
+  const { depths, holes } = findGround(image, ground, options.holes ?? usual);
 
-  const depths = new Uint8Array(image.width * image.height).fill(INSIDE);
-  if (options.isKey && options.color && isLike(ground.color, options.color)) {
-    for (let index = 0; index < depths.length; index++) if (isGround(index)) depths[index] = 0;
-  } else {
-    flood(image, depths, border, isGround);
-  }
-  if (!depths.includes(INSIDE)) throw new ImageError('is all of one colour, so nothing would be left of it');
-
-  const rgba = Uint8Array.from(image.rgba);
-  depths.forEach((depth, index) => depth === 0 && rgba.fill(0, index * 4, index * 4 + 4));
-  if (options.hardEdges) return { ...image, rgba };
+  const result = { ...image, rgba: new Uint8Array(image.rgba) };
+  const colors = new Uint32Array(result.rgba.buffer);
+  for (let index = 0; index < depths.length; index++) if (depths[index] === 0) colors[index] = 0;
+  const isBlank = !depths.includes(INSIDE);
+  if (isBlank || options.hardEdges) return { image: result, holes, isBlank };
 
   const rings = ringsAround(image, depths, Math.min(6, Math.max(3, Math.round(image.width / 400))));
   if (!ground.surrounds && !endsSharply(image, rings.at(-1) ?? [], ground)) throw notFlat();
-  const result = { ...image, rgba };
   for (const index of rings.flat()) {
-    rgba.set(edgeColor({ image, result, depths, ground, reach: rings.length + 1 }, index), index * 4);
+    result.rgba.set(edgeColor({ image, result, depths, ground, reach: rings.length + 1 }, index), index * 4);
   }
-  return result;
+  return { image: result, holes };
+}
+
+/** A depth for each pixel: 0 for the ground around the subject and in the holes that are cleared, and else `INSIDE`. */
+function findGround(image: Pixels, { color, tolerance }: Ground, wanted: BackgroundRemoval['holes']) {
+  const { rgba } = image;
+  const isInk = new Uint8Array(image.width * image.height);
+  const isOff = (at: number, channel: 0 | 1 | 2) =>
+    Math.abs((rgba[at + channel] ?? 0) - color[channel]) > tolerance;
+  for (let at = 0; at < rgba.length; at += 4) {
+    if (rgba[at + 3] !== 0 && (isOff(at, 0) || isOff(at, 1) || isOff(at, 2))) isInk[at >> 2] = 1;
+  }
+
+  const all = shapesOf(image, isInk);
+  const holes = { cleared: 0, kept: 0 };
+  const cleared = new Set(all.shapes.filter((shape) => !shape.isInk && !shape.parent));
+  let isLetter: ReturnType<typeof letterTest> | undefined;
+  const opens = (ink: Shape) =>
+    wanted
+      ? wanted === 'clear'
+      : (!ink.parent || cleared.has(ink.parent)) && (isLetter ??= letterTest(image, all))(ink);
+  for (const ink of all.shapes.filter((shape) => shape.isInk && shape.children.length > 0)) {
+    const isOpen = opens(ink);
+    if (isOpen) for (const hole of ink.children) cleared.add(hole);
+    holes[isOpen ? 'cleared' : 'kept'] += ink.children.filter((hole) => !isSpeck(hole)).length;
+  }
+  const depthOfShape = all.shapes.map((shape) => (cleared.has(shape) ? 0 : INSIDE));
+  const depths = new Uint8Array(isInk.length);
+  for (let index = 0; index < depths.length; index++)
+    depths[index] = depthOfShape[all.labels[index] ?? 0] ?? 0;
+  return { depths, holes };
 }
 
 function notFlat(): ImageError {
@@ -116,27 +167,6 @@ function groundOf(border: Color[], { color: wanted, isKey, isLossy }: RemovalOpt
   const floor = isLossy ? TOLERANCE.lossy : TOLERANCE.lossless;
   const tolerance = floor + 1.5 * (noise[Math.floor(noise.length * 0.9)] ?? 0);
   return { color, tolerance: Math.min(tolerance, isKeyColor ? TOLERANCE.key : 32), surrounds: share >= 0.9 };
-}
-
-function flood(
-  { width }: Pixels,
-  depths: Uint8Array,
-  from: number[],
-  passes: (index: number) => boolean,
-): void {
-  const waiting: number[] = [];
-  const visit = (index: number) => {
-    if (depths[index] !== INSIDE || !passes(index)) return;
-    depths[index] = 0;
-    waiting.push(index);
-  };
-  from.forEach(visit);
-  for (let index = waiting.pop(); index !== undefined; index = waiting.pop()) {
-    if (index % width > 0) visit(index - 1);
-    if (index % width < width - 1) visit(index + 1);
-    visit(index - width);
-    visit(index + width);
-  }
 }
 
 function forEachNear(

@@ -1,17 +1,29 @@
-import { assertResizable, completeSize, layOut, wholeOf } from '../geometry';
+import { assertResizable, completeSize, wholeOf } from '../geometry';
 import {
   type ComposedImage,
   type Composition,
   ImageError,
+  type NamedBytes,
   type Pixels,
   type Placement,
   type Region,
   type Size,
 } from '../types';
-import { encodeFile } from './encode';
-import { CLEAR, drawOver, filled } from './pixels';
+import type { Frames } from './encode';
+import { layOutSource } from './layout';
 import { openSource } from './open';
-import type { Source } from './source';
+import { encodeFile } from './output';
+import { CLEAR, drawOver, filled } from './pixels';
+import type { Animation, Source } from './source';
+import {
+  assertFramesFit,
+  comesToRest,
+  frameCountOf,
+  frameOf,
+  playedTogether,
+  readFrames,
+  stillOf,
+} from './timeline';
 
 /** A picture this small is taken for a sprite, and is enlarged without smoothing. */
 const SPRITE_SIDE = 128;
@@ -19,57 +31,99 @@ const SPRITE_SIDE = 128;
 /** A picture and its box on the canvas. */
 interface Placed {
   box: Region;
-  draw(canvas: Pixels): Promise<void>;
+  source: Source;
+  /** Its frames, and where their top left goes. */
+  read(): Promise<{ frames: Pixels[]; x: number; y: number }>;
 }
 
 export async function compose(composition: Composition): Promise<ComposedImage> {
   const { size = {}, background = CLEAR, grid, format = 'png' } = composition;
-  const cells = grid ? await placeGrid(grid, size) : [];
+  const counts: number[] = [];
+  const open = async (image: NamedBytes) => {
+    const source = await openSource(image);
+    counts.push(frameCountOf(source));
+    return framesToUse(source, image.label, composition);
+  };
+  const cells = grid ? placeGrid(await Promise.all(grid.images.map(open)), grid, size) : [];
   const layers = await Promise.all(
     composition.layers.map(async (layer) =>
-      'text' in layer ? layer : place(await openSource(layer.image), layer),
+      'text' in layer ? layer : place(await open(layer.image), layer),
     ),
   );
 
-  const boxes = [...cells, ...layers].flatMap((each) => ('box' in each ? each.box : []));
-  if (boxes.length === 0 && !(size.width && size.height)) {
+  const pictures = [...cells, ...layers].filter((each) => 'box' in each);
+  if (pictures.length === 0 && !(size.width && size.height)) {
     throw new ImageError('needs a size with width and height, since it has no picture to take one from');
   }
   const extent = {
-    width: size.width ?? Math.max(...boxes.map(({ x, width }) => x + width)),
-    height: size.height ?? Math.max(...boxes.map(({ y, height }) => y + height)),
+    width: size.width ?? Math.max(...pictures.map(({ box }) => box.x + box.width)),
+    height: size.height ?? Math.max(...pictures.map(({ box }) => box.y + box.height)),
   };
   assertResizable(extent);
-  const canvas = filled(extent, background);
+  const moving = pictures.flatMap(({ source }) => source.animation ?? []);
+  const animation = moving.length > 0 ? playedTogether(moving) : undefined;
+  assertFramesFit(animation?.delaysMs.length ?? 1, extent);
+  const canvases = (animation?.delaysMs ?? [0]).map(() => filled(extent, background)) as Frames;
+  const draw = ({ frames, x, y }: Awaited<ReturnType<Placed['read']>>, own?: Animation) =>
+    canvases.forEach((canvas, index) => {
+      const frame = frames[own && animation ? animation.frameIn(own, index) : 0];
+      if (frame) drawOver(canvas, frame, x, y);
+    });
 
-  for (const cell of cells) await cell.draw(canvas);
+  for (const cell of cells) draw(await cell.read(), cell.source.animation);
   const drawn: ComposedImage['layers'] = [];
   for (const layer of layers) {
-    if ('box' in layer) await layer.draw(canvas);
-    drawn.push('box' in layer ? layer.box : await (await import('./text')).drawText(canvas, layer));
+    if ('box' in layer) draw(await layer.read(), layer.source.animation);
+    drawn.push('box' in layer ? layer.box : await (await import('./text')).drawText(canvases, layer));
   }
   // A sheet of sprites must not blur from one cell into the next.
   const isExact =
     layers.length === 0 && cells.every(({ box }) => Math.max(box.width, box.height) <= SPRITE_SIDE);
-  const file = await encodeFile([canvas], { ...composition, format, isExact });
-  return { ...file, cells: cells.map(({ box }) => box), layers: drawn };
+  const inSource = Math.max(1, ...counts);
+  const kept = animation ? 'all' : composition.frame;
+  return {
+    ...(await encodeFile(canvases, { ...composition, format, isExact, animation })),
+    frames: inSource > 1 && kept ? { inSource, kept } : undefined,
+    unappliedGamma: pictures.find(({ source }) => source.unappliedGamma)?.source.unappliedGamma,
+    cells: cells.map(({ box }) => box),
+    layers: drawn,
+  };
+}
+
+/** All of them where the result can move, or the one that was picked. None is left out unasked. */
+async function framesToUse(source: Source, subject: string, { frame, format }: Composition): Promise<Source> {
+  const count = frameCountOf(source);
+  if (count === 1) return source;
+  const pick = `give \`frame\`, from 1 to ${count}`;
+  if (frame !== undefined) {
+    if (frame > count) throw new ImageError(`has only ${count} frames: ${pick}`, { subject });
+    return frameOf(source, frame);
+  }
+  if (source.animation && (format === 'gif' || format === 'webp')) return source;
+  if (comesToRest(source)) return stillOf(source);
+  const keep = source.animation ? ' To keep it moving, write a .gif or .webp.' : '';
+  throw new ImageError(`has ${count} frames.${keep} To use one, ${pick}`, { subject });
 }
 
 function place(source: Source, { x, y, ...placement }: Placement & { x: number; y: number }): Placed {
   const isSprite = !source.isVector && Math.max(source.width, source.height) <= SPRITE_SIDE;
-  const { region, size, canvas: room } = layOut(wholeOf(source), placement, isSprite);
+  const { region, size, canvas: room } = layOutSource(source, wholeOf(source), placement, isSprite);
   const kernel = isSprite && size.width % region.width === 0 ? 'nearest' : undefined;
-  const [left, top] = [x + ((room.width - size.width) >> 1), y + ((room.height - size.height) >> 1)];
+  const corner = { x: x + ((room.width - size.width) >> 1), y: y + ((room.height - size.height) >> 1) };
   return {
     box: { x, y, ...room },
-    draw: async (canvas) => drawOver(canvas, await source.read({ region, size, kernel }), left, top),
+    source,
+    read: async () => ({ ...corner, frames: await readFrames(source, { region, size, kernel }) }),
   };
 }
 
 /** Without a cell or a size to go by, a cell is as large as the largest picture, and none is scaled. */
-async function placeGrid(grid: NonNullable<Composition['grid']>, sheet: Partial<Size>): Promise<Placed[]> {
-  const { images, columns, gap } = grid;
-  const sources = await Promise.all(images.map(openSource));
+function placeGrid(
+  sources: Source[],
+  grid: NonNullable<Composition['grid']>,
+  sheet: Partial<Size>,
+): Placed[] {
+  const { columns, gap } = grid;
   const largest = {
     width: Math.max(...sources.map(({ width }) => width)),
     height: Math.max(...sources.map(({ height }) => height)),

@@ -1,18 +1,11 @@
 import type { Sharp } from 'sharp';
-import { formatBytes } from '../../base/units';
 import { MAX_ENCODED_EDGE } from '../limits';
 import { mimeTypeOfFormat } from '../media-types';
 import { isOpaque } from '../png';
-import {
-  type ConvertedImage,
-  type EncodedImage,
-  ImageError,
-  type ImageFormat,
-  type Output,
-  type Pixels,
-} from '../types';
+import { type EncodedImage, ImageError, type ImageFormat, type Output, type Pixels } from '../types';
+import { apngFromStrip } from './apng';
 import { encodeIco } from './ico';
-import { onGround, WHITE } from './pixels';
+import { CLEAR, filled, onGround, WHITE } from './pixels';
 import { type Animation, copyOut, rawImage } from './source';
 
 export interface Encoding extends Pick<Output, 'sourceType'> {
@@ -21,6 +14,8 @@ export interface Encoding extends Pick<Output, 'sourceType'> {
   quality?: number;
   /** `file` spends time to save bytes, and `quick` bytes to save time. */
   purpose?: 'file' | 'quick';
+  /** For a palette. */
+  isDithered?: boolean;
   animation?: Animation;
 }
 
@@ -55,35 +50,40 @@ export async function encode(frames: Frames, encoding: Encoding): Promise<Encode
 
   const opaque = frames.every(isOpaque);
   const first = format === 'jpeg' && !opaque ? onGround(frames[0], WHITE) : frames[0];
-  const image =
-    frames.length === 1
-      ? rawImage(first)
-      : rawImage(
-          {
-            width,
-            height: height * frames.length,
-            rgba: Buffer.concat(frames.map(({ rgba }) => new Uint8Array(rgba))),
-          },
-          height,
-        );
+  const image = frames.length === 1 ? rawImage(first) : rawImage(stripOf(frames), height);
   if (opaque || format === 'jpeg') image.removeAlpha();
   if (sourceType) image.withXmp(xmpFor(sourceType));
-  return { ...about, bytes: copyOut(await withCodec(image, { ...encoding, format }).toBuffer()) };
+  const bytes = copyOut(await withCodec(image, { ...encoding, format }).toBuffer());
+  const { animation } = encoding;
+  return { ...about, bytes: format === 'png' && animation ? apngFromStrip(bytes, about, animation) : bytes };
 }
+
+/** The frames one below the other. */
+function stripOf(frames: Frames): Pixels {
+  const { width, height } = frames[0];
+  const strip = filled({ width, height: height * frames.length }, CLEAR);
+  frames.forEach((frame, index) => strip.rgba.set(frame.rgba, index * frame.rgba.length));
+  return strip;
+}
+
+/** Below it, libimagequant drops the lowest bit of each sample, which shifts every flat colour. */
+const PALETTE_EFFORT = 4;
 
 function withCodec(image: Sharp, encoding: Encoding & { format: Exclude<ImageFormat, 'ico'> }): Sharp {
   const { format, quality, purpose, animation } = encoding;
   const isFile = purpose === 'file';
   const lossless = quality === undefined;
-  const colours = 2 ** Math.min(8, Math.ceil((quality ?? 100) / 5) + 1);
+  const palette = { dither: encoding.isDithered ? 1 : 0, effort: PALETTE_EFFORT };
   const timing = animation && { delay: animation.delaysMs, loop: animation.loops };
   switch (format) {
     case 'png':
-      return image.png(
-        lossless
-          ? { adaptiveFiltering: isFile, compressionLevel: purpose === 'quick' ? 2 : 6 }
-          : { colours, palette: true, quality, effort: 3 },
-      );
+      return image.png({
+        // The strip of an animation is only taken apart again.
+        compressionLevel: animation ? 0 : purpose === 'quick' ? 2 : 6,
+        ...(lossless
+          ? { adaptiveFiltering: isFile && !animation }
+          : { ...palette, palette: true, quality, colours: 2 ** Math.min(8, Math.ceil(quality / 5) + 1) }),
+      });
     case 'jpeg':
       // Coloured text suffers first from colour at half resolution.
       return image.jpeg({
@@ -103,12 +103,8 @@ function withCodec(image: Sharp, encoding: Encoding & { format: Exclude<ImageFor
       // In WebAssembly the default effort takes twenty times as long, to save a twentieth.
       return image.avif({ quality, lossless, effort: 1 });
     case 'gif':
-      return image.gif({
-        colours,
-        dither: lossless ? 0 : 1,
-        effort: 3,
-        ...timing,
-      });
+      // From 4 colours to 256.
+      return image.gif({ ...palette, colours: 2 ** Math.round(2 + 0.06 * (quality ?? 100)), ...timing });
   }
 }
 
@@ -119,53 +115,4 @@ function xmpFor(sourceType: string): string {
     `Iptc4xmpExt:DigitalSourceType="http://cv.iptc.org/newscodes/digitalsourcetype/${sourceType}"/>` +
     '</rdf:RDF></x:xmpmeta>'
   );
-}
-
-/** These are files for people to keep and ship, so they get more than a fitted copy does. */
-const USUAL_QUALITY: Partial<Record<ImageFormat, number>> = { jpeg: 92, webp: 92, avif: 65, gif: 100 };
-
-interface FileOptions extends Output, Pick<Encoding, 'animation'> {
-  format: ImageFormat;
-  /** Lossless wherever the format and `maxBytes` allow. */
-  isExact?: boolean;
-  quick?: boolean;
-}
-
-/** A file to keep. With `maxBytes`, at the best quality that fits. */
-export async function encodeFile(frames: Frames, options: FileOptions): Promise<ConvertedImage> {
-  const { format, maxBytes, isExact, quick } = options;
-  const at = async (quality: number | undefined) => ({
-    ...(await encode(frames, { ...options, quality, purpose: quick ? 'quick' : 'file' })),
-    quality: format === 'ico' ? undefined : quality,
-  });
-  const usual = isExact && format !== 'jpeg' ? undefined : USUAL_QUALITY[format];
-  const best = await at(options.quality ?? (usual && (maxBytes === undefined ? usual : 100)));
-  const file = best.bytes.length <= (maxBytes ?? Infinity) ? best : await bestWithin(maxBytes ?? 0, best, at);
-  const hasAlpha = !frames.every(isOpaque);
-  return { ...file, isTransparent: hasAlpha && format !== 'jpeg', flattened: hasAlpha && format === 'jpeg' };
-}
-
-type Attempt = EncodedImage & { quality?: number };
-
-/** Bisects between quality 1 and that of `tooLarge`. */
-async function bestWithin(
-  maxBytes: number,
-  tooLarge: Attempt,
-  at: (quality: number) => Promise<Attempt>,
-): Promise<Attempt> {
-  let fitting = await at(1);
-  if (fitting.bytes.length > maxBytes) {
-    const least = Math.min(fitting.bytes.length, tooLarge.bytes.length);
-    throw new ImageError(
-      `does not fit in ${maxBytes} bytes at any quality: at ${fitting.width}x${fitting.height} it takes at least ` +
-        `${least} bytes (${formatBytes(least)}). Use a smaller size or another format`,
-    );
-  }
-  for (let [low, high] = [1, tooLarge.quality ?? 101]; high - low > 1;) {
-    const middle = (low + high) >> 1;
-    const attempt = await at(middle);
-    if (attempt.bytes.length > maxBytes) high = middle;
-    else [low, fitting] = [middle, attempt];
-  }
-  return fitting;
 }

@@ -1,4 +1,4 @@
-import { scaled } from '../geometry';
+import { clampedTo, scaled } from '../geometry';
 import { MAX_ENCODED_EDGE } from '../limits';
 import { isLossy } from '../media-types';
 import { isOpaque } from '../png';
@@ -16,7 +16,7 @@ import {
 } from '../types';
 import { excessOver, unchangedCopy } from '../unchanged';
 import { encode, type Encoding } from './encode';
-import { colorAt, colorDistance, crop, drawOver, filled, meanColor, onGround, WHITE } from './pixels';
+import { BLACK, colorAt, colorDistance, crop, drawOver, filled, meanColor, onGround, WHITE } from './pixels';
 import { openSource } from './open';
 import { type FileSource, type InputImage, type Source, sourceOf } from './source';
 
@@ -36,7 +36,11 @@ const MIN_VECTOR_EDGE = 512;
 
 export async function fit(input: InputImage, options: FitOptions): Promise<FittedCopy> {
   const source = await openSource(input);
-  return fitSource(source, options, source.file);
+  const { crop: part } = options;
+  const copy = await (part
+    ? fitSource(sourceOf(await source.read({ region: clampedTo(source, part, 'crop') })), options)
+    : fitSource(source, options, source.file));
+  return source.pages ? { ...copy, firstOf: source.pages.count } : copy;
 }
 
 /** Gives up, in this order and no more than the limits demand: the exact bytes, some quality, resolution. */
@@ -108,7 +112,7 @@ function tileOf(whole: Pixels, region: Region, scale: number): Pixels {
 
 const GROUNDS: [NonNullable<FittedCopy['ground']>, Color][] = [
   ['white', WHITE],
-  ['black', [0, 0, 0, 255]],
+  ['black', BLACK],
   ['grey', [128, 128, 128, 255]],
 ];
 const SAMPLES = 50_000;

@@ -2,6 +2,7 @@ import { overlap } from '../geometry';
 import type { Color, Pixels, Region, Size } from '../types';
 
 export const CLEAR: Color = [0, 0, 0, 0];
+export const BLACK: Color = [0, 0, 0, 255];
 export const WHITE: Color = [255, 255, 255, 255];
 
 export function filled({ width, height }: Size, color: Color): Pixels {
@@ -53,6 +54,14 @@ export function crop(image: Pixels, { x, y, width, height }: Region): Pixels {
   return { width, height, rgba };
 }
 
+/** Replaces pixels of `canvas` by `part`, which must lie inside it. */
+export function paste(canvas: Pixels, part: Pixels, x: number, y: number): void {
+  const length = part.width * 4;
+  for (let row = 0; row < part.height; row++) {
+    canvas.rgba.set(part.rgba.subarray(row * length, (row + 1) * length), ((y + row) * canvas.width + x) * 4);
+  }
+}
+
 /** Blends `layer` into `canvas`, with its top left at `x`, `y`. What passes the edge is left out. */
 export function drawOver(canvas: Pixels, layer: Pixels, x: number, y: number): void {
   const part = overlap({ ...layer, x, y }, canvas);
@@ -65,6 +74,10 @@ export function drawOver(canvas: Pixels, layer: Pixels, x: number, y: number): v
     for (let column = 0; column < part.width; column++, to += 4, from += 4) {
       const top = above[from + 3] ?? 0;
       if (top === 0) continue;
+      if (top === 255) {
+        for (let sample = 0; sample < 4; sample++) below[to + sample] = above[from + sample] ?? 0;
+        continue;
+      }
       const under = ((below[to + 3] ?? 0) * (255 - top)) / 255;
       for (let channel = 0; channel < 3; channel++) {
         const sum = (above[from + channel] ?? 0) * top + (below[to + channel] ?? 0) * under;

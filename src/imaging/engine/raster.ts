@@ -1,11 +1,18 @@
 import { deflateSync } from 'node:zlib';
-import sharp, { type Metadata, type Sharp } from 'sharp';
+import sharp, { type Metadata, type SharpOptions } from 'sharp';
+import { asBuffer } from '../bytes';
 import { MAX_PIXELS } from '../limits';
+import { frameDelaysOf } from '../metadata';
 import { pngChunk } from '../png';
-import { ImageError } from '../types';
+import { ImageError, type Pixels, type Size } from '../types';
+import { apngFrames, apngLoopsOf } from './apng';
 import { decodeBmp } from './bmp';
+import { type ColorSpace, heifColorSpace, isSrgbSpace, pngColorsOf, toSrgb } from './color-space';
+import { sequenceLengthOf } from './heif';
 import { largestInIco } from './ico';
+import { crop } from './pixels';
 import { pixelsFrom, rawImage, type Reading, type Source, sourceOf } from './source';
+import { assertFramesFit } from './timeline';
 
 export async function openRaster(bytes: Uint8Array, mimeType: string): Promise<Source> {
   if (mimeType === 'image/bmp') return sourceOf(decodeBmp(bytes));
@@ -14,38 +21,96 @@ export async function openRaster(bytes: Uint8Array, mimeType: string): Promise<S
   return 'rgba' in largest ? sourceOf(largest) : openWithVips(largest);
 }
 
-async function openWithVips(bytes: Uint8Array): Promise<Source> {
-  const load = (animated = false) =>
-    sharp(bytes, { failOn: 'error', limitInputPixels: MAX_PIXELS, animated });
-  const metadata = await load().metadata();
-  if (metadata.compression === 'hevc') return openHeic(bytes, metadata.icc);
+const load = (bytes: Uint8Array, options?: SharpOptions) =>
+  sharp(bytes, { failOn: 'error', limitInputPixels: MAX_PIXELS, ...options });
 
-  const { autoOrient: size, format, pages = 1, delay = [], loop = 0, orientation = 1 } = metadata;
-  const upright = (animated?: boolean) => inSrgb(load(animated).autoOrient(), metadata);
-  const readFrames = async (reading: Reading = {}) => {
-    if (size.width * size.height * pages > MAX_PIXELS) {
-      throw new ImageError(`has ${pages} frames, over the limit of ${MAX_PIXELS / 1e6} megapixels in all`);
-    }
-    const { width, height, rgba } = await pixelsFrom(upright(true), size, reading);
-    const length = rgba.length / pages;
-    return Array.from({ length: pages }, (_, index) => ({
-      width,
-      height: height / pages,
-      rgba: rgba.subarray(index * length, (index + 1) * length),
-    }));
+/** Reads the file, or a page of it, or another that has its colours. */
+type Decode = (bytes: Uint8Array, reading?: Reading, options?: SharpOptions) => Promise<Pixels>;
+
+async function openWithVips(bytes: Uint8Array): Promise<Source> {
+  const file = asBuffer(bytes);
+  const metadata = await load(file).metadata();
+  const { autoOrient: size, format, hasProfile, icc, orientation = 1 } = metadata;
+  const { space: ofPng, unappliedGamma } = format === 'png' ? pngColorsOf(file) : {};
+  const declared = format === 'heif' && !icc ? heifColorSpace(file) : ofPng;
+  const space = declared && !isSrgbSpace(declared) ? declared : undefined;
+  const decode: Decode = async (input, reading = {}, options) => {
+    const image = load(input, { ...options, ignoreIcc: declared !== undefined }).autoOrient();
+    // sharp takes 8 bits with a profile to sRGB by itself, but 16 bits to Display P3.
+    if (hasProfile && !declared && metadata.space === 'rgb16')
+      image.withIccProfile('srgb', { attach: false });
+    const pixels = await pixelsFrom(image, size, reading);
+    return space ? toSrgb(pixels, space) : pixels;
   };
-  const moves = pages > 1 && (format === 'gif' || format === 'webp');
+  const still: Source =
+    metadata.compression === 'hevc'
+      ? await openHeic(bytes, icc, space)
+      : {
+          ...size,
+          read: (reading) => decode(file, reading),
+          isPlain: orientation === 1 && metadata.space !== 'cmyk' && !space && isSrgb(icc),
+        };
+  if (format === 'png') return { ...still, unappliedGamma, ...apngOf(file, size, decode) };
+  if (format === 'heif') return { ...still, pages: sequenceOf(file, still) };
+  return { ...still, ...pagesOf(file, metadata, decode) };
+}
+
+/** Of a GIF, a WebP or a TIFF. */
+function pagesOf(file: Buffer, metadata: Metadata, decode: Decode): Pick<Source, 'pages' | 'animation'> {
+  const { format, pages: count = 1, loop: loops = 0, autoOrient: size } = metadata;
+  if (count === 1) return {};
+  const pages = { count, read: (page: number) => decode(file, {}, { page }) };
+  if (format === 'tiff') return { pages };
+  const read = async (reading?: Reading) => {
+    assertFramesFit(count, size);
+    assertFramesFit(count, reading?.size ?? size);
+    // libvips would scale the frames as one tall picture, and mix each with its neighbours.
+    const strip = await decode(file, {}, { animated: true });
+    const frames: Pixels[] = [];
+    for (let y = 0; y < strip.height; y += size.height) {
+      frames.push(await sourceOf(crop(strip, { x: 0, y, ...size })).read(reading));
+    }
+    return frames;
+  };
+  const stated = frameDelaysOf(file, `image/${format}`);
+  return { pages, animation: { delaysMs: stated.slice(0, count), loops, read } };
+}
+
+function apngOf(file: Buffer, size: Size, decode: Decode): Partial<Source> {
+  const loops = apngLoopsOf(file);
+  const delaysMs = loops === undefined ? [] : frameDelaysOf(file, 'image/png');
+  if (loops === undefined || delaysMs.length === 0) return {};
+  const frameAt = async (wanted: number) => {
+    let index = 0;
+    for await (const frame of apngFrames(file, size, decode)) if (index++ === wanted) return frame;
+    throw new RangeError(`There is no frame ${wanted}.`);
+  };
+  const read: Source['read'] = async (reading) => sourceOf(await frameAt(0)).read(reading);
+  if (delaysMs.length === 1) return { read };
+  const readAll = async (reading?: Reading) => {
+    assertFramesFit(delaysMs.length, reading?.size ?? size);
+    const frames: Pixels[] = [];
+    for await (const frame of apngFrames(file, size, decode))
+      frames.push(await sourceOf(frame).read(reading));
+    return frames;
+  };
   return {
-    ...size,
-    read: (reading = {}) => pixelsFrom(upright(), size, reading),
-    animation: moves ? { delaysMs: delay, loops: loop, read: readFrames } : undefined,
-    isPlain: orientation === 1 && metadata.space !== 'cmyk' && isSrgb(metadata.icc),
+    read,
+    pages: { count: delaysMs.length, read: frameAt },
+    animation: { delaysMs, loops, read: readAll },
   };
 }
 
-/** sharp takes 8 bits with a profile to sRGB by itself, but 16 bits to Display P3. */
-function inSrgb(image: Sharp, { space, hasProfile }: Metadata): Sharp {
-  return hasProfile && space === 'rgb16' ? image.withIccProfile('srgb', { attach: false }) : image;
+/** Neither build of libheif decodes the frames of an animated AVIF or HEIC. */
+function sequenceOf(file: Buffer, still: Source): Source['pages'] {
+  const count = sequenceLengthOf(file) ?? 1;
+  const read = (index: number) =>
+    index === 0
+      ? still.read()
+      : Promise.reject(
+          new ImageError(`has ${count} frames, and in this format Easel can read only the first`),
+        );
+  return count > 1 ? { count, read } : undefined;
 }
 
 /** By its name, which version 2 of the format writes in ASCII and version 4 in UTF-16. */
@@ -56,9 +121,9 @@ function isSrgb(profile: Buffer | undefined): boolean {
 const PNG_HEADER_END = 33;
 
 /** This libvips reads the boxes of a HEIC, but cannot decode HEVC. A PNG carries the profile to it. */
-async function openHeic(bytes: Uint8Array, profile: Buffer | undefined): Promise<Source> {
+async function openHeic(bytes: Uint8Array, profile?: Buffer, space?: ColorSpace): Promise<Source> {
   const pixels = await (await import('./heic')).decodeHeic(bytes);
-  if (!profile) return sourceOf(pixels);
+  if (!profile) return sourceOf(space ? toSrgb(pixels, space) : pixels);
   const png = await rawImage(pixels).png({ compressionLevel: 0 }).toBuffer();
   const chunk = pngChunk('iCCP', Buffer.concat([Buffer.from('icc\0\0'), deflateSync(profile)]));
   const parts = [png.subarray(0, PNG_HEADER_END), chunk, png.subarray(PNG_HEADER_END)];

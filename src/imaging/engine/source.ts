@@ -27,9 +27,15 @@ export interface Source extends Size {
   read(reading?: Reading): Promise<Pixels>;
   /** Present for an animation, of which `read` gives the first frame. */
   animation?: Animation & { read(reading?: Reading): Promise<Pixels[]> };
+  /** Present for a file with several pictures: an animation's frames, or the pages of a TIFF. `index` starts at 0. */
+  pages?: { count: number; read(index: number): Promise<Pixels> };
   isVector?: boolean;
+  /** Of a drawing: its size before it was rounded to pixels. It can be read at fractions of a pixel. */
+  exactSize?: Size;
   /** A reader that knows nothing of rotation and colour profiles sees the file rightly. */
   isPlain?: boolean;
+  /** Of a PNG whose samples are read as they are, although it states a gamma that is not sRGB's. */
+  unappliedGamma?: number;
 }
 
 export interface FileSource extends Source {

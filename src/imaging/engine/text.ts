@@ -2,18 +2,21 @@
 import createBidi from 'bidi-js';
 import { create, type Font } from 'fontkit';
 import { asBuffer } from '../bytes';
+import { nameCharacters } from '../characters';
 import { overlap } from '../geometry';
-import { ImageError, type Pixels, type Region, type TextLayer } from '../types';
+import { ImageError, type Region, type TextLayer } from '../types';
+import type { Frames } from './encode';
 import { BUNDLED_FAMILY, bundledFont } from './fonts';
 import { drawOver } from './pixels';
-import { openSvg } from './svg';
+import { drawMarkup } from './svg';
 
 const LINE_HEIGHT = 1.2;
 const ALIGNED_AT = { left: 0, center: 0.5, right: 1 };
 const bidi = createBidi();
 
-/** Draws into `canvas`, and says where the text lies. */
-export async function drawText(canvas: Pixels, layer: TextLayer): Promise<Region & { lines: string[] }> {
+/** Draws into each frame, and says where the text lies. */
+export async function drawText(frames: Frames, layer: TextLayer): Promise<Region & { lines: string[] }> {
+  const [canvas] = frames;
   const { x, y, fontSize, color, align } = layer;
   const text = layer.text.normalize('NFC').replaceAll('\t', '    ');
   const font = openFont(layer.font, text);
@@ -52,7 +55,8 @@ export async function drawText(canvas: Pixels, layer: TextLayer): Promise<Region
     const frame = `width="${part.width}" height="${part.height}" viewBox="0 ${part.y} ${part.width} ${part.height}"`;
     const paint = `fill="rgb(${color.slice(0, 3).join()})" opacity="${color[3] / 255}"`;
     const svg = `<svg xmlns="http://www.w3.org/2000/svg" ${frame}><g ${paint}>${outlines.join('')}</g></svg>`;
-    drawOver(canvas, (await openSvg(Buffer.from(svg))).draw(1), 0, part.y);
+    const letters = await drawMarkup(svg);
+    for (const frame of frames) drawOver(frame, letters, 0, part.y);
   }
   return { ...box, lines };
 }
@@ -75,11 +79,8 @@ function openFont(wanted: TextLayer['font'], text: string): Font {
     throw new ImageError('is damaged, or is not a TTF, OTF, WOFF or WOFF2 file', { subject, cause });
   }
   if (font && missing.length === 0) return font;
-  const named = missing
-    .slice(0, 12)
-    .map((character) => `${JSON.stringify(character)} (${codeOf(character)})`);
   throw new ImageError(
-    `has no glyph for ${named.join(', ')}${missing.length > named.length ? ' and more' : ''}. ` +
+    `has no glyph for ${nameCharacters(missing)}. ` +
       'Change the text, or give `font` a font file of the folder that has them',
     { subject },
   );
@@ -90,10 +91,6 @@ function canDraw(font: Font | undefined, character: string): boolean {
   const code = character.codePointAt(0) ?? 0;
   if (!font?.hasGlyphForCodePoint(code)) return false;
   return /\s/.test(character) || Boolean(font.glyphForCodePoint(code).path.toSVG());
-}
-
-function codeOf(character: string): string {
-  return `U+${(character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, '0')}`;
 }
 
 /** A line may end after a space or a hyphen, and between the characters of Chinese and Japanese. */

@@ -1,0 +1,16 @@
+import { coveredBy, sameSize, wholeOf } from '../imaging/geometry';
+import type { Region } from '../imaging/types';
+import type { MediaRecord } from '../log/media';
+
+/** The region of its full picture that a sized copy shows. Undefined for any other record. */
+export function shownPartOf({ full, width, height, mimeType }: MediaRecord & { full?: { shown?: Region } }) {
+  if (!full?.width || !full.height || !width || !height) return undefined;
+  const [own, whole] = [
+    { width, height },
+    { width: full.width, height: full.height },
+  ];
+  const region = full.shown ?? coveredBy(own, wholeOf(whole));
+  const isWhole = sameSize(region, whole);
+  // An icon holds all of a picture of another shape, with room around it.
+  return mimeType === 'image/x-icon' && !isWhole ? undefined : { full, own, region, isWhole };
+}

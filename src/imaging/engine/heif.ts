@@ -1,0 +1,33 @@
+/** What the boxes of a HEIC or AVIF say, and libvips does not pass on. */
+import { type Box, boxAt, boxesOf } from '../boxes';
+
+/** Those of the primary picture come first. A grid often leaves its colours to its tiles, whose properties follow. */
+export function propertiesOf(file: Buffer): Box[] {
+  const meta = boxAt(file, 'meta');
+  const [primary, list, links] = [
+    boxAt(meta, 'pitm'),
+    boxAt(meta, 'iprp', 'ipco'),
+    boxAt(meta, 'iprp', 'ipma'),
+  ];
+  if (!primary || !list || !links) return [];
+  const properties = boxesOf(list);
+  const idLength = (box: Buffer) => (box[0] === 0 ? 2 : 4);
+  const primaryId = primary.readUIntBE(4, idLength(primary));
+  const indexLength = links.readUInt8(3) & 1 ? 2 : 1;
+  const own: Box[] = [];
+  for (let at = 8; at + idLength(links) < links.length;) {
+    const id = links.readUIntBE(at, idLength(links));
+    at += idLength(links);
+    for (let count = links.readUInt8(at++); count > 0; count--, at += indexLength) {
+      // The top bit says whether the property is essential.
+      const property = properties[(links.readUIntBE(at, indexLength) % 2 ** (8 * indexLength - 1)) - 1];
+      if (id === primaryId && property) own.push(property);
+    }
+  }
+  return [...own, ...properties];
+}
+
+/** The frames of an animated file, which are the samples of its first track. */
+export function sequenceLengthOf(file: Buffer): number | undefined {
+  return boxAt(file, 'moov', 'trak', 'mdia', 'minf', 'stbl', 'stsz')?.readUInt32BE(8);
+}

@@ -1,0 +1,148 @@
+/** A file to keep: its quality is chosen, and what is lossy is decoded and checked before anyone gets it. */
+import { formatBytes } from '../../base/units';
+import { formatName } from '../media-types';
+import { isOpaque } from '../png';
+import {
+  type ConvertedImage,
+  type EncodedImage,
+  ImageError,
+  type ImageFormat,
+  type Output,
+  type Pixels,
+} from '../types';
+import { encode, type Encoding, type Frames } from './encode';
+import { type Fidelity, fidelityOf } from './fidelity';
+import { onGround, WHITE } from './pixels';
+import { openRaster } from './raster';
+import { frameAtTime, gifDelaysOf, readFrames, startsOf } from './timeline';
+
+/** These are files for people to keep and ship, so they get more than a fitted copy does. */
+const USUAL_QUALITY: Partial<Record<ImageFormat, number>> = { jpeg: 92, webp: 92, avif: 65, gif: 100 };
+
+interface FileOptions extends Output, Pick<Encoding, 'animation'> {
+  format: ImageFormat;
+  /** Lossless wherever the format and `maxBytes` allow. */
+  isExact?: boolean;
+  /** For a thumbnail, which is not checked. */
+  quick?: boolean;
+}
+
+interface Attempt extends EncodedImage, Pick<ConvertedImage, 'quality' | 'noPalette'> {
+  /** Where making it took measuring it. */
+  fidelity?: Fidelity;
+}
+
+/** With `maxBytes`, at the best quality that fits. */
+export async function encodeFile(frames: Frames, options: FileOptions): Promise<ConvertedImage> {
+  const { format, maxBytes, isExact, quick } = options;
+  const hasAlpha = !frames.every(isOpaque);
+  const hardened = format === 'gif' && frames.some(hasPartialAlpha);
+  const flattened = hasAlpha && format === 'jpeg';
+  // What the format cannot hold is no fault of its encoder.
+  const held = frames.map((frame) => (flattened ? onGround(frame, WHITE) : hardened ? harden(frame) : frame));
+  const animation =
+    options.animation && format === 'gif'
+      ? { ...options.animation, delaysMs: gifDelaysOf(options.animation.delaysMs) }
+      : options.animation;
+  const encoding: Encoding = { ...options, animation, purpose: quick ? 'quick' : 'file' };
+  const at = encoderOf(held as Frames, encoding);
+
+  const usual = isExact && format !== 'jpeg' && format !== 'gif' ? undefined : USUAL_QUALITY[format];
+  const best = await at(options.quality ?? (usual && (maxBytes === undefined ? usual : 100)));
+  const { fidelity: known, ...file } =
+    best.bytes.length <= (maxBytes ?? Infinity) ? best : await bestWithin(maxBytes ?? 0, best, at);
+  const facts = { ...file, isTransparent: hasAlpha && !flattened, flattened, hardened };
+  if (file.quality === undefined || quick) return facts;
+
+  const fidelity = known ?? (await measure(held, file, { ...encoding, quality: file.quality }));
+  if (fidelity.isBroken) {
+    throw new ImageError(
+      `came out with wrong colours as ${formatName(file.mimeType)} at quality ${file.quality}, so nothing was ` +
+        'written. Use another quality or format',
+    );
+  }
+  const { psnr, changedShare } = hardened ? await measure(frames, file, encoding) : fidelity;
+  return { ...facts, closeness: { psnr, changedShare } };
+}
+
+function encoderOf(frames: Frames, encoding: Encoding): (quality: number | undefined) => Promise<Attempt> {
+  const { format } = encoding;
+  let exact: Promise<EncodedImage> | undefined;
+  const lossless = () => (exact ??= encode(frames, { ...encoding, quality: undefined }));
+  return async (quality) => {
+    if (quality === undefined || format === 'ico') return lossless();
+    if (format !== 'png' && format !== 'gif')
+      return { ...(await encode(frames, { ...encoding, quality })), quality };
+    const indexed = await withPalette(frames, { ...encoding, quality });
+    if (format === 'gif') return indexed;
+    if (indexed.fidelity.isBroken) return { ...(await lossless()), noPalette: 'broken' };
+    const isSmaller = indexed.bytes.length < (await lossless()).bytes.length;
+    return isSmaller ? indexed : { ...(await lossless()), noPalette: 'no smaller' };
+  };
+}
+
+/** Bands begin to show. */
+const MAX_BANDING = 1;
+
+/**
+ * Dithers only where bands would show, and only if that comes closer. The dithering of libimagequant 2.4 carries its
+ * error past pure white, where its search for the nearest colour fails. The wrong colour adds to the error, and so a
+ * whole white area can turn grey.
+ */
+async function withPalette(frames: Frames, encoding: Encoding): Promise<Attempt & { fidelity: Fidelity }> {
+  const attempt = async (isDithered: boolean) => {
+    const file = await encode(frames, { ...encoding, isDithered });
+    return { ...file, quality: encoding.quality, fidelity: await measure(frames, file, encoding) };
+  };
+  const plain = await attempt(false);
+  if (plain.fidelity.banding <= MAX_BANDING) return plain;
+  const dithered = await attempt(true);
+  const [before, after] = [plain.fidelity, dithered.fidelity];
+  return after.banding < before.banding && after.flatShift <= before.flatShift + 1 ? dithered : plain;
+}
+
+async function measure(frames: Pixels[], file: EncodedImage, encoding: Encoding): Promise<Fidelity> {
+  const written = await openRaster(file.bytes, file.mimeType);
+  const decoded = await readFrames(written);
+  // Encoders join frames that are the same, so a frame is found by its time.
+  const times = startsOf(encoding.animation?.delaysMs ?? [0]);
+  const starts = startsOf(written.animation?.delaysMs ?? [0]);
+  const shownFor = (index: number) => decoded[frameAtTime(starts, times[index] ?? 0)] as Pixels;
+  return fidelityOf(
+    frames.map((frame, index) => [frame, shownFor(index)]),
+    encoding.quality ?? 100,
+  );
+}
+
+function hasPartialAlpha({ rgba }: Pixels): boolean {
+  for (let at = 3; at < rgba.length; at += 4) if (rgba[at] !== 0 && rgba[at] !== 255) return true;
+  return false;
+}
+
+function harden(image: Pixels): Pixels {
+  const rgba = new Uint8Array(image.rgba);
+  for (let at = 3; at < rgba.length; at += 4) rgba[at] = (rgba[at] ?? 0) < 128 ? 0 : 255;
+  return { ...image, rgba };
+}
+
+/** Bisects between quality 1 and that of `tooLarge`. */
+async function bestWithin(
+  maxBytes: number,
+  tooLarge: Attempt,
+  at: (quality: number) => Promise<Attempt>,
+): Promise<Attempt> {
+  let fitting: Attempt | undefined;
+  let least = tooLarge.bytes.length;
+  for (let [low, high] = [0, tooLarge.quality ?? 101]; high - low > 1;) {
+    const middle = (low + high) >> 1;
+    const attempt = await at(middle);
+    least = Math.min(least, attempt.bytes.length);
+    if (attempt.bytes.length > maxBytes) high = middle;
+    else [low, fitting] = [middle, attempt];
+  }
+  if (fitting) return fitting;
+  throw new ImageError(
+    `does not fit in ${maxBytes} bytes at any quality: at ${tooLarge.width}x${tooLarge.height} it takes at least ` +
+      `${least} bytes (${formatBytes(least)}). Use a smaller size or another format`,
+  );
+}

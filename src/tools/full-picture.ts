@@ -1,0 +1,56 @@
+/** A sized copy of a generated picture gets its detail from the full one, but shows no more than it did. */
+import { clampedTo, completeSize } from '../imaging/geometry';
+import { pixelWork } from '../imaging/image-worker';
+import type { Conversion, Region } from '../imaging/types';
+import { shownPartOf } from '../generation/shown-part';
+import type { MediaRecord } from '../log/media';
+import type { Source } from './media-source';
+import type { ToolContext } from './tool';
+
+interface FullPicture {
+  /** What the source shows, at the resolution that it was generated at. */
+  bytes: Uint8Array;
+  /** A conversion of the source as one of `bytes`. What it does not ask for stays as the source has it. */
+  conversionFor(conversion: Conversion): Conversion;
+  /** For the record of a copy that shows this region of `bytes`. */
+  showing(region: Region): MediaRecord['full'];
+}
+
+/** Undefined where the source is no sized copy, or its full picture is gone. */
+export async function openFullPicture(
+  context: ToolContext,
+  source: Source,
+): Promise<FullPicture | undefined> {
+  const { record, label } = source;
+  const part = record && shownPartOf(record);
+  const whole = part && (await context.store.originals.read(part.full));
+  if (!part || !whole) return undefined;
+  const { full, own, region, isWhole } = part;
+  // What is clear in the full picture is white in a JPEG of it.
+  const isFlattened = record.mimeType === 'image/jpeg' && full.mimeType !== 'image/jpeg';
+  const background = isFlattened ? ([255, 255, 255, 255] as const) : undefined;
+  const cut = (signal: AbortSignal) =>
+    context.imaging.convert(whole, { crop: region, background, format: 'png', quick: true }, signal);
+  const scale = region.width / own.width;
+
+  return {
+    bytes: isWhole && !isFlattened ? whole : (await pixelWork(label, cut, context.signal)).bytes,
+    conversionFor(conversion) {
+      const crop = conversion.crop && clampedTo(own, conversion.crop, 'crop');
+      const size = conversion.size ?? crop ?? own;
+      // These steps change the picture's ratio, so a side that is missing can only follow from their result.
+      const isReshaped = conversion.trim || conversion.pixelArt || conversion.padding;
+      return {
+        ...conversion,
+        size: isReshaped ? size : completeSize(size, crop ?? own),
+        crop: crop && {
+          x: crop.x * scale,
+          y: crop.y * scale,
+          width: crop.width * scale,
+          height: crop.height * scale,
+        },
+      };
+    },
+    showing: (shown) => ({ ...full, shown: { ...shown, x: region.x + shown.x, y: region.y + shown.y } }),
+  };
+}
