@@ -27,6 +27,10 @@ export function blocksOf(bytes: Uint8Array, mimeType: string): Iterable<Block> {
   return WALKERS.get(mimeType)?.(asBuffer(bytes)) ?? [];
 }
 
+export function lengthOf(blocks: { bytes: Buffer }[]): number {
+  return blocks.reduce((sum, { bytes }) => sum + bytes.length, 0);
+}
+
 function head(file: Buffer, length: number): Block {
   return { type: 'head', bytes: file.subarray(0, length), payload: Buffer.alloc(0), last: false };
 }
@@ -78,8 +82,7 @@ function* jpegBlocks(file: Buffer): Iterable<Block> {
 
 /** Passes over stuffed zeros, fill bytes and restart markers. */
 function nextJpegMarker(file: Buffer, from: number): number {
-  for (let at = from; at < file.length - 1; at++) {
-    if (file[at] !== 0xff) continue;
+  for (let at = file.indexOf(0xff, from); at >= 0; at = file.indexOf(0xff, at + 1)) {
     const code = file[at + 1] ?? 0;
     if (code >= 0xc0 && code !== 0xff && (code < 0xd0 || code > 0xd8)) return at;
   }

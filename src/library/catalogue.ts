@@ -38,6 +38,7 @@ export class Catalogue {
   private readonly logs = new Map<string, ReadLog>();
   private readonly reading = new Serial();
   private merged: Item[] = [];
+  private haveFilesChanged = false;
 
   constructor(
     private readonly store: Store,
@@ -45,13 +46,14 @@ export class Catalogue {
     private readonly pathOf: (media: MediaRecord) => string | undefined,
   ) {}
 
-  /** Each piece once, newest first. It is the same array for as long as no log has changed. */
+  /** Each piece once, newest first. It is the same array for as long as no log or path has changed. */
   items(): Promise<Item[]> {
     return this.reading.run(async () => {
       const ids = new Set(await sessionIdsIn(this.store.sessionsDirectory));
       const gone = [...this.logs.keys()].filter((id) => !ids.has(id));
       for (const id of gone) this.logs.delete(id);
-      let changed = gone.length > 0;
+      let changed = gone.length > 0 || this.haveFilesChanged;
+      this.haveFilesChanged = false;
       for (const id of ids) {
         const stats = statSync(this.store.logPath(id), { throwIfNoEntry: false });
         const stamp = [stats?.ino, stats?.size, stats?.mtimeMs].join();
@@ -62,6 +64,11 @@ export class Catalogue {
       if (changed) this.merged = this.merge();
       return this.merged;
     });
+  }
+
+  /** What was found among the items by a name or a path may no longer hold. */
+  filesChanged(): void {
+    this.haveFilesChanged = true;
   }
 
   /** Oldest first, with what a fork shares with its source. As of the last call of `items`. */

@@ -43,7 +43,10 @@ export class Library {
     readonly settings: () => SaveSettings,
     readonly diagnostics: Diagnostics,
   ) {
-    this.manifest = new Manifest(store, state, this.changes.fire);
+    this.manifest = new Manifest(store, state, () => {
+      this.catalogue.filesChanged();
+      this.changes.fire();
+    });
     this.recipes = new Recipes(store);
     this.catalogue = new Catalogue(store, diagnostics, (media) => this.manifest.rowOf(media)?.path);
     this.intake = new Intake(store, this.manifest, this.recipes, settings, diagnostics);

@@ -3,7 +3,7 @@ import { basename, join, sep } from 'node:path';
 import * as z from 'zod';
 import { makePrivateDirectory, writeAtomically } from '../base/durable';
 import { EaselError, unlessMissing } from '../base/errors';
-import { sha256 } from '../base/hash';
+import { sha256, sha256InSlices } from '../base/hash';
 import { parseJson } from '../base/json';
 import { FileLock, type HeldLock } from '../base/lock';
 import { type MediaRecord, mediaRecordSchema } from '../log/media';
@@ -122,7 +122,7 @@ class Payloads {
 
   /** Durable when it resolves, to the hash that names it. */
   async put(data: Uint8Array | string): Promise<string> {
-    const hash = sha256(data);
+    const hash = await sha256InSlices(typeof data === 'string' ? Buffer.from(data) : data);
     await writeAtomically(join(this.directory, hash), data);
     return hash;
   }

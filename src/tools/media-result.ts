@@ -89,14 +89,14 @@ async function saveAt(
   const hash = await context.store.strippedCopies.note(file, part.media);
   const change = await writeTarget(context, target, file.bytes);
   const saved = await recorded(context, effects, { ...part.media, path }, hash);
-  const output = outputOf(
-    parts,
-    `${target.content ? 'Replaced the file with' : 'Saved'} ${report}`,
-    saved.part,
-    [...notices, ...positionNotices(file, path), ...saved.notices],
-  );
-  if (replaced) output.parts.push({ type: 'text', text: replacedNotice(path, replaced.media) });
-  return { ...output, changes: [change] };
+  const said = [
+    ...notices,
+    ...positionNotices(file, path),
+    ...(replaced ? [replacedNotice(path, replaced.media)] : []),
+    ...saved.notices,
+  ];
+  const verb = target.content ? 'Replaced the file with' : 'Saved';
+  return { ...outputOf(parts, `${verb} ${report}`, saved.part, said), changes: [change] };
 }
 
 function outputOf(before: ResultPart[], report: string, part: MediaPart, notices: string[]): ToolOutput {

@@ -25,9 +25,7 @@ export function explorerCommands(needs: Needs): Commands {
     'easel.insertLink': onTarget((target) => insertLink(lastEditor, target)),
     'easel.showInSession': onTarget(({ session, media }) => transcripts.show(session, { mediaId: media.id })),
     'easel.editCurrentVersion': onTarget((target) => editCurrentVersion(transcripts, target)),
-    'easel.restoreFile': onTarget(async (target) =>
-      tell(vscode.l10n.t('The original is at {0}.', await ensureWorkspaceFile(target))),
-    ),
+    'easel.restoreFile': onTarget(restore),
 
     async 'easel.editWithEasel'(argument) {
       const given = mediaRefSchema.safeParse(argument).data;
@@ -58,6 +56,16 @@ async function filesFrom([clicked, selection]: unknown[]): Promise<[vscode.Uri, 
   const uris = given.filter((each) => each instanceof vscode.Uri);
   const [first, ...others] = uris.length > 0 ? uris : await pickMediaFiles();
   return [orCancel(first), ...others];
+}
+
+async function restore(target: MediaTarget): Promise<void> {
+  const path = await ensureWorkspaceFile(target);
+  const made = (await target.session.project.library.contentOf(path))?.made;
+  tell(
+    made && made.hash !== target.media.hash
+      ? vscode.l10n.t('The original is at {0}, without its position (GPS, place names).', path)
+      : vscode.l10n.t('The original is at {0}.', path),
+  );
 }
 
 async function editCurrentVersion(transcripts: Transcripts, { session, media }: MediaTarget): Promise<void> {

@@ -1,11 +1,9 @@
-import { join, posix } from 'node:path';
+import { posix } from 'node:path';
 import * as vscode from 'vscode';
-import { writeAtomically } from '../../base/durable';
 import { EaselError } from '../../base/errors';
 import { sha256 } from '../../base/hash';
 import { clip, oneLine } from '../../base/text';
-import { pixelWork } from '../../imaging/image-worker';
-import { extensionFor, isDecodable, isShownByBrowsers, kindOf } from '../../imaging/media-types';
+import { isDecodable, kindOf } from '../../imaging/media-types';
 import { sniff } from '../../imaging/sniff';
 import type { Imaging } from '../../imaging/imaging';
 import type { MediaInfo } from '../../imaging/types';
@@ -20,11 +18,10 @@ import type { Picture, PictureRef } from '../../webview/viewer-protocol';
 import { fileAt } from '../media/attach';
 import { type Catalogues, refOf } from '../media/catalogues';
 import { pickerRowOf } from '../media/picker-rows';
+import { previewOf, previewOfMedia } from '../media/preview';
 import { plainText } from '../user-actions';
 import { Differences } from './differences';
 import { measuresOf, tileOf } from './tiles';
-
-const needsConverting = (mimeType: string) => isDecodable(mimeType) && !isShownByBrowsers(mimeType);
 
 /** `path` is a file that a page may load. */
 type Located = Omit<Picture, 'uri'> & { path?: string; store: Store };
@@ -46,7 +43,7 @@ export class Pictures {
       const { bytes, name, project, content } = await this.readWorkspaceFile(vscode.Uri.parse(ref.file));
       const info = await sniff(bytes);
       if (kindOf(info.mimeType) !== 'image') throw notAPicture(name);
-      const path = await this.previewOf(project.store, { name, bytes, mimeType: info.mimeType });
+      const path = await previewOf(project.store, this.imaging, { name, bytes, mimeType: info.mimeType });
       const prompt = content?.isEdited ? undefined : content?.made?.prompt;
       return {
         store: project.store,
@@ -61,15 +58,13 @@ export class Pictures {
     const { store, media } = item;
     const { name, facts, kind, mediaId } = tileOf(item);
     if (kind !== 'image') throw notAPicture(name);
-    const bytes = needsConverting(media.mimeType) ? await store.originals.read(media) : undefined;
-    const original = (await store.originals.has(media)) ? store.originals.pathOf(media) : undefined;
     return {
       store,
       name,
       facts,
       mediaId,
       prompt: media.prompt && clip(media.prompt, 4000),
-      path: bytes ? await this.previewOf(store, { name, bytes, mimeType: media.mimeType }) : original,
+      path: await previewOfMedia(store, this.imaging, media),
       takesBox: isDecodable(media.mimeType),
     };
   }
@@ -167,18 +162,6 @@ export class Pictures {
     await project.library.manifest.catchUp();
     const content = await project.library.contentOf(vscode.workspace.asRelativePath(uri, false));
     return { bytes, name, project, content };
-  }
-
-  /** Pages can read nothing in the workspace, so they get a copy in the cache. Erase finds it by its hash. */
-  private async previewOf(
-    store: Store,
-    { name, bytes, mimeType }: { name: string; bytes: Uint8Array; mimeType: string },
-  ): Promise<string> {
-    const toPng = () => this.imaging.convert(bytes, { format: 'png', quick: true });
-    const shown = needsConverting(mimeType) ? await pixelWork(name, toPng) : { bytes, mimeType };
-    const path = join(store.previewDirectory, `${sha256(bytes)}-whole.${extensionFor(shown.mimeType)}`);
-    await store.exclusively(() => writeAtomically(path, shown.bytes));
-    return path;
   }
 }
 

@@ -1,5 +1,6 @@
 /** The formats that are a tree of boxes: MP4, MOV, M4A, HEIC, AVIF, JPEG XL and JPEG 2000. */
 import { brotliDecompressSync, inflateRawSync, unzipSync } from 'node:zlib';
+import { lengthOf } from '../blocks';
 import { hasText } from '../bytes';
 import { blankOpaque, cleanPieces, PositionStays, type Removal, roleOf, showsPosition } from './removal';
 
@@ -13,8 +14,9 @@ const CONTAINERS = new Set(['moov', 'trak', 'mdia', 'minf', 'udta']);
 const CONTENT = new Set(['mdat', 'moof', 'stbl', 'iprp', 'iloc', 'idat', 'jxlc', 'jxlp', 'jp2c']);
 const POSITIONS = new Set(['©xyz', '@xyz', 'loci', 'gps0', 'GPS_']);
 /** Unused room, which may hold what an editor left behind, a signature, and makers' own data. */
-const OPAQUE = new Set(['free', 'skip', 'jumb', 'NCDT', 'GPMF', 'TAGS']);
+const OPAQUE = new Set(['free', 'skip', 'jumb', 'CMT4', 'NCDT', 'GPMF', 'TAGS']);
 const C2PA_UUID = 'd8fec3d61b0e483c92975828877ec481';
+const CANON_UUID = '85c0b687820f11e08111f4ce462b6a48';
 const MAX_UNPACKED = { maxOutputLength: 64_000_000 };
 
 /** The last may be cut short. */
@@ -50,17 +52,18 @@ export function removeFromBoxes(bytes: Buffer, removal: Removal): number {
   const end = all.findIndex(({ type }) => !/^[\w ]{4}$/.test(type));
   const boxes = end < 0 ? all : all.slice(0, end);
   visit(boxes, bytes, removal);
-  return boxes.reduce((sum, box) => sum + box.bytes.length, 0);
+  return lengthOf(boxes);
 }
 
 function visit(boxes: Box[], file: Buffer, removal: Removal): void {
   for (const box of boxes) {
     const { type, bytes, payload } = box;
+    const uuid = type === 'uuid' && payload.toString('hex', 0, 16);
     if (type === 'gps ') throw new PositionStays('its GPS log lies among the frames');
     if (POSITIONS.has(type) || (type === 'trak' && blankGpsSamples(box, file, removal))) {
       removal.found = true;
       free(bytes);
-    } else if (OPAQUE.has(type) || (type === 'uuid' && payload.toString('hex', 0, 16) === C2PA_UUID)) {
+    } else if (OPAQUE.has(type) || uuid === C2PA_UUID) {
       blankOpaque(payload, removal);
       free(bytes);
     } else if (type === 'brob') {
@@ -71,8 +74,8 @@ function visit(boxes: Box[], file: Buffer, removal: Removal): void {
       removeFromTags(children, removal);
       removeFromItems(children, file, removal);
       visit(children, file, removal);
-    } else if (CONTAINERS.has(type)) {
-      visit(boxesIn(payload), file, removal);
+    } else if (CONTAINERS.has(type) || uuid === CANON_UUID) {
+      visit(boxesIn(payload.subarray(uuid ? 16 : 0)), file, removal);
     } else if (!CONTENT.has(type)) {
       removal.clean(payload);
     }

@@ -1,11 +1,9 @@
 /** The formats that are a row of blocks. Each function returns the length of the file that `bytes` start with. */
 import { crc32, deflateSync, inflateSync } from 'node:zlib';
-import { type Block, blocksOf } from '../blocks';
+import { type Block, blocksOf, lengthOf } from '../blocks';
 import { hasText } from '../bytes';
 import { pngChunk } from '../png';
 import { blankOpaque, cleanPieces, PositionStays, type Removal, roleOf } from './removal';
-
-const lengthOf = (blocks: Block[]) => blocks.reduce((sum, { bytes }) => sum + bytes.length, 0);
 
 const EXTENDED_XMP = 'http://ns.adobe.com/xmp/extension/\0';
 /** After the name come a digest, the whole length and this piece's offset. */

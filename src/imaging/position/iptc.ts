@@ -5,8 +5,8 @@ const APPLICATION_RECORD = 2;
 /** The content's location, and city, sub-location, province and country. */
 const PLACE_DATASETS = new Set([26, 27, 90, 92, 95, 100, 101]);
 
-/** The datasets that stay move up, and zeros take the room at the end. */
-export function removeFromIptc(iptc: Buffer, removal: Removal): void {
+/** The datasets that stay move up, and zeros take the room at the end. Returns the length of them all. */
+export function removeFromIptc(iptc: Buffer, removal: Removal): number {
   let [from, to] = [0, 0];
   while (iptc[from] === MARKER && from + 5 <= iptc.length) {
     const stated = iptc.readUInt16BE(from + 3);
@@ -20,12 +20,12 @@ export function removeFromIptc(iptc: Buffer, removal: Removal): void {
     from = end;
   }
   iptc.fill(0, to, from);
+  return from;
 }
 
 /** One of Photoshop's resources: a signature, an id, a name padded to an even length, and the data. */
 export function removeFromIptcResource(resource: Buffer, removal: Removal): number {
   const start = 6 + (((resource[6] ?? 0) + 2) & ~1) + 4;
   if (start > resource.length) return 0;
-  removeFromIptc(resource.subarray(start, start + resource.readUInt32BE(start - 4)), removal);
-  return start;
+  return start + removeFromIptc(resource.subarray(start, start + resource.readUInt32BE(start - 4)), removal);
 }

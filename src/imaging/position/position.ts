@@ -1,4 +1,5 @@
 import { errorCode } from '../../base/errors';
+import { blocksOf, lengthOf } from '../blocks';
 import { asBuffer, hasText } from '../bytes';
 import { kindOf, UNKNOWN_TYPE } from '../media-types';
 import { svgRootTag } from '../sniff';
@@ -8,7 +9,7 @@ import { removeFromTiff } from './exif';
 import { removeFromIptc, removeFromIptcResource } from './iptc';
 import { removeFromMatroska } from './matroska';
 import { blankCoordinates, PositionStays, type Removal } from './removal';
-import { removeFromEncodedFiles, removeFromXmp } from './xml';
+import { asNarrow, removeFromEncodedFiles, removeFromXmp } from './xml';
 
 /** Returns how many bytes it has dealt with. The search goes on after them. */
 type Remover = (bytes: Buffer, removal: Removal) => number;
@@ -23,7 +24,9 @@ const FORMATS: [signature: string, remove: Remover][] = [
   [String.raw`\x1a\x45\xdf\xa3[^]{1,8}\x42`, removeFromMatroska],
   [String.raw`II\*\0|MM\0\*|II\+\0\x08\0|MM\0\+\0\x08`, removeFromTiff],
   [String.raw`8BIM\x04\x04`, removeFromIptcResource],
+  [String.raw`\x1c\x02\0\0\x02\0[\0-\x04]\x1c`, removeFromIptc],
   ['<(?:x:x[am]pmeta|rdf:RDF)', removeFromXmp],
+  [String.raw`<\0x\0:\0x\0[am]\0`, (bytes, removal) => asNarrow(bytes, (xmp) => removeFromXmp(xmp, removal))],
 ];
 const SIGNATURES = new RegExp(FORMATS.map(([signature]) => `(${signature})`).join('|'));
 const LONGEST_SIGNATURE = 16;
@@ -37,7 +40,24 @@ const MAX_SPENT_BYTES = 400_000_000;
  * byte keeps its offset. A file that has none is returned itself. Throws `PositionStays`.
  */
 export function withoutPosition(bytes: Uint8Array, mimeType: string): Uint8Array {
-  const file = Buffer.from(asBuffer(bytes));
+  // Most generated pictures are large PNGs with no position, and need not be copied to tell.
+  if (mimeType === 'image/png' && !removeFrom(withoutPixels(asBuffer(bytes)), mimeType)) return bytes;
+  const file = Buffer.from(bytes);
+  if (!removeFrom(file, mimeType)) return bytes;
+  // An archive has checksums, and so has each page of an Ogg.
+  if (mimeType === UNKNOWN_TYPE || mimeType.endsWith('/ogg'))
+    throw new PositionStays('Easel cannot edit this kind of file');
+  return file;
+}
+
+function withoutPixels(png: Buffer): Buffer {
+  const chunks = [...blocksOf(png, 'image/png')];
+  const others = chunks.filter(({ type }) => type !== 'IDAT').map(({ bytes }) => bytes);
+  return Buffer.concat([...others, png.subarray(lengthOf(chunks))]);
+}
+
+/** True if it had a position. Otherwise `file` is spoilt. */
+function removeFrom(file: Buffer, mimeType: string): boolean {
   const removal = new FileRemoval({ depth: 0, spent: 0 });
   try {
     // Early QuickTime files have no signature.
@@ -47,11 +67,7 @@ export function withoutPosition(bytes: Uint8Array, mimeType: string): Uint8Array
     if (!(error instanceof RangeError) && errorCode(error) === undefined) throw error;
     throw new PositionStays('its metadata is damaged');
   }
-  if (!removal.found) return bytes;
-  // An archive has checksums, and so has each page of an Ogg.
-  if (mimeType === UNKNOWN_TYPE || mimeType.endsWith('/ogg'))
-    throw new PositionStays('Easel cannot edit this kind of file');
-  return file;
+  return removal.found;
 }
 
 class FileRemoval implements Removal {
@@ -62,7 +78,8 @@ class FileRemoval implements Removal {
 
   removeFromFile(file: Buffer, mimeType = ''): void {
     if (svgRootTag(file)) {
-      this.removeFromSvg(file);
+      if (hasText(file, 0, '\xff\xfe')) asNarrow(file, (svg) => this.removeFromSvg(svg));
+      else this.removeFromSvg(file);
       return;
     }
     const rest = file.subarray(this.search(file));
@@ -88,14 +105,10 @@ class FileRemoval implements Removal {
     if (this.work.spent > MAX_SPENT_BYTES) throw new PositionStays('its metadata is too large to search');
   }
 
-  private removeFromSvg(file: Buffer): void {
-    if (hasText(file, 0, '\xff\xfe')) {
-      if (this.cleanFile(Buffer.from(file.toString('utf16le', 2))))
-        throw new PositionStays('it is in UTF-16');
-      return;
-    }
-    this.search(file);
-    removeFromEncodedFiles(file, this);
+  private removeFromSvg(svg: Buffer): number {
+    this.search(svg);
+    removeFromEncodedFiles(svg, this);
+    return svg.length;
   }
 
   /** Returns the length of the format that `bytes` start with, or 0. */

@@ -57,9 +57,13 @@ const OTHER_SIGNS = [
   /GPS5l|GPS9\?/,
 ];
 
+/** A latitude's tag, type and count: as Canon's videos have them, and Nikon's. */
+const LATITUDE_ENTRIES = ['0200050003000000', '0120000200050003'];
+
 export function showsPosition(bytes: Buffer): boolean {
   const text = bytes.toString('latin1');
-  return [LABELLED, ...OTHER_SIGNS].some((sign) => text.search(sign) >= 0);
+  const isInText = [LABELLED, ...OTHER_SIGNS].some((sign) => text.search(sign) >= 0);
+  return isInText || LATITUDE_ENTRIES.some((entry) => bytes.includes(entry, 0, 'hex'));
 }
 
 /** Takes out only the digits, so that the text around them keeps its syntax. */

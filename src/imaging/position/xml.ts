@@ -23,6 +23,18 @@ export function removeFromXmp(bytes: Buffer, removal: Removal): number {
   return packet.length;
 }
 
+/** Lets `edit` work on UTF-16 of either byte order, as one byte a character. `wide` starts with a low byte. */
+export function asNarrow(wide: Buffer, edit: (narrow: Buffer) => number): number {
+  const narrow = Buffer.from(wide.toString('utf16le'), 'latin1');
+  const length = edit(narrow);
+  for (let at = 0; at < 2 * length; at += 2) {
+    if (wide[at] === narrow[at / 2]) continue;
+    // What changes becomes ASCII and lies among ASCII, so the high byte is zero on either side.
+    wide.fill(0, at - 1, Math.min(wide.length, at + 2))[at] = narrow[at / 2] ?? 0;
+  }
+  return 2 * length;
+}
+
 function endOfElement(text: string, start: number, name: string): number {
   const tagEnd = text.indexOf('>', start);
   if (text[tagEnd - 1] === '/') return tagEnd + 1;
@@ -38,14 +50,14 @@ function hasValue(xml: string): boolean {
 }
 
 /** A data URL, or a value of XMP that starts as a JPEG, a PNG or an MP4 does in base64. */
-const ENCODED_FILE = /data:[\w/+.;= -]{0,100},|["'>](?=\s{0,100}(?:\/9j\/|iVBORw0K|AAAA\w{2}Z0eX))/gi;
+const ENCODED_FILE =
+  /base64 *,|data:[\w/+.;= -]{0,100}(?<!base64 *),|["'>](?=\s{0,100}(?:\/9j\/|iVBORw0K|AAAA\w{2}Z0eX))/gi;
 
 export function removeFromEncodedFiles(xml: Buffer, removal: Removal): void {
   const text = xml.toString('latin1');
   const starts = new RegExp(ENCODED_FILE);
   for (let match; (match = starts.exec(text));) {
-    const isBase64 = match[0].length === 1 || /base64 *,$/i.test(match[0]);
-    const read = isBase64 ? removeFromBase64 : checkPercentEncoded;
+    const read = /^data:/i.test(match[0]) ? checkPercentEncoded : removeFromBase64;
     starts.lastIndex += read(xml.subarray(starts.lastIndex), removal);
   }
 }

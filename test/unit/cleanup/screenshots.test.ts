@@ -3,6 +3,7 @@ import { planScreenshots } from '../../../src/cleanup/plan';
 import { Trash } from '../../../src/cleanup/trash';
 import { storeResult } from '../../../src/mcp/payload';
 import { Studio } from '../../support/cleanup';
+import { png } from '../../support/images';
 import { text, toolCall } from '../../support/provider';
 import { filesIn, send } from '../../support/window';
 import { useStudio } from './studio';
@@ -75,6 +76,34 @@ describe('Clean Up Screenshots and Frames', () => {
     );
     await studio.cleanup.remove(items);
     assert.deepEqual(filesIn(world.machine.folder), ['public/hero.jpg']);
+  });
+
+  it('lists no asset, no file that one was made from and none that one replaced', async () => {
+    const { studio, session, window, server } = world;
+    window.settings.autoApprove = ['save_media'];
+    const shot = await studio.screenshot(session);
+    for (const [seed, name] of ['logo', 'mockup', 'old'].entries())
+      studio.write(`${name}.png`, png({ width: 40, height: 40, seed }));
+    const crop = { x: 0, y: 0, width: 9, height: 9 };
+    server
+      .reply(
+        toolCall('compose_media', {
+          size: '40x40',
+          layers: [{ source: 'logo.png', x: 5, y: 5 }],
+          path: 'card.png',
+        }),
+        toolCall('save_media', { source: shot.media.id, crop, path: 'old.png' }),
+        toolCall('compare_media', { a: 'mockup.png', b: shot.media.id }),
+      )
+      .reply(text('Saved.'));
+    assert.deepEqual(
+      (await send(session, 'Use it.')).results.filter(({ isError }) => isError),
+      [],
+    );
+    assert.deepEqual(
+      (await plan(session)).map(({ label }) => label),
+      ['shot.png', 'mockup-difference.png'],
+    );
   });
 
   it('changes nothing when one of the sessions is another window’s', async () => {

@@ -168,6 +168,44 @@ describe('across sessions and people', () => {
     assert.equal(JSON.parse(recipes()).assets.note, 1);
   });
 
+  it('keeps every comment where it is, when entries come, change and go', async () => {
+    const { library } = await world.window.project();
+    const key = (digit) => `"${digit.repeat(64)}"`;
+    const add = (digit) =>
+      library.recipes.add({ hash: digit.repeat(64), path: 'a.png', size: 1, origin: 'tool' });
+    const entry = (digit) => `${key(digit)}: {"path":"a.png","bytes":1,"sources":[],"steps":[]}`;
+    const file = (...lines: string[]) =>
+      [
+        '\uFEFF// Café',
+        '{ "version": 1, /* v */',
+        '  "assets": { // sorted',
+        ...lines,
+        '  }',
+        '} // end',
+      ].join('\r\n');
+    mkdirSync(inFolder('.easel'));
+    writeFileSync(
+      inFolder('.easel/recipes.json'),
+      file(
+        '    // two',
+        `    ${entry('2')} /* , */`,
+        `    ${key('4')}: { // why`,
+        '      "path": "//old" } // four',
+      ),
+    );
+    for (const digit of '1345') await add(digit);
+    const [two, four] = [
+      ['    // two', `    ${entry('2')}, /* , */`],
+      entry('4').replace('{', '// why\r\n    {'),
+    ];
+    assert.equal(
+      recipes(),
+      file(`    ${entry('1')},`, ...two, `    ${entry('3')},`, `    ${four}, // four`, `    ${entry('5')}`),
+    );
+    await library.recipes.forget(new Set([...'135'].map((digit) => digit.repeat(64))));
+    assert.equal(recipes(), file(...two, `    ${four} // four`));
+  });
+
   for (const [state, content, cause] of [
     ['has a conflict', '{\n<<<<<<< HEAD\n=======\n>>>>>>> theirs\n}', /has a merge conflict/],
     ['is cut short', '{\n"version": 1,\n"assets": {', /not valid JSON, at line 3/],
