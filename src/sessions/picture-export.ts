@@ -3,9 +3,12 @@ import { EaselError } from '../base/errors';
 import { oneLine } from '../base/text';
 import { extensionFor, mimeTypeOfFormat } from '../imaging/media-types';
 import type { ImageFormat } from '../imaging/types';
+import { excludedHashes } from '../library/lineage';
+import { mediaPartsIn } from '../log/history';
+import type { MediaPart } from '../log/media';
 import { openSource } from '../tools/media-source';
 import { finish, type SaveInput, saveMedia } from '../tools/save-media';
-import type { ApprovalRequest } from '../tools/tool';
+import type { ApprovalRequest, Tool, ToolContext, ToolEffects } from '../tools/tool';
 import type { Project } from './project';
 import type { Sessions } from './sessions';
 import { ToolSession } from './tool-session';
@@ -33,6 +36,21 @@ export interface PictureExport {
 
 const MAX_WIDTHS = 8;
 
+function saveByHand(tell: (notice: string) => void): Tool {
+  return {
+    ...saveMedia,
+    async prepare(input, context) {
+      const call = await saveMedia.prepare(input, { ...context, byHand: true });
+      const run = async (effects: ToolEffects) => {
+        const output = await call.run(effects);
+        output.notices?.forEach(tell);
+        return output;
+      };
+      return { ...call, run };
+    },
+  };
+}
+
 /** Export by hand. Its files are made by `save_media`, so they get records, recipes and Undo as the agent's do. */
 export class PictureExports {
   private readonly session: ToolSession;
@@ -43,7 +61,7 @@ export class PictureExports {
 
   /** The files as they would be written. */
   async preview({ project, source, form }: PictureExport, signal: AbortSignal) {
-    const context = await this.session.context(project, signal);
+    const context = await this.context(project, signal);
     const opened = await openSource(context, source);
     const files = [];
     for (const input of filesFor(form))
@@ -51,13 +69,14 @@ export class PictureExports {
     return files;
   }
 
-  /** `confirm` is asked once, about all the files that would be replaced. Resolves to the paths. */
+  /** `confirm` is asked once, about all the files that would be replaced, and `tell` gets the notices. Resolves to the paths. */
   async save(
     { project, source, form }: PictureExport,
     confirm: (questions: ApprovalRequest[]) => Promise<void>,
     signal: AbortSignal,
+    tell: (notice: string) => void = () => undefined,
   ): Promise<string[]> {
-    const context = await this.session.context(project, signal);
+    const context = await this.context(project, signal);
     const inputs = filesFor(form).map((input) => ({ source, ...input }));
     const questions: ApprovalRequest[] = [];
     // All are checked before the first is written.
@@ -67,12 +86,35 @@ export class PictureExports {
     }
     if (questions.length > 0) await confirm(questions);
 
-    const text = `Export ${(await openSource(context, source)).name}`;
+    const { name } = await openSource(context, source);
+    const text = `Export ${name}`;
     const confirmed = questions.map(({ title }) => title);
-    const results = await this.session.run(project, { text, tool: saveMedia, inputs, confirmed, signal });
+    const results = await this.session.run(project, {
+      text,
+      tool: saveByHand(tell),
+      inputs,
+      confirmed,
+      signal,
+    });
+    await this.carryExclusions(project, results.flatMap(mediaPartsIn));
     const failure = results.find(({ isError }) => isError)?.parts.at(-1);
     if (failure) throw new EaselError(failure.type === 'text' ? failure.text : failure.failure?.message);
     return inputs.map(({ path }) => path);
+  }
+
+  private async context(project: Project, signal: AbortSignal): Promise<ToolContext> {
+    return { ...(await this.session.context(project, signal)), byHand: true };
+  }
+
+  /** Other sessions ask the catalogue. This one now has the picture as its own, so it needs the mark itself. */
+  private async carryExclusions(project: Project, parts: MediaPart[]): Promise<void> {
+    const { catalogue } = project.library;
+    await catalogue.items();
+    const excluded = catalogue.excludedHashes();
+    const session = await this.session.existing(project);
+    for (const { media } of parts)
+      if (session && excluded.has(media.hash) && !excludedHashes(session.history).has(media.hash))
+        await session.setMark(media.id, 'excluded');
   }
 }
 

@@ -114,6 +114,8 @@ export const toHostSchema = z.discriminatedUnion('type', [
   // Questions. Each is answered by a message of the same type.
   /** All that the page is waiting for. What it no longer names has scrolled away. */
   message('thumbnails', { ids: z.array(id) }),
+  /** For Copy Picture: the picture at its full size, in a format that a page can read. */
+  message('fullSize', { id }),
   /** `query` starts with the sign that opened the list: `@`, or `/` for an agent's commands. */
   message('suggestions', { query: z.string().max(200) }),
   message('deletedSessions', { candidates: z.array(id) }),
@@ -142,7 +144,7 @@ export type ToPage =
   | { type: 'deletedSessions'; ids: string[] }
   | { type: 'reveal'; target: Target }
   /** `uri` is absent when the original is gone. */
-  | { type: 'thumbnails'; id: string; uri?: string }
+  | { type: 'thumbnails' | 'fullSize'; id: string; uri?: string }
   | { type: 'suggestions'; query: string; suggestions: Suggestion[] }
   /** Those of the candidates that exist in the folder. */
   | { type: 'paths'; found: string[] };

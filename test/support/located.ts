@@ -179,7 +179,7 @@ export async function writeLocatedFiles(folder: string): Promise<string[]> {
       jpeg,
       0xe1,
       'http://ns.adobe.com/xap/1.0/\0',
-      Buffer.from(`\uFEFF${packet}`, 'utf16le').swap16(),
+      Buffer.from(`<?xpacket begin="\uFEFF"?>${packet}`, 'utf16le').swap16(),
     ),
   );
   write('packed.png', withChunk(png, 'iTXt', 'XML:com.adobe.xmp\0\x01\0\0\0', deflateSync(packet)));

@@ -3,6 +3,7 @@ import { basename, dirname, isAbsolute, join, posix, relative, sep } from 'node:
 import * as vscode from 'vscode';
 import { EaselError } from '../../base/errors';
 import { oneLine } from '../../base/text';
+import { lossesOf } from '../../generation/file-facts';
 import { typeNamedBy } from '../../generation/image-options';
 import { pixelWork } from '../../imaging/image-worker';
 import { formatOf, isDecodable } from '../../imaging/media-types';
@@ -75,7 +76,7 @@ async function inFormatOf(
   const converted = await pixelWork(label, () =>
     imaging.convert(bytes, { format, sourceType: sourceTypeOf([record]) }),
   );
-  if (converted.flattened) tell(vscode.l10n.t('JPEG has no transparency, so the copy is opaque.'));
+  lossesOf(converted).forEach(tell);
   return converted.bytes;
 }
 

@@ -11,6 +11,7 @@ import { type AgentCatalog, isAgent } from '../../turn/acp/agents';
 import type { Outgoing, Suggestion, ToHost, TurnAction } from '../../webview/protocol';
 import { actOnMedia } from '../media/actions';
 import { fileAt, filesNamedByPage, pickMediaFiles } from '../media/attach';
+import { previewOfMedia } from '../media/preview';
 import { saveAs } from '../media/save-as';
 import { chooseAgentOption, controlsOf, installAgent, signInToAgent } from '../models/agents';
 import { useModel } from '../models/picker';
@@ -117,6 +118,8 @@ export async function handle(
       return vscode.env.clipboard.writeText(message.text);
     case 'thumbnails':
       return feed?.thumbnails?.want(message.ids);
+    case 'fullSize':
+      return session && feed && answerFullSize(session, feed, message.id);
     case 'deletedSessions': {
       const listed = new Set((await sessions.list()).map(({ id }) => id));
       return feed?.post({ type: 'deletedSessions', ids: message.candidates.filter((id) => !listed.has(id)) });
@@ -243,5 +246,17 @@ async function actOnTurn(
       const turn = findTurn(session.history, id);
       return turn && session.send({ text: turn.prompt.text, revises: id });
     }
+  }
+}
+
+/** The page waits for the answer, so it gets one after a failure too. */
+async function answerFullSize(session: Session, feed: Feed, id: string): Promise<void> {
+  const { store, services } = session.project;
+  const media = session.record(id);
+  let path: string | undefined;
+  try {
+    path = media && (await previewOfMedia(store, services.imaging, media));
+  } finally {
+    feed.post({ type: 'fullSize', id, uri: path && feed.uriOf(path) });
   }
 }

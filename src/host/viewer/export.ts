@@ -56,9 +56,15 @@ export class ExportForm {
         ...stale.map((path) => rm(path, { force: true })),
       ]);
       if (signal.aborted) return undefined;
-      return files.map(({ path, shown, width, height, iconSides, bytes, quality }) => {
+      return files.map(({ path, shown, width, height, iconSides, bytes, quality, closeness, frames }) => {
         const size = iconSides ? `${iconSides.join(', ')} px` : `${width}×${height}`;
-        const facts = [size, formatBytes(bytes.length), quality && vscode.l10n.t('quality {0}', quality)];
+        const facts = [
+          size,
+          formatBytes(bytes.length),
+          quality && vscode.l10n.t('quality {0}', quality),
+          closeness && vscode.l10n.t('{0}% of pixels changed', (closeness.changedShare * 100).toFixed(1)),
+          frames && frames.kept !== 'all' && vscode.l10n.t('1 of {0} frames', frames.inSource),
+        ];
         return { path, shown, facts: facts.filter(Boolean).join(' · ') };
       });
     } catch (error) {
@@ -69,15 +75,18 @@ export class ExportForm {
 
   async save(ref: PictureRef, options: ExportOptions): Promise<void> {
     const wanted = await this.exportOf(ref, options);
+    const notices = new Set<string>();
     const [first = '', ...others] = await withProgress(vscode.l10n.t('Exporting'), ({ signal }) =>
-      this.exports.save(wanted, confirmReplacing, signal ?? new AbortController().signal),
+      this.exports.save(wanted, confirmReplacing, signal ?? new AbortController().signal, (notice) =>
+        notices.add(notice),
+      ),
     );
     const message =
       others.length === 0
         ? vscode.l10n.t('Exported {0}.', first)
         : vscode.l10n.t('Exported {0} files to {1}.', others.length + 1, posix.dirname(first));
     const file = vscode.Uri.file(wanted.project.library.absolute(first));
-    offer(this.guard, message, {
+    offer(this.guard, [message, ...notices].join(' '), {
       [vscode.l10n.t('Reveal in Explorer')]: () => vscode.commands.executeCommand('revealInExplorer', file),
     });
   }

@@ -1,14 +1,9 @@
 /** The formats that are a tree of boxes: MP4, MOV, M4A, HEIC, AVIF, JPEG XL and JPEG 2000. */
 import { brotliDecompressSync, inflateRawSync, unzipSync } from 'node:zlib';
 import { lengthOf } from '../blocks';
+import { type Box, boxAt, boxesOf } from '../boxes';
 import { hasText } from '../bytes';
 import { blankOpaque, cleanPieces, PositionStays, type Removal, roleOf, showsPosition } from './removal';
-
-interface Box {
-  type: string;
-  bytes: Buffer;
-  payload: Buffer;
-}
 
 const CONTAINERS = new Set(['moov', 'trak', 'mdia', 'minf', 'udta']);
 const CONTENT = new Set(['mdat', 'moof', 'stbl', 'iprp', 'iloc', 'idat', 'jxlc', 'jxlp', 'jp2c']);
@@ -17,22 +12,8 @@ const POSITIONS = new Set(['©xyz', '@xyz', 'loci', 'gps0', 'GPS_']);
 const OPAQUE = new Set(['free', 'skip', 'jumb', 'CMT4', 'NCDT', 'GPMF', 'TAGS']);
 const C2PA_UUID = 'd8fec3d61b0e483c92975828877ec481';
 const CANON_UUID = '85c0b687820f11e08111f4ce462b6a48';
+const NOTHING = Buffer.alloc(0);
 const MAX_UNPACKED = { maxOutputLength: 64_000_000 };
-
-/** The last may be cut short. */
-function boxesIn(bytes: Buffer | undefined = Buffer.alloc(0)): Box[] {
-  const boxes: Box[] = [];
-  for (let at = 0; at + 8 <= bytes.length;) {
-    const type = bytes.toString('latin1', at + 4, at + 8);
-    const stated = bytes.readUInt32BE(at);
-    const header = stated === 1 ? 16 : 8;
-    const size = stated === 1 ? numberAt(bytes, at + 8, 8) : stated || bytes.length - at;
-    if (size < header) break;
-    const box = bytes.subarray(at, (at += size));
-    boxes.push({ type, bytes: box, payload: box.subarray(header) });
-  }
-  return boxes;
-}
 
 function numberAt(bytes: Buffer, at: number, width: number): number {
   return bytes.subarray(at, at + width).reduce((sum, digit) => sum * 256 + digit, 0);
@@ -47,7 +28,7 @@ function free(box: Buffer): void {
 
 /** Returns the length of the file that `bytes` start with. */
 export function removeFromBoxes(bytes: Buffer, removal: Removal): number {
-  const all = boxesIn(bytes);
+  const all = boxesOf(bytes);
   // What follows the file, such as a second picture, would pass for a box with a strange name.
   const end = all.findIndex(({ type }) => !/^[\w ]{4}$/.test(type));
   const boxes = end < 0 ? all : all.slice(0, end);
@@ -70,12 +51,12 @@ function visit(boxes: Box[], file: Buffer, removal: Removal): void {
       if (holdsPosition(brotliDecompressSync(payload.subarray(4), MAX_UNPACKED), removal)) free(bytes);
     } else if (type === 'meta') {
       // QuickTime's has no version before its children.
-      const children = boxesIn(payload.subarray(hasText(payload, 4, 'hdlr') ? 0 : 4));
+      const children = boxesOf(payload.subarray(hasText(payload, 4, 'hdlr') ? 0 : 4));
       removeFromTags(children, removal);
       removeFromItems(children, file, removal);
       visit(children, file, removal);
     } else if (CONTAINERS.has(type) || uuid === CANON_UUID) {
-      visit(boxesIn(payload.subarray(uuid ? 16 : 0)), file, removal);
+      visit(boxesOf(payload.subarray(uuid ? 16 : 0)), file, removal);
     } else if (!CONTENT.has(type)) {
       removal.clean(payload);
     }
@@ -91,12 +72,10 @@ function holdsPosition(unpacked: Buffer, removal: Removal): boolean {
 function removeFromTags(meta: Box[], removal: Removal): void {
   const list = child(meta, 'ilst');
   if (!list) return;
-  const keys = boxesIn(child(meta, 'keys')?.payload.subarray(8));
+  const keys = boxesOf(child(meta, 'keys')?.payload.subarray(8) ?? NOTHING);
   const nameOf = ({ type, bytes, payload }: Box) =>
-    type === '----'
-      ? child(boxesIn(payload), 'name')?.payload.subarray(4)
-      : keys[bytes.readUInt32BE(4) - 1]?.payload;
-  const tags = boxesIn(list.payload);
+    type === '----' ? boxAt(payload, 'name')?.subarray(4) : keys[bytes.readUInt32BE(4) - 1]?.payload;
+  const tags = boxesOf(list.payload);
   const dropped = tags.filter(
     (tag) => POSITIONS.has(tag.type) || roleOf(nameOf(tag)?.toString('latin1') ?? '') === 'position',
   );
@@ -115,7 +94,7 @@ function removeFromItems(meta: Box[], file: Buffer, removal: Removal): void {
   const places = child(meta, 'iloc')?.payload;
   if (!infos || !places) return;
   const piecesById = itemPieces(places, [file, child(meta, 'idat')?.payload], removal);
-  for (const { payload } of boxesIn(infos.subarray(infos[0] === 0 ? 6 : 8))) {
+  for (const { payload } of boxesOf(infos.subarray(infos[0] === 0 ? 6 : 8))) {
     const idWidth = payload[0] === 3 ? 4 : 2;
     const type = payload.toString('latin1', 6 + idWidth, 10 + idWidth);
     if (!['Exif', 'mime', 'jpeg'].includes(type)) continue;
@@ -141,7 +120,7 @@ function itemPieces(iloc: Buffer, sources: (Buffer | undefined)[], removal: Remo
   const items = new Map<number, Buffer[]>();
   for (let left = next(version < 2 ? 2 : 4); left > 0 && at < iloc.length; left--) {
     const id = next(version < 2 ? 2 : 4);
-    const source = sources[version > 0 ? next(2) & 15 : 0] ?? Buffer.alloc(0);
+    const source = sources[version > 0 ? next(2) & 15 : 0] ?? NOTHING;
     next(2);
     const base = next(moreWidths >> 4);
     const pieces = Array.from({ length: next(2) }, () => {
@@ -170,13 +149,12 @@ const GPS_SAMPLES = new Map<string, (sample: Buffer) => boolean>([
 
 /** Action cameras and drones log their way in a track of its own. True if this was one. */
 function blankGpsSamples(track: Box, file: Buffer, removal: Removal): boolean {
-  const media = boxesIn(child(boxesIn(track.payload), 'mdia')?.payload);
-  if (PLAYED.has(child(media, 'hdlr')?.payload.toString('latin1', 8, 12) ?? '')) return false;
-  const tables = boxesIn(child(boxesIn(child(media, 'minf')?.payload), 'stbl')?.payload);
+  if (PLAYED.has(boxAt(track.payload, 'mdia', 'hdlr')?.toString('latin1', 8, 12) ?? '')) return false;
+  const tables = boxesOf(boxAt(track.payload, 'mdia', 'minf', 'stbl') ?? NOTHING);
   const description = child(tables, 'stsd')?.payload.toString('latin1') ?? '';
   const format = description.slice(12, 16);
   const isLocationTrack = description.includes('.location.ISO6709');
-  if ((isLocationTrack || format === 'gpmd' || GPS_SAMPLES.has(format)) && child(boxesIn(file), 'moof'))
+  if ((isLocationTrack || format === 'gpmd' || GPS_SAMPLES.has(format)) && boxAt(file, 'moof'))
     throw new PositionStays('its GPS log lies among the frames');
   const samples = samplesOf(tables, file, removal);
   if (!isLocationTrack && !samples.some(GPS_SAMPLES.get(format) ?? showsPosition)) return false;

@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import { useContext, useState } from 'preact/hooks';
-import { post } from '../channel';
+import { listen, post } from '../channel';
 import { Button, Icon, IconButton } from '../controls';
 import type { Card, MediaAction } from '../protocol';
 import { ActionsContext } from './actions';
@@ -199,7 +199,7 @@ function CardActions({ card, entryId, showOutcome }: Props) {
   // An outside agent decides for itself what it sends.
   const takesMarks = card.willBeSent !== undefined;
   const copy = () =>
-    void copyPicture(uri ?? '').then(
+    void copyPicture(card.id).then(
       () => showOutcome(t('Copied.')),
       () => showOutcome(t('The picture could not be copied. Save As… works instead.')),
     );
@@ -259,9 +259,22 @@ function CardActions({ card, entryId, showOutcome }: Props) {
 }
 
 /** Puts the original on the clipboard at full size, as PNG, which is the one format that clipboards take. */
-function copyPicture(uri: string): Promise<void> {
+function copyPicture(id: string): Promise<void> {
   // The item takes a promise, so that the write starts while the click still counts as the user's.
-  return navigator.clipboard.write([new ClipboardItem({ 'image/png': pngOf(uri) })]);
+  return navigator.clipboard.write([new ClipboardItem({ 'image/png': fullSizeOf(id).then(pngOf) })]);
+}
+
+/** A page cannot read a HEIC or a TIFF, so the host says what to load. */
+function fullSizeOf(id: string): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const stop = listen((message) => {
+      if (message.type !== 'fullSize' || message.id !== id) return;
+      stop();
+      if (message.uri === undefined) reject(new Error('There is no picture to copy.'));
+      else resolve(message.uri);
+    });
+    post({ type: 'fullSize', id });
+  });
 }
 
 async function pngOf(uri: string): Promise<Blob> {

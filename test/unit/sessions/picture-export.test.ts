@@ -2,9 +2,12 @@ import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import sharp from 'sharp';
+import { fileOfBytes } from '../../../src/sessions/draft';
 import { PictureExports } from '../../../src/sessions/picture-export';
 import { logo } from '../../support/artwork';
-import { filesIn, useWindow } from '../../support/window';
+import { png } from '../../support/images';
+import { MODELS, text, toolCall } from '../../support/provider';
+import { filesIn, send, useWindow } from '../../support/window';
 
 const FORM = {
   ...{ preset: 'single', folder: 'public', name: 'logo', format: 'png', fit: 'cover' },
@@ -69,6 +72,25 @@ describe('Export', () => {
     );
     assert.deepEqual(asked, [['Replace public/logo-64.webp', 'Replace public/logo-64.avif']]);
     assert.ok((await sharp(readFileSync(inFolder('public/logo-64.webp'))).stats()).isOpaque);
+  });
+
+  it('takes a picture that is excluded from the model, and no session can show the copy', async () => {
+    const session = await world.window.session(MODELS.anthropic);
+    world.server.reply(text('Seen.'));
+    await send(session, 'Look.', { files: [fileOfBytes('badge.png', png())] });
+    const [{ id }] = session.history.allRecords();
+    await session.setMark(id, 'excluded');
+    const wanted = { ...of({ size: '32' }), source: id };
+    assert.equal((await exports.preview(wanted, signal))[0].width, 32);
+    const [source] = await exports.save(wanted, refuse, signal);
+
+    const { sessions } = world.window;
+    for (const listed of await sessions.list()) {
+      world.server.reply(toolCall('view_media', { source })).reply(text('Done.'));
+      await send(await sessions.open(listed.id), 'Look at the copy.', { model: MODELS.anthropic });
+      const { text: told, images } = world.server.lastRequest.messages.at(-1);
+      assert.deepEqual([/excluded by the user/.test(told), images], [true, []], listed.title);
+    }
   });
 
   it('names what is wrong in the form', async () => {
