@@ -13,15 +13,26 @@ export interface WalkOptions {
   followLinks?: boolean;
 }
 
+const READ_AHEAD = 16;
+
 /** The regular files below `root`, a directory at a time, shallowest first. Paths are relative, with forward slashes. */
 export async function* walk(root: string, options: WalkOptions = {}): AsyncGenerator<string[]> {
   const { start = '', enters = () => true, skipUnreadable = false, followLinks = false } = options;
-  const queue = [start];
-  for (const directory of queue) {
-    const entries = await readdir(join(root, directory), { withFileTypes: true }).catch((error: unknown) => {
+  const read = (directory: string) =>
+    readdir(join(root, directory), { withFileTypes: true }).catch((error: unknown) => {
       if (skipUnreadable || isMissing(error)) return [];
       throw error;
     });
+  const queue = [start];
+  const ahead: ReturnType<typeof read>[] = [];
+  for (const [index, directory] of queue.entries()) {
+    for (const next of queue.slice(index + ahead.length, index + READ_AHEAD)) {
+      const reading = read(next);
+      // The walk may end before it gets to a read that fails.
+      reading.catch(() => undefined);
+      ahead.push(reading);
+    }
+    const entries = (await ahead.shift()) ?? [];
     const files: string[] = [];
     for (const entry of entries) {
       const path = posix.join(directory, entry.name);

@@ -84,7 +84,7 @@ function describe(label: string, call: AgentCall): ApprovalRequest {
   if (call.diffs.length > 0) return { title, detail: call.diff, format: 'diff' };
 
   const { command, ...rest } = isObject(call.input) ? call.input : { input: call.input };
-  const line = call.kind === 'execute' ? commandLine(command) : undefined;
+  const line = call.command;
   const isCommand = line !== undefined;
   const facts = Object.entries(isCommand ? rest : { command, ...rest }).flatMap(([name, value]) =>
     value === undefined ? [] : `${name}: ${typeof value === 'string' ? value : JSON.stringify(value)}`,
@@ -98,13 +98,6 @@ function describe(label: string, call: AgentCall): ApprovalRequest {
         format: 'command',
       }
     : { title, detail: about, format: 'text' };
-}
-
-/** Codex may give a program and its arguments. */
-function commandLine(command: unknown): string | undefined {
-  if (!Array.isArray(command)) return typeof command === 'string' ? command : undefined;
-  const quoted = (word: string) => (/^[\w./=:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-  return command.map((word) => quoted(String(word))).join(' ');
 }
 
 const pathsOf = ({ locations, diffs }: AgentCall) => [...locations, ...diffs.map(({ path }) => path)];

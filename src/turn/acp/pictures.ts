@@ -1,21 +1,23 @@
 import { stat } from 'node:fs/promises';
-import { basename, extname, isAbsolute } from 'node:path';
+import { basename, extname, isAbsolute, join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { ContentBlock } from '@agentclientprotocol/sdk';
 import * as z from 'zod';
 import { EaselError } from '../../base/errors';
 import { sha256 } from '../../base/hash';
 import { stringsOf } from '../../base/json';
+import { plural } from '../../base/units';
 import { Generation } from '../../generation/generation';
 import { savedImageOptions } from '../../generation/image-options';
+import { pixelWork } from '../../imaging/image-worker';
 import { extensionFor, kindOf, mimeTypeOfExtension } from '../../imaging/media-types';
-import { sniff } from '../../imaging/sniff';
 import type { ResultPart } from '../../log/entries';
 import { assertDepth } from '../../mcp/limits';
 import { addLinkedFile, type Item, MediaFinder, titleOf } from '../../mcp/result-media';
 import { locateGiven } from '../../tools/files/reading';
 import type { TurnContext } from '../driver';
 import type { AgentCall } from './tool-call';
+import { picturesWrittenBy } from './written-pictures';
 
 export interface Pictures {
   parts: Exclude<ResultPart, { type: 'text' }>[];
@@ -23,6 +25,8 @@ export interface Pictures {
 }
 
 const MAX_PATHS = 200;
+/** Of the pictures that one command wrote without naming them. */
+const MAX_UNNAMED = 12;
 const MAX_SEARCHED_LENGTH = 200_000;
 /** A call is reported a moment after it began, and some file systems keep time coarsely. */
 const CLOCK_SLACK_MS = 2000;
@@ -75,12 +79,14 @@ export class FoundMedia {
 export class TurnPictures {
   /** Of all that has a card in this turn. */
   private readonly hashes = new Set<string>();
+  /** When each workspace file of this turn was last accounted for. */
+  private readonly seenAt = new Map<string, number>();
   private readonly generation: Generation;
 
   constructor(private readonly turn: TurnContext) {
-    const { prompt, toolContext, effects, signal } = turn;
+    const { prompt, toolContext, effects } = turn;
     this.generation = new Generation(
-      { ...toolContext, ...effects, signal },
+      { ...toolContext, ...effects },
       {
         // What an agent pays for is not Easel's to count.
         profile: { ref: prompt.model, billed: false },
@@ -94,17 +100,21 @@ export class TurnPictures {
 
   /** For what one of Easel's own tools has shown. */
   didShow(parts: ResultPart[]): void {
-    for (const part of parts) if (part.type === 'media') this.hashes.add(part.media.hash);
+    for (const { media } of parts.filter((part) => part.type === 'media')) {
+      this.hashes.add(media.hash);
+      if (media.path !== undefined) this.seenAt.set(media.path, Date.now() + 1);
+    }
   }
 
   async ofCall(call: AgentCall, found: FoundMedia): Promise<Pictures> {
     const sent = found.items;
     const files = call.status === 'completed' ? await this.filesOf(call, found) : [];
+    if (call.kind === 'execute') files.push(...(await this.unnamedFilesOf(call, found)));
     const generated = generatedSchema.safeParse(call.output).data;
-    const [copy, ...more] = sent;
-    // An agent may send a JPEG that it made of the file, or only the start of one. The file is the original.
-    const isCopy = copy && more.length === 0 && !generated && (await isCopyOfOne(copy, files));
-    const items = [...new Set([...(isCopy ? [] : sent), ...files.map(({ item }) => item)])];
+    // An agent may send a JPEG that it made of a file, or only the start of one. The file is the original.
+    const own: Item[] = [];
+    for (const item of sent) if (generated || !(await this.isCopyOfOne(item, files))) own.push(item);
+    const items = [...new Set([...own, ...files.map(({ item }) => item)])];
     const isFile = (item: Item) => files.some((file) => file.item === item);
     return this.keepAll(call.isAnnounced ? items : this.unshown(items), found, (item) =>
       generated
@@ -165,6 +175,40 @@ export class TurnPictures {
     return files;
   }
 
+  /** What a command wrote, whether or not it says so. One that fails may have too, as a test does its screenshots. */
+  private async unnamedFilesOf(call: AgentCall, found: FoundMedia): Promise<NamedFile[]> {
+    const { prompt, toolContext } = this.turn;
+    const { folder } = toolContext.store;
+    if (folder === undefined) return [];
+    const since = Math.max(prompt.at, call.startedAt - CLOCK_SLACK_MS);
+    const written = (await picturesWrittenBy(call.command ?? call.fullTitle, folder, since)).filter(
+      ({ path, mtimeMs }) => mtimeMs > (this.seenAt.get(path) ?? 0),
+    );
+    const files: NamedFile[] = [];
+    for (const { path, mtimeMs } of written) this.seenAt.set(path, mtimeMs);
+    for (const { path } of written.slice(0, MAX_UNNAMED)) {
+      const item = await found.addFile(pathToFileURL(join(folder, path)).href);
+      // One that is cut short may still be being written, by a command that runs beside this one.
+      if (item && item.defect === undefined && this.unshown([item]).length > 0)
+        files.push({ item, mayBeSent: true });
+    }
+    const more = written.length - MAX_UNNAMED;
+    if (more > 0) found.problems.add(`It wrote ${plural(more, 'more picture')}, with no card.`);
+    return files;
+  }
+
+  private async isCopyOfOne(copy: Item, files: NamedFile[]): Promise<boolean> {
+    const { imaging } = this.turn.toolContext;
+    for (const { item, mayBeSent } of files) {
+      if (!mayBeSent || item.defect !== undefined) continue;
+      if (item === copy || copy.defect !== undefined) return true;
+      const comparing = pixelWork(titleOf(copy), (signal) => imaging.isCopy(copy.bytes, item.bytes, signal));
+      // What cannot be compared is kept.
+      if (await comparing.catch(() => false)) return true;
+    }
+    return false;
+  }
+
   private async inFolder(path: string): Promise<string | undefined> {
     const { folder } = this.turn.toolContext.store;
     if (folder === undefined || !isMediaPath(path)) return undefined;
@@ -208,6 +252,7 @@ export class TurnPictures {
       if (kept) pictures.parts.push(kept.part);
       pictures.notices.push(...(kept?.notices ?? []));
     }
+    this.didShow(pictures.parts);
     return pictures;
   }
 }
@@ -216,18 +261,4 @@ interface NamedFile {
   item: Item;
   /** The call read or wrote it, so a picture in its result may be of this file. */
   mayBeSent: boolean;
-}
-
-/** Whether a picture has the proportions of one of the files, upright or turned, or is no picture at all. */
-async function isCopyOfOne(copy: Item, files: NamedFile[]): Promise<boolean> {
-  const ratioOf = async ({ bytes }: Item) => {
-    const { width = NaN, height = NaN } = await sniff(bytes);
-    return Math.max(width, height) / Math.min(width, height);
-  };
-  for (const { item, mayBeSent } of files) {
-    if (!mayBeSent || item.defect !== undefined) continue;
-    if (copy.defect !== undefined || Math.abs((await ratioOf(copy)) / (await ratioOf(item)) - 1) < 0.02)
-      return true;
-  }
-  return false;
 }

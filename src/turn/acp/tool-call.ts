@@ -110,6 +110,11 @@ export class AgentCall {
     return oneLine(elideBase64(short), 300);
   }
 
+  /** As a line for a shell, where it runs one and says which. */
+  get command(): string | undefined {
+    return this.kind === 'execute' && isObject(this.input) ? commandLine(this.input.command) : undefined;
+  }
+
   get blocks(): ContentBlock[] {
     return blocksIn(this.content);
   }
@@ -161,6 +166,13 @@ export class AgentCall {
 
 export function blocksIn(content: ToolCallContent[]): ContentBlock[] {
   return content.flatMap((each) => (each.type === 'content' ? [each.content] : []));
+}
+
+/** Codex may give a program and its arguments. */
+function commandLine(command: unknown): string | undefined {
+  if (!Array.isArray(command)) return typeof command === 'string' ? command : undefined;
+  const quoted = (word: string) => (/^[\w./=:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+  return command.map((word) => quoted(String(word))).join(' ');
 }
 
 function withoutData(value: unknown): string {

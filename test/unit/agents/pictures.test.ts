@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
-import { readFileSync, utimesSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import sharp from 'sharp';
 import { sha256 } from '../../../src/base/hash';
 import { planErasure } from '../../../src/cleanup/erase';
 import { Cleanup } from '../../../src/sessions/cleanup';
@@ -21,7 +23,8 @@ import {
   writeFile,
 } from '../../support/agent';
 import { Studio } from '../../support/cleanup';
-import { jpeg, screenshot } from '../../support/images';
+import { drawn, logo } from '../../support/artwork';
+import { screenshot } from '../../support/images';
 import { image, MODELS } from '../../support/provider';
 import { filesIn, logPathOf, send, until } from '../../support/window';
 import { assertMatchesDisk, picture } from '../sessions/sessions';
@@ -67,13 +70,41 @@ describe("an outside agent's pictures", () => {
 
   it('keeps the file that was read, and not the JPEG that Claude Code made of it', async () => {
     writeFileSync(at('shot.png'), picture(1));
-    const copy = imageBlock(jpeg({ width: 80, height: 50 }), 'image/jpeg');
+    const copy = imageBlock(await sharp(picture(1)).resize(80).jpeg().toBuffer(), 'image/jpeg');
     const { media } = await assertSaves(
       [picture(1)],
       begin('1', 'Read shot.png', { kind: 'read', locations: [{ path: at('shot.png') }] }),
       finish('1', { content: [content(copy)], rawOutput: [{ source: copy }] }),
     );
     assert.equal(media[0].name, 'shot.png');
+  });
+
+  const reading = (name: string, ...sent: Buffer[]) => [
+    begin(name, 'Read', { kind: 'read', locations: [{ path: at(name) }] }),
+    finish(name, { content: sent.map((bytes) => content(imageBlock(bytes, 'image/jpeg'))) }),
+  ];
+
+  it('keeps a file and each other picture of its shape, however little they differ', async () => {
+    const page = (fill: string, width: number) =>
+      drawn(
+        640,
+        400,
+        `<rect width="640" height="400" fill="${fill}"/><rect x="50" y="50" width="${width}" height="3"/>`,
+      );
+    const file = await page('#fff', 20).png().toBuffer();
+    const pages = [page('#fff', 20), page('#fff', 24), page('#f3f4f6', 20)];
+    const [copy, ...others] = await Promise.all(pages.map((each) => each.jpeg().toBuffer()));
+    writeFileSync(at('page.png'), file);
+    await assertSaves([...others, file], reading('page.png', copy, ...others));
+  });
+
+  it('knows a copy of a transparent file, on black or on white', async () => {
+    const file = await sharp(await logo().png().toBuffer())
+      .resize(300)
+      .toBuffer();
+    const on = (background: string) => sharp(file).flatten({ background }).resize(211).jpeg().toBuffer();
+    writeFileSync(at('logo.png'), file);
+    await assertSaves([file], reading('logo.png', await on('black'), await on('white')));
   });
 
   it('reads a picture that comes only as a path, as from Codex, also outside the folder', async () => {
@@ -98,6 +129,43 @@ describe("an outside agent's pictures", () => {
       finish('1', { rawOutput: `old.png\nnew.png\n${elsewhere}` }),
       say(`![x](${pathToFileURL(elsewhere).href})`),
     );
+  });
+
+  const running = (command: string, files: Record<string, Buffer>, status = 'completed') => {
+    for (const name of Object.keys(files)) mkdirSync(join(at(name), '..'), { recursive: true });
+    return [
+      begin(command, 'Run', { kind: 'execute', rawInput: { command } }),
+      ...Object.entries(files).map(([name, bytes]) => writeFile(at(name), bytes)),
+      finish(command, { status, rawOutput: 'Done.' }),
+    ];
+  };
+
+  it('takes a picture that a command wrote without naming it, once, also when the command fails', async () => {
+    writeFileSync(at('before.png'), picture(3));
+    const { media } = await assertSaves(
+      [picture(1)],
+      running('npx playwright test', { 'test-results/home/failed.png': picture(1) }, 'failed'),
+      running('npm run build', { 'dist/before-1a2b.png': picture(3), 'node_modules/a/b.png': picture(4) }),
+    );
+    assert.deepEqual([media[0].name, media[0].path], ['failed.png', undefined]);
+  });
+
+  it('takes none that a checkout or an install brought', async () => {
+    writeFileSync(at('tracked.png'), picture(5));
+    for (const args of [['init'], ['add', '.']]) execFileSync('git', args, { cwd: at('.'), stdio: 'ignore' });
+    world.agent.on('Install', running('cd . && npm install 2>&1 | tail', { 'public/icon.png': picture(4) }));
+    assert.deepEqual((await send(world.session, 'Install')).media, []);
+    await assertSaves(
+      [picture(1)],
+      running('git pull && make', { 'tracked.png': picture(2), 'plot.png': picture(1) }),
+    );
+  });
+
+  it('gives cards to the first of many, and says how many more there are', async () => {
+    const many = Array.from({ length: 14 }, (_, index) => [`frames/${index + 10}.png`, picture(index + 10)]);
+    world.agent.on('Go', running('make', Object.fromEntries(many)));
+    const { media, notices } = await send(world.session, 'Go');
+    assert.deepEqual([media.length, notices], [12, ['Run: It wrote 2 more pictures, with no card.']]);
   });
 
   it('takes base64 out of raw output, arguments, replies and reasoning', async () => {
