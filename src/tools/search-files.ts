@@ -17,7 +17,7 @@ import {
   scopeSchema,
   withinTimeLimit,
 } from './files/scope';
-import { containsSecret, holdsSecrets, secretsApproval, SIGN_OF_SECRET } from './files/sensitive';
+import { containsSecret, holdsSecrets, secretsApproval, withoutSecretLines } from './files/sensitive';
 import { ResultLines, withNotes } from './result-text';
 import { defineTool, folderOf, textOutput, type ToolContext, type ToolOutput } from './tool';
 
@@ -83,11 +83,7 @@ async function search(
   allowed: WorkspacePath[],
   context: ToolContext,
 ): Promise<ToolOutput> {
-  // A file with a key in it is found whether or not it matches, so that leaving it out tells nothing of the key.
-  const wanted = await Promise.all(
-    [pattern, SIGN_OF_SECRET].map((each) => ripgrepPattern(each, context.codec)),
-  );
-  const { files: all, notes } = await filesIn(context, scope, wanted.map((each) => `(?:${each})`).join('|'));
+  const { files: all, notes } = await filesIn(context, scope, await ripgrepPattern(pattern, context.codec));
   const isAllowed = (file: WorkspacePath) => allowed.some(({ absolute }) => absolute === file.absolute);
   const withheld = new Set(all.filter((file) => isSecret(file) && !isAllowed(file)));
   const files = all.filter((file) => !withheld.has(file));
@@ -100,7 +96,9 @@ async function search(
     try {
       const content = await reading;
       if (content && !isAllowed(file) && containsSecret(content.text)) {
-        withheld.add(file);
+        // To tell of a match in the key itself would let a model find the key by guessing.
+        const rest = { ...content, text: withoutSecretLines(withLineFeeds(content.text)) };
+        if (rest.text !== '' && matchesIn(file, rest, pattern, context).length > 0) withheld.add(file);
       } else if (!matchesIn(file, content, pattern, context).every((match) => result.add(match))) {
         ending = 'There are more matches. Narrow the query, path or glob for the rest.';
       }
@@ -127,7 +125,7 @@ async function search(
   );
 }
 
-/** The same whatever the query, or it would tell what they hold. */
+/** The same whether or not the query matches a secret, or it would tell what they hold. */
 function withheldNote(files: WorkspacePath[]): string | undefined {
   if (files.length === 0) return undefined;
   const named = files.slice(0, MAX_NAMED_FILES).map(({ relative }) => oneLine(relative, 100));

@@ -81,7 +81,10 @@ export class Suggestions implements vscode.Disposable {
     const { document, range } = this.selected;
     const path = labelFor(document.uri);
     const detail = `${path}:${range.start.line + 1}-${range.end.line + 1}`;
-    const mention = { kind: 'selection', label: detail, text: forModel(document.getText(range)) } as const;
+    const text = forModel(document.getText(range));
+    // A few lines of a key do not look like one.
+    const isSecret = containsSecret(document.getText());
+    const mention = { kind: 'selection', label: detail, text, isSecret } as const;
     return [{ kind: 'text', label: vscode.l10n.t('selection'), detail, mention }];
   }
 
@@ -153,7 +156,7 @@ export async function contextOf(project: Project, mentions: Mention[]): Promise<
     context.push({ label: oneLine(mention.label, 300), text: forModel(text) });
   }
   if (secret.length > 0) {
-    const question = vscode.l10n.t('Send text from a file that usually holds secrets to the model?');
+    const question = vscode.l10n.t('Send text from a file that may hold secrets to the model?');
     const options = { modal: true, detail: secret.join('\n') };
     orCancel(await vscode.window.showWarningMessage(question, options, vscode.l10n.t('Send')));
   }
@@ -162,6 +165,7 @@ export async function contextOf(project: Project, mentions: Mention[]): Promise<
 
 async function isOfSecretFile({ store: { folder } }: Project, mention: Mention): Promise<boolean> {
   if (mention.kind === 'problems') return false;
+  if (mention.kind === 'selection' && mention.isSecret) return true;
   const path = mention.kind === 'selection' ? mention.label.replace(/:\d+-\d+$/, '') : mention.label;
   // A selection can be from outside the folder.
   const file = folder === undefined ? undefined : await locate(folder, path).catch(() => undefined);
@@ -197,7 +201,7 @@ function problemsIn(folder: string | undefined): string[] {
   return vscode.languages
     .getDiagnostics()
     .filter(([uri]) => uri.scheme === 'file' && uri.path.startsWith(`${root}/`))
-    .filter(([uri, list]) => list.length > 0 && !holdsSecrets(uri.path, realPathOf(uri)))
+    .filter(([uri, list]) => list.length > 0 && !holdsSecrets(uri.path, realPathOf(uri)) && !showsSecret(uri))
     .flatMap(([uri, list]) => list.map((problem) => ({ path: posix.relative(root, uri.path), problem })))
     .filter(({ problem }) => problem.severity !== vscode.DiagnosticSeverity.Hint)
     .sort((a, b) => a.problem.severity - b.problem.severity)
@@ -205,4 +209,10 @@ function problemsIn(folder: string | undefined): string[] {
       const place = `${path}:${range.start.line + 1}:${range.start.character + 1}`;
       return `${place} ${SEVERITIES[severity] ?? ''}: ${oneLine(message.slice(0, 1000), 500)}`;
     });
+}
+
+function showsSecret({ path }: vscode.Uri): boolean {
+  return vscode.workspace.textDocuments.some(
+    (open) => open.uri.path === path && containsSecret(open.getText()),
+  );
 }

@@ -1,6 +1,7 @@
 import { extname } from 'node:path';
 import { oneLine } from '../../base/text';
 import { visible } from '../../base/visible';
+import { asBuffer } from '../../imaging/bytes';
 import type { ApprovalRequest, Risk } from '../tool';
 
 /** Each pattern, with spaces between them, matches whole names at the end of a path, in any letter case. */
@@ -65,16 +66,12 @@ const KEYS_AND_TOKENS = String.raw`
   .split(/\s+/)
   .join('|');
 
-/** A JSON Web Key is private if it has the member `d`. */
-const JWK_TYPE = String.raw`kty\\?["']? ?:`;
-const JWK_PRIVATE_PART = /\bd\\?["']?\s?:\s?\\?["'][\w-]{42}/;
+/** The member of a JSON Web Key that only a private one has. */
+const JWK_PRIVATE_PART = String.raw`\bd\\?["']? ?: ?\\?["'][\w-]{42}`;
 
-/** Matches within one line of every text that `containsSecret` is true of, and of a few more. */
-export const SIGN_OF_SECRET = new RegExp(
-  `(${KEY_HEADER})|(${ENCODED_HEADER})|(${JWK_TYPE})|${KEYS_AND_TOKENS}`,
-);
+const SIGNS = new RegExp(`(${KEY_HEADER})|(${ENCODED_HEADER})|(${JWK_PRIVATE_PART})|${KEYS_AND_TOKENS}`, 'g');
 
-/** How far from its header or type the key is looked for. */
+/** How far from such a sign the rest of a key is looked for. */
 const KEY_REACH = 1000;
 /** An Ed25519 key, the shortest, has 64. */
 const MIN_KEY_DIGITS = 60;
@@ -98,32 +95,37 @@ export function makesSomethingRun(...paths: string[]): boolean {
 /** Whether text, in any Unicode or ASCII-based encoding, has a private key or a well-known kind of token in it. */
 export function containsSecret(content: string | Uint8Array): boolean {
   const text = typeof content === 'string' ? content : asciiOf(content);
-  for (const { 0: sign, 1: header, 2: encoded, 3: jwk, index } of text.matchAll(
-    new RegExp(SIGN_OF_SECRET, 'g'),
-  )) {
+  for (const { 0: sign, 1: header, 2: encoded, 3: jwk, index } of text.matchAll(SIGNS)) {
     const after = text.slice(index + sign.length, index + sign.length + KEY_REACH);
     if (header) {
       if (startsWithKey(after)) return true;
     } else if (encoded) {
       if (containsSecret(Buffer.from(sign + after, 'base64'))) return true;
     } else if (jwk) {
-      if (JWK_PRIVATE_PART.test(text.slice(Math.max(0, index - 3 * KEY_REACH), index) + after)) return true;
+      if (/\bkty\b/.test(text.slice(Math.max(0, index - KEY_REACH), index + 4 * KEY_REACH))) return true;
     } else if (looksRandom(sign.slice(-20)) && !sign.includes('EXAMPLE')) return true;
   }
   return false;
 }
 
+/** Without the lines that may be part of a key or a token. */
+export function withoutSecretLines(text: string): string {
+  return text
+    .split('\n')
+    .filter((line) => !/[\w+/\\%-]{24}/.test(line))
+    .join('\n');
+}
+
 /** In UTF-16 and UTF-32, ASCII is itself with NULs between. */
-function asciiOf({ buffer, byteOffset, byteLength }: Uint8Array): string {
-  const bytes = Buffer.from(buffer, byteOffset, byteLength);
-  const text = bytes.toString('latin1');
+function asciiOf(bytes: Uint8Array): string {
+  const text = asBuffer(bytes).toString('latin1');
   return bytes.includes(0) ? text.replaceAll('\0', '') : text;
 }
 
 /** Between the lines of a key can stand anything that a program's syntax needs: quotes, escapes, calls. */
 function startsWithKey(text: string): boolean {
-  const [body = ''] = text.replace(/\\u002[BF]|\\\/|%2[BF]/gi, '+').split('----');
-  const lines = body.match(/[A-Za-z0-9+/]{30,}/g) ?? [];
+  const [body = ''] = text.split('----', 1);
+  const lines = body.replace(/\\u002[BF]|\\\/|%2[BF]/gi, '+').match(/[A-Za-z0-9+/]{30,}/g) ?? [];
   const isBase64 = (line: string) => looksRandom(line) && /[A-Z]{2}/.test(line) && /[a-z]/.test(line);
   return lines.filter(isBase64).join('').length >= MIN_KEY_DIGITS;
 }

@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
+import { editFile } from '../../../src/tools/edit-file';
 import { containsSecret } from '../../../src/tools/files/sensitive';
 import { readFile } from '../../../src/tools/read-file';
+import { saveMedia } from '../../../src/tools/save-media';
 import { searchFiles } from '../../../src/tools/search-files';
 import { readInstructions } from '../../../src/turn/instructions';
 import { armored, EC, ED25519, KEY_LINE, PRIVATE_KEY, RSA } from '../../support/secrets';
@@ -95,17 +97,26 @@ describe('a secret in a file with an ordinary name', () => {
     assert.equal(await search(KEY_LINE, { path: 'notes.txt' }), `notes.txt:7: ${KEY_LINE}`);
   });
 
-  it('is left out of a broad search, with a note that does not depend on the query', async () => {
-    const secrets = Object.values(SECRET);
-    for (const [index, content] of secrets.entries()) context.write(`${index}.txt`, content);
-    for (const [index, content] of Object.values(PLAIN).entries())
-      context.write(`plain/${index}.txt`, content);
-    const [right, wrong] = [await search(KEY_LINE), await search('no such line')];
-    assert.match(
-      right,
-      new RegExp(`^No matches\\.\\n\\[Left out ${secrets.length} files that may hold secrets`),
-    );
-    assert.equal(wrong, right);
+  it('is left out of a broad search, with a note that tells nothing of the key', async () => {
+    context.write('deploy.js', `const key = \`${PRIVATE_KEY}\`;\nconnect(key);\n`);
+    context.write('wide.txt', utf16(PRIVATE_KEY));
+    context.write('app.js', 'connect();');
+    const note = '[Left out 1 file that may hold secrets: deploy.js. Name one in path to ask the user.]';
+    assert.equal(await search('connect'), `app.js:1: connect();\n${note}`);
+    for (const guess of [KEY_LINE, 'no such line']) assert.equal(await search(guess), 'No matches.');
+  });
+
+  it('asks before an edit, which could test guesses', async () => {
+    context.write('notes.txt', PRIVATE_KEY);
+    const edits = [{ oldText: 'a wrong guess', newText: '' }];
+    assert.equal((await editFile.prepare({ path: 'notes.txt', edits }, context)).approval.risk, 'secrets');
+  });
+
+  it('is no source of media', async () => {
+    context.write('notes.txt', PRIVATE_KEY);
+    context.write('.env', 'A=1');
+    for (const source of ['notes.txt', '.env'])
+      await assert.rejects(context.call(saveMedia, { source, path: 'copy.txt' }), /holds secrets/);
   });
 
   it('keeps instructions from the model', async () => {
