@@ -147,5 +147,5 @@ async function receive({ id, method, params, result }) {
   }
 }
 
-note({ pid: process.pid, env: process.env, cwd: process.cwd() });
+note({ pid: process.pid, parent: process.ppid, env: process.env, cwd: process.cwd() });
 createInterface({ input: process.stdin }).on('line', (line) => void receive(JSON.parse(line)));

@@ -117,5 +117,37 @@ export function describeAgents(studio: Studio) {
       await chat.frame.getByText(/exited with code 1.*out of memory/).waitFor();
       await studio.shot('agent-crash');
     });
+
+    it('shows the latest mode before a message is sent, in a fork and after a kill during a turn', async () => {
+      const { chat, editor } = studio;
+      const agent = new ScriptedAgent(join(editor.home, 'agent-modes'));
+      agent.on('Edit it', begin('1', 'Edit index.html', { kind: 'edit' }), ask('1'));
+      await editor.updateSettings({ 'easel.agents': { scripted: agent.entry } });
+      await studio.startOver(AGENT);
+      const choose = async (from: string, to: string) => {
+        await chat.button(`Mode: ${from}`).click();
+        await editor.quickInput.pick(to);
+        await chat.button(`Mode: ${to}`).waitFor();
+      };
+      await chat.send('Which mode?');
+      await choose('Ask', 'Plan');
+      await chat.button('Fork from Here').first().click();
+      await chat.frame.getByRole('button', { name: 'More', exact: true }).waitFor();
+      await chat.button('Mode: Plan').waitFor();
+      await studio.shot('agent-fork-mode');
+
+      await chat.type('Edit it');
+      await chat.frame.getByRole('alertdialog').waitFor();
+      await choose('Plan', 'Ask');
+      process.kill(agent.all('parent').at(-1), 'SIGKILL');
+      await editor.reload();
+      await chat.button('Mode: Ask').waitFor();
+      await studio.shot('agent-killed-mode');
+      await chat.send('And now?');
+      await eventually(
+        'the reply',
+        async () => (await chat.frame.getByText('OK in ask with small.').count()) === 2,
+      );
+    });
   });
 }
