@@ -1,5 +1,12 @@
 import * as z from 'zod';
-import { hashSchema, linkPartSchema, mediaPartSchema, mediaRecordSchema, unsavedPartSchema } from './media';
+import {
+  areaSchema,
+  hashSchema,
+  linkPartSchema,
+  mediaPartSchema,
+  mediaRecordSchema,
+  unsavedPartSchema,
+} from './media';
 
 export const FORMAT_VERSION = 2;
 
@@ -114,13 +121,6 @@ const composerOptionsSchema = z.object({
 });
 export type ComposerOptions = z.infer<typeof composerOptionsSchema>;
 
-/** The part of a prompt's first source that the user marked to be changed, in its pixels. */
-const areaSchema = z.union([
-  z.object({ box: z.object({ x: z.number(), y: z.number(), width: z.number(), height: z.number() }) }),
-  z.object({
-    strokes: z.array(z.object({ radius: z.number(), points: z.array(z.tuple([z.number(), z.number()])) })),
-  }),
-]);
 export type MarkedArea = z.infer<typeof areaSchema>;
 
 /** Text that came with a prompt: a file, the selection, the Problems list. */

@@ -480,7 +480,7 @@ export class Session {
   /** Ends its turns and watches, keeping what has arrived, and lets go of the log. */
   async close(): Promise<void> {
     const { writer, late } = this.state;
-    late?.close();
+    late.close();
     writer.isClosing = true;
     this.stopEverything();
     await this.lock.run(async () => {
