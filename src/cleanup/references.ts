@@ -143,8 +143,9 @@ export async function referencesOf(
     const records = recordsIn(entry);
     for (const record of records) {
       if (history.isReleased(record.id) || media.has(record.id)) continue;
-      media.set(record.id, history.record(record.id) ?? record);
-      if (isScreenshot(record, records)) screenshots.set(record.id, record);
+      const current = history.record(record.id) ?? record;
+      media.set(record.id, current);
+      if (isScreenshot(current, records)) screenshots.set(record.id, current);
     }
     if (entry.type !== 'tool-result') continue;
     for (const { before, after } of entry.changes ?? []) payloads.add(after).add(before ?? after);

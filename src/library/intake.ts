@@ -16,6 +16,7 @@ import { sniff } from '../imaging/sniff';
 import type { MediaInfo } from '../imaging/types';
 import { newMediaId } from '../log/ids';
 import type { MediaPart, MediaRecord, SaveFailure, SaveReason, UnsavedPart } from '../log/media';
+import type { Catalogue } from './catalogue';
 import type { Manifest } from './manifest';
 import { missingOriginal } from './originals';
 import { outgoingFile, positionNotices, PositionRefused } from './outgoing';
@@ -80,13 +81,14 @@ export class Intake {
     private readonly store: Store,
     private readonly manifest: Manifest,
     private readonly recipes: Recipes,
+    private readonly catalogue: Catalogue,
     private readonly settings: () => SaveSettings,
     private readonly diagnostics: Diagnostics,
   ) {}
 
   /** The media stays held for the session until it is released. A failed write is reported in the part. */
   async keep(sessionId: string, item: IncomingMedia): Promise<KeptMedia> {
-    const media = await describe(await this.withSource(item));
+    const media = await describe(await this.withSource(sessionId, item));
     this.incoming.fire({ media, bytes: item.bytes });
     try {
       await this.store.originals.put(item.bytes, media);
@@ -103,11 +105,14 @@ export class Intake {
   }
 
   /** A file that Easel wrote without its position is a copy of that picture, when it comes in again. */
-  private async withSource(item: IncomingMedia): Promise<IncomingMedia> {
+  private async withSource(sessionId: string, item: IncomingMedia): Promise<IncomingMedia> {
     if (item.origin === 'generated' || item.parents?.length) return item;
     const hash = await sha256InSlices(item.bytes);
-    const original = await this.store.strippedCopies.originalOf(hash).catch(() => undefined);
-    return original ? { ...item, parents: [original.id], derivedBy: 'convert' } : item;
+    const picture = await this.store.strippedCopies.pictureIn(hash).catch(() => hash);
+    if (picture === hash) return item;
+    const all = await this.catalogue.items();
+    const source = [...this.catalogue.itemsOf(sessionId), ...all].find(({ media }) => media.hash === picture);
+    return source ? { ...item, parents: [source.media.id], derivedBy: 'convert' } : item;
   }
 
   /** What a provider delivered cannot be had again, so the workspace takes it, whether or not it was meant to. */

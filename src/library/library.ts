@@ -49,7 +49,7 @@ export class Library {
     });
     this.recipes = new Recipes(store);
     this.catalogue = new Catalogue(store, diagnostics, (media) => this.manifest.rowOf(media)?.path);
-    this.intake = new Intake(store, this.manifest, this.recipes, settings, diagnostics);
+    this.intake = new Intake(store, this.manifest, this.recipes, this.catalogue, settings, diagnostics);
     this.moves = new Moves(store, this.manifest, this.hashes);
   }
 

@@ -72,8 +72,18 @@ export function isCopy({ origin, derivedBy = 'edit', parents, isPastedBack = fal
 }
 
 /** Made or replaced on purpose, unlike what a tool only had a look at. */
-export function isAsset({ origin, steps, formerPath, derivedBy, differingShare }: MediaRecord): boolean {
-  const isMade = derivedBy === 'convert' || (derivedBy === 'compose' && differingShare === undefined);
+export function isAsset({
+  origin,
+  steps,
+  path,
+  formerPath,
+  derivedBy,
+  differingShare,
+}: MediaRecord): boolean {
+  const isMade =
+    derivedBy === 'convert' ||
+    (derivedBy === 'crop' && path !== undefined) ||
+    (derivedBy === 'compose' && differingShare === undefined);
   return origin === 'generated' || isMade || steps !== undefined || formerPath !== undefined;
 }
 

@@ -1,11 +1,9 @@
 /** The one way from an original to the bytes of a file in a workspace or an export. */
 import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import * as z from 'zod';
 import { writeAtomically } from '../base/durable';
 import { FileProblem, unlessMissing } from '../base/errors';
 import { sha256InSlices } from '../base/hash';
-import { parseJson } from '../base/json';
 import { oneLine } from '../base/text';
 import { withoutPosition } from '../imaging/position/position';
 import { PositionStays } from '../imaging/position/removal';
@@ -39,9 +37,6 @@ export function positionNotices({ hadPosition }: OutgoingFile, path: string): st
   return hadPosition ? [notice] : [];
 }
 
-const originalSchema = z.object({ id: z.string(), hash: hashSchema });
-type OriginalOfCopy = z.infer<typeof originalSchema>;
-
 /**
  * Which original each file without its position stands for. Edited marks, exclusion and Erase all know a picture by
  * its hash, and would otherwise take that file for another.
@@ -50,28 +45,24 @@ export class StrippedCopies {
   constructor(private readonly directory: string) {}
 
   /** Call it before the file is written. Resolves to the file's hash. */
-  async note(file: OutgoingFile, { id, hash }: MediaRecord): Promise<string> {
+  async note(file: OutgoingFile, { hash }: MediaRecord): Promise<string> {
     if (!file.hadPosition) return hash;
     const fileHash = await sha256InSlices(file.bytes);
-    await writeAtomically(join(this.directory, fileHash), JSON.stringify({ id, hash }));
+    await writeAtomically(join(this.directory, fileHash), hash);
     return fileHash;
   }
 
-  async originalOf(fileHash: string): Promise<OriginalOfCopy | undefined> {
-    const text = await unlessMissing(readFile(join(this.directory, fileHash), 'utf8'));
-    return originalSchema.safeParse(parseJson(text ?? '')).data;
-  }
-
-  /** The hash by which records know the picture in a file. */
+  /** The hash by which records know the picture in a file. That of any other file is its own. */
   async pictureIn(fileHash: string): Promise<string> {
-    return (await this.originalOf(fileHash))?.hash ?? fileHash;
+    const original = await unlessMissing(readFile(join(this.directory, fileHash), 'utf8'));
+    return hashSchema.safeParse(original).data ?? fileHash;
   }
 
   /** The hashes of the files that stand for these originals. */
   async of(originals: ReadonlySet<string>): Promise<string[]> {
     const found: string[] = [];
     for (const name of (await unlessMissing(readdir(this.directory))) ?? [])
-      if (originals.has((await this.originalOf(name))?.hash ?? '')) found.push(name);
+      if (originals.has(await this.pictureIn(name))) found.push(name);
     return found;
   }
 

@@ -12,16 +12,25 @@ import type { Store } from './store';
  * `item`.
  */
 export async function wayBackTo(
-  { store, catalogue }: { store: Store; catalogue: Catalogue },
+  { store, catalogue, own }: { store: Store; catalogue: Catalogue; own: MediaRecord[] },
   path: string,
   bytes: Uint8Array,
 ): Promise<{ known: MediaRecord } | { item: IncomingMedia }> {
   const hash = await store.strippedCopies.pictureIn(await sha256InSlices(bytes));
-  const same = (await catalogue.items()).map(({ media }) => media).filter((media) => media.hash === hash);
-  // A new record would lose the mark of an excluded picture, and cleanup offers to remove a screenshot's.
-  const isExcluded = catalogue.excludedHashes().has(hash);
-  const known = same.find((media) => isExcluded || isAsset(media));
-  if (known && (isExcluded || (await store.originals.read(known)))) return { known };
+  const isSame = (media: MediaRecord) => media.hash === hash;
+  // Cleanup offers to remove a screenshot's record, so that one will not do.
+  const lastingAmong = async (records: MediaRecord[]) => {
+    const asset = records.filter(isSame).find(isAsset);
+    return asset && (await store.originals.read(asset)) && asset;
+  };
+  // Looking at the session's own first saves reading every log.
+  let known = await lastingAmong(own);
+  if (!known) {
+    const all = (await catalogue.items()).map(({ media }) => media);
+    // A new record would lose the mark of an excluded picture.
+    known = catalogue.excludedHashes().has(hash) ? all.find(isSame) : await lastingAmong(all);
+  }
+  if (known) return { known };
   return {
     item: { bytes, name: posix.basename(path), formerPath: path, origin: 'tool', toWorkspace: false },
   };

@@ -13,7 +13,7 @@ import type { WorkspacePath } from '../library/workspace-paths';
 import type { Entry, Mark, NewEntry } from '../log/entries';
 import { type History, mediaPartsIn } from '../log/history';
 import type { MediaPart, MediaRecord } from '../log/media';
-import { deletedTurns, findTurn, liveEntries, undeletedEntries } from '../log/turns';
+import { deletedTurns, findTurn, heldMediaOf, liveEntries, undeletedEntries } from '../log/turns';
 import { pinSlots } from '../request/budget';
 import { pinnedMedia } from '../request/candidates';
 import { learnedLimits } from '../request/refusals';
@@ -177,10 +177,11 @@ export async function saveCopy(
 }
 
 async function keepReplaced(session: SessionState, path: string, bytes: Uint8Array): Promise<MediaRecord> {
-  const { library } = session.project;
-  const wayBack = await wayBackTo(library, path, bytes);
+  const { store, catalogue, intake } = session.project.library;
+  const own = heldMediaOf(session.log.history);
+  const wayBack = await wayBackTo({ store, catalogue, own }, path, bytes);
   if ('known' in wayBack) return wayBack.known;
-  const { part } = await library.intake.keep(session.id, wayBack.item);
+  const { part } = await intake.keep(session.id, wayBack.item);
   if (part.type === 'unsaved') throw notKept(path, part.failure.reason);
   await logArrival(session, part);
   return part.media;

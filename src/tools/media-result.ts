@@ -105,12 +105,17 @@ function outputOf(before: ResultPart[], report: string, part: MediaPart, notices
 
 /** A file with secrets gets no id, by which a model could ask for it. Undo still has it. */
 async function keepReplaced(
-  { store, library: { catalogue } }: ToolContext,
+  context: ToolContext,
   { keep }: ToolEffects,
   { relative, content, risk }: Target,
 ): Promise<{ media: MediaRecord; isNew: boolean } | undefined> {
   if (!content?.length || risk === 'secrets') return undefined;
-  const wayBack = await wayBackTo({ store, catalogue }, relative, content);
+  const { store, library } = context;
+  const wayBack = await wayBackTo(
+    { store, catalogue: library.catalogue, own: context.media() },
+    relative,
+    content,
+  );
   if ('known' in wayBack) return { media: wayBack.known, isNew: false };
   const { part } = await keep(wayBack.item);
   if (part.type === 'media') return { media: part.media, isNew: true };

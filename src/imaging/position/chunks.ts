@@ -34,7 +34,7 @@ export function removeFromJpeg(bytes: Buffer, removal: Removal): number {
     if (FOR_PIXELS.test(start) || [...CONTINUED, EXTENDED_XMP].some((each) => start.startsWith(each)))
       continue;
     const isStandard =
-      ['e0', 'fe'].includes(type) || start.startsWith('http:') || (type === 'eb' && !isSigned);
+      ['e0', 'fe'].includes(type) || /^(?:http:|Exif)/.test(start) || (type === 'eb' && !isSigned);
     if (isStandard) removal.clean(payload);
     else blankOpaque(payload, removal);
   }

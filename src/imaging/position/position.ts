@@ -32,6 +32,9 @@ const SIGNATURES = new RegExp(FORMATS.map(([signature]) => `(${signature})`).joi
 const LONGEST_SIGNATURE = 16;
 const WINDOW = 4096;
 
+/** An Ogg has checksums, as an archive does, and a camera's raw file needs its maker note. */
+const FRAGILE = /\/ogg$|^image\/x-(?!icon)/;
+
 const MAX_DEPTH = 12;
 const MAX_SPENT_BYTES = 400_000_000;
 
@@ -44,8 +47,7 @@ export function withoutPosition(bytes: Uint8Array, mimeType: string): Uint8Array
   if (mimeType === 'image/png' && !removeFrom(withoutPixels(asBuffer(bytes)), mimeType)) return bytes;
   const file = Buffer.from(bytes);
   if (!removeFrom(file, mimeType)) return bytes;
-  // An archive has checksums, and so has each page of an Ogg.
-  if (mimeType === UNKNOWN_TYPE || mimeType.endsWith('/ogg'))
+  if (mimeType === UNKNOWN_TYPE || FRAGILE.test(mimeType))
     throw new PositionStays('Easel cannot edit this kind of file');
   return file;
 }
