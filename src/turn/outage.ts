@@ -51,7 +51,7 @@ export class OutageCheck {
     return end?.type === 'end' && end.outcome === 'failed' && end.failure?.kind !== 'spending-limit';
   }
 
-  /** Whether a failure has already shown that the provider may be down. */
+  /** From then on each request goes once, with no retry of its own. */
   get hasDoubted(): boolean {
     return this.hasFailedBefore;
   }
@@ -76,6 +76,16 @@ export class OutageCheck {
     this.hasFailedBefore = true;
     return isProven ? 'content' : 'repeat';
   }
+
+  /**
+   * Takes the place of a repeat that could be billed for a second picture: the request goes as text only, and its
+   * reply is dropped, since that is not what the user asked for. Throws `error` unless it fails too.
+   */
+  async *confirm(error: ProviderError, request: Omit<ModelRequest, 'pictures'>): AsyncGenerator<TurnEvent> {
+    const again = yield* probe(this.context, { ...request, pictures: 'none' });
+    if (!again) throw error;
+    yield* this.judge(again);
+  }
 }
 
 async function* assertUp(context: Requesting): AsyncGenerator<TurnEvent> {
@@ -85,7 +95,7 @@ async function* assertUp(context: Requesting): AsyncGenerator<TurnEvent> {
 }
 
 /** Makes a request only to see whether it goes through, and resolves to its failure. */
-export async function* probe(
+async function* probe(
   { model, meter, signal }: Requesting,
   request: ModelRequest,
 ): AsyncGenerator<TurnEvent, ProviderError | undefined> {

@@ -21,7 +21,7 @@ import type { Tool } from '../tools/tool';
 import { compact, hasExcerptFromOutage } from './compact';
 import { commit, record, retrying, type TurnContext, type TurnEvent } from './driver';
 import { newNoticeEntries, noticeEntries, omissionNotice } from './notices';
-import { OutageCheck, probe } from './outage';
+import { OutageCheck } from './outage';
 
 /** What stays the same through all the steps of a turn. */
 export interface ModelTurn extends TurnContext {
@@ -88,18 +88,17 @@ export async function* runStep(turn: ModelTurn, isFirst: boolean): AsyncGenerato
     } catch (error) {
       if (!(error instanceof ProviderError) || !reply.wasSent || reply.hasOutput) throw error;
       ladder.mayHaveBeenBilled ||= !error.wasTurnedAway || error.kind === 'timeout';
-      if (ladder.mayHaveBeenBilled && !profile.readsHistory) throw error;
+      if (!profile.readsHistory && ladder.mayHaveBeenBilled) {
+        if (outage.followsFailure && causeOf(error) === 'unknown') yield record(...noticeEntries([pinAdvice(plan)]));
+        throw error;
+      }
       const namesFiles = imagesIn(plan.messages).some(({ fileId }) => fileId !== undefined);
       // Providers say in many ways that a file is gone.
       const mayLackFile = namesFiles && error.wasTurnedAway && causeOf(error) !== 'not-content';
       const isSuspect = namesFiles && error.status !== undefined && !profile.imageOutput;
       if (!mayLackFile && (yield* outage.judge(error, isSuspect)) === 'repeat') {
         if (!profile.imageOutput || isUnpaid || !ladder.mayHaveBeenBilled) continue;
-        // It cannot ask for its picture twice, and a reply without one is not what the user asked for.
-        const { system, tools } = turn;
-        const again = yield* probe(requesting, { system, tools, messages: plan.messages, pictures: 'none' });
-        if (!again) throw error;
-        yield* outage.judge(again);
+        yield* outage.confirm(error, { system: turn.system, tools: turn.tools, messages: plan.messages });
       }
       // The files are ruled out before the ladder, which would take their failure for a limit.
       if (namesFiles) {
@@ -125,6 +124,12 @@ export async function* runStep(turn: ModelTurn, isFirst: boolean): AsyncGenerato
     }
   }
   return reply;
+}
+
+/** A model that only makes pictures has no free request that could show whether a pin is at fault. */
+function pinAdvice({ shown }: Plan): string | undefined {
+  const pins = shown.filter(({ pinned }) => pinned).map(({ media }) => oneLine(media.name, 80));
+  return pins.length > 0 ? `If the provider is well, a pinned picture may be the cause. Unpin ${pins.join(', ')} to go without.` : undefined;
 }
 
 async function makePlan(turn: ModelTurn, trial?: Restrictions): Promise<Plan> {

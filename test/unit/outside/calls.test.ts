@@ -124,14 +124,17 @@ describe('tool calls from other agents', () => {
     assert.match(answer.at(-1)['text'], /<svg/);
   });
 
-  it('stop when the editor cancels', async () => {
+  it('stop when the editor cancels, and still keep a picture that was paid for', async () => {
     const [stop, held] = [new AbortController(), gate()];
     world.server.reply(held, image(picture));
     const running = (await prepare('generate_image', { prompt: 'a fox' }, stop.signal)).run();
     await held.reached;
     stop.abort();
     await assert.rejects(running, /stopped/i);
-    assert.equal((await onlySession()).history.branch.at(-1)['outcome'], 'stopped');
+    held.open();
+    const { late, history } = await onlySession();
+    await late.settled();
+    assert.deepEqual(mediaOf(history).map(({ path }) => path), ['generated-media/fox.png']);
   });
 
   it('start a new session when theirs was deleted', async () => {

@@ -89,7 +89,7 @@ describe('config.json', () => {
         '{\n"dailyLimit": 5 }',
         /line 2: there is no setting "dailyLimit"\. The name may be "spending\.dailyLimit"/,
       ],
-      ['{ "spending.dailyLimit": "$5" }', /spending\.dailyLimit cannot be used/],
+      ['{ "spending.dailyLimit": "five" }', /spending\.dailyLimit cannot be used/],
       ['{ "spending.dailyLimit": 5, "spending": { "dailyLimit": 50 } }', /set twice/],
       ['{ "imageModel": "a"\n"recipes": true }', /line 2: this is not JSON \(comma expected\)/],
       [Buffer.from('\uFEFF{}', 'utf16le'), /not in UTF-8/],

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { execSync } from 'node:child_process';
 import {
   chmodSync,
@@ -183,6 +184,8 @@ describe('the program easel, installed from its tarball', function () {
     const running = easel('generate', 'A fox');
     await held.reached;
     running.child.kill('SIGINT');
+    await once(running.child.stderr, 'readable');
+    held.open();
     assert.equal((await running).status, 130);
     assert.equal((await easel('generate', 'A hen')).status, 0);
     assert.equal((await world.window.sessions.list()).length, 1);

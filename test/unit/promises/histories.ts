@@ -4,6 +4,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { liveEntries, mediaOf, turnsOf } from '../../../src/log/turns';
+import { ProviderError } from '../../../src/providers/model';
 import { pinnedMedia } from '../../../src/request/candidates';
 import { fileOfBytes } from '../../../src/sessions/draft';
 import type { Session } from '../../../src/sessions/session';
@@ -54,6 +55,8 @@ const complaint = fc.record({
     'Blocked by content policy',
   ),
 });
+/** A bad key and a rate limit are never taken for a limit on content. */
+const limitComplaint = complaint.filter(({ status }) => status !== 401 && status !== 429);
 const rarely = <T>(what: fc.Arbitrary<T>, oneIn: number) =>
   fc.oneof({ weight: oneIn - 1, arbitrary: fc.constant(undefined) }, what);
 
@@ -90,6 +93,14 @@ const change = fc.record({
   faults: fc.array(fault, { maxLength: 1 }),
 });
 
+/** It counts requests, so that it can begin and end anywhere in a turn. A 408 stands in for silence. */
+const outage = fc.record({
+  startsAfter: fc.constantFrom(0, 0, 0, 1, 2),
+  length: fc.integer({ min: 1, max: 9 }),
+  answers: fc.array(fc.constantFrom('drop', 401, 402, 403, 408, 429, 499, 500, 502, 503, 529), { minLength: 1, maxLength: 2 }),
+  reply: fc.constantFrom('text', 'picture', 'view_media'),
+});
+
 const history = fc.record({
   imageModel: fc.constantFrom(MODELS.geminiImage, MODELS.images, MODELS.chatImage),
   /** They hold while the server behaves too. Each has room for a short message alone. */
@@ -97,9 +108,10 @@ const history = fc.record({
     images: rarely(fc.nat(2), 3),
     bytes: rarely(fc.integer({ min: 15_000, max: 60_000 }), 3),
     tokens: rarely(fc.integer({ min: 1000, max: 9000 }), 3),
-    refusal: complaint,
+    refusal: limitComplaint,
   }),
   outage: complaint,
+  passingOutage: outage,
   uploadOnce: fc.boolean(),
   actions: fc.array(fc.oneof(message, change), { minLength: 1, maxLength: 8, size: 'max' }),
 });
@@ -107,6 +119,14 @@ const history = fc.record({
 const sum = (numbers: number[]) => numbers.reduce((a, b) => a + b, 0);
 const refuse = ({ status, message }) =>
   httpError(status, { message: `${message} Try again in 0ms`, headers: { 'retry-after': '0' } });
+
+/** Without the marks and ids that differ from one try to the next. */
+const contentOf = ({ system, text, images, asksForPictures }: ReceivedRequest) => ({
+  system,
+  text: text.replace(/\bm[a-z\d]{8}\b/g, 'ID'),
+  images: images.map(({ bytes }) => createHash('sha256').update(bytes).digest('hex')),
+  asksForPictures,
+});
 
 /** A user and a server that misbehaves, with what an outside observer knows: the server's records, and the disk. */
 class Trial {
@@ -116,6 +136,9 @@ class Trial {
   private faults = [];
   private count = 0;
   private isDown = false;
+  /** Set while a passing outage is tried: the answers to the next requests, which nothing else then disturbs. */
+  private script: (Step | undefined)[] | undefined;
+  private readonly answered: ReceivedRequest[] = [];
   private readonly delivered: Buffer[] = [];
   private readonly mayBeBilled = new Set<string>();
   private readonly paidTwice: string[] = [];
@@ -138,6 +161,8 @@ class Trial {
       await this.assertNotStuck();
       this.assertFromOutside();
     }
+    await this.assertOutageLeavesNoTrace();
+    this.assertFromOutside();
   }
 
   private picture(): Buffer {
@@ -168,7 +193,7 @@ class Trial {
       case 'fork':
         return (this.session = await this.window.sessions.fork(session));
       case 'compact':
-        return session.compact();
+        return session.compact().catch((error) => assert.ok(error instanceof ProviderError, error));
       case 'switch model':
         return session.chooseModel(pick(EVERY_MODEL));
       case 'restart':
@@ -184,7 +209,8 @@ class Trial {
     const isOverLimit =
       request.imageCount > images || request.bytes > bytes || estimateTokens(request) > tokens;
     const { turnsAway, distortion, ending, endsBeforeOutput } = this.faults.shift() ?? {};
-    const turnedAway = this.isDown ? this.plan.outage : isOverLimit ? overLimit : turnsAway;
+    const turnedAway = this.script ? undefined : this.isDown ? this.plan.outage : isOverLimit ? overLimit : turnsAway;
+    const failure = this.script?.shift();
 
     this.action.mark ??= `for ${++this.count}`;
     const isAfterCall = request.messages.some(({ toolCalls }) =>
@@ -193,9 +219,10 @@ class Trial {
     if (request.asksForPictures) {
       const which = `${this.action.mark}: ${request.text.includes(`A picture ${this.action.mark}`) && !isAfterCall ? 'generate_image' : `reply ${isAfterCall ? 2 : 1}`}`;
       if (this.mayBeBilled.has(which)) this.paidTwice.push(which);
-      if (!turnedAway || turnedAway.status >= 500) this.mayBeBilled.add(which);
+      if ((turnedAway?.status ?? failure?.['status'] ?? 500) >= 500) this.mayBeBilled.add(which);
     }
-    if (turnedAway) return [refuse(turnedAway)];
+    if (turnedAway || failure) return [failure ?? refuse(turnedAway)];
+    this.answered.push(request);
 
     // The Images API sends all or nothing.
     const isWhole = request.api === 'openai-images';
@@ -247,9 +274,43 @@ class Trial {
       return send(fork, 'Hello?');
     };
     const first = await hello();
+    // Only a paid request could show that a pin is at fault, so that is left to the user.
+    if (first.outcome !== 'done' && (await fork.model()) === MODELS.images)
+      for (const { id } of pinnedMedia(fork.history)) await fork.setMark(id, 'none');
     const { outcome, failure } = first.outcome === 'done' ? first : await hello();
     assert.equal(outcome, 'done', `a text message failed twice: ${failure?.message}`);
     this.isDown = isDown;
+  }
+
+  /** Two forks get the same message, and one meets an outage. Try Again must then send what the other one sent. */
+  private async assertOutageLeavesNoTrace() {
+    const { startsAfter, length, answers, reply } = this.plan.passingOutage;
+    await this.session.addImage(fileOfBytes('last.png', this.picture()));
+    this.faults = [];
+    const tryUntilDone = async (script: Step[]) => {
+      const fork = await this.window.sessions.fork(this.session);
+      const before = fork.history.entries.length;
+      this.script = script;
+      for (let revises; ; ) {
+        const wasWell = script.length === 0;
+        this.action = { reply, mark: `for ${++this.count}` };
+        this.answered.length = 0;
+        const turn = await send(fork, 'And this?', { revises });
+        revises = turn.promptId;
+        if (turn.outcome !== 'done' && !wasWell) continue;
+        const added = fork.history.entries.slice(before);
+        return {
+          outcome: turn.outcome,
+          learned: added.filter((entry) => entry.type === 'refusal' || entry['isExcerpt']).length,
+          requests: this.answered.filter((request) => request.text !== 'Reply with "OK".').map(contentOf),
+        };
+      }
+    };
+    const undisturbed = await tryUntilDone([]);
+    const failures = Array.from({ length }, (_, index) => answers[index % answers.length]).map((status) =>
+      status === 'drop' ? dropConnection() : refuse({ status, message: 'Not now.' }),
+    );
+    assert.deepEqual(await tryUntilDone([...Array(startsAfter), ...failures]), undisturbed);
   }
 
   private assertFromOutside() {

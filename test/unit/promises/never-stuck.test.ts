@@ -9,6 +9,7 @@ import { asEvents, startRawServer } from '../../support/provider/client';
 import { appendTo, send, useWindow } from '../../support/window';
 
 const NOW = { 'retry-after': '0' };
+const UNREADABLE = { message: 'Could not process image' };
 const CHAT_MODELS = [MODELS.gemini, MODELS.responses, MODELS.chat, MODELS.anthropic];
 
 describe('a session', () => {
@@ -55,21 +56,7 @@ describe('a session', () => {
       assert.match(world.server.lastRequest.text, /First/);
     });
 
-    it(`sends a screenshot and an attachment when an outage is over: ${model}`, async () => {
-      writeFileSync(join(world.machine.folder, 'shot.png'), screenshot());
-      const session = await world.window.session(model);
-      world.server.reply(toolCall('view_media', { source: 'shot.png' }));
-      failWhen(() => true, 503);
-      assert.equal((await send(session, 'Look', { files: [picture(101)] })).outcome, 'failed');
-      assert.equal((await send(session, 'Now?', { files: [picture(102)] })).outcome, 'failed');
-      failWhen(() => false, 503);
-      const { notices } = await send(session, 'And now?');
-      assert.deepEqual([widthsSent(), notices, limitsOf(session, model)], [[101, 1280, 102], [], undefined]);
-      await send(session, 'Thanks');
-      assert.deepEqual(widthsSent(), [101, 102]);
-    });
-
-    for (const status of [400, 403, 429, 500]) {
+    for (const status of [400, 403, 500]) {
       it(`takes every later text message where each picture gives ${status}: ${model}`, async () => {
         const session = await world.window.session(model);
         await session.setMark((await session.addImage(picture(101))).id, 'pinned');
@@ -128,19 +115,9 @@ describe('a session', () => {
     const { notices } = await send(session, 'Like this', { files: [picture(101)] });
     assert.deepEqual(
       world.server.requests.map(({ asksForPictures }) => asksForPictures),
-      [true, false],
+      [true, false, false, false, false],
     );
     assert.match(notices.join(), /could make no picture/);
-  });
-
-  it('keeps the whole request where a second failure in a row passes too', async () => {
-    const session = await world.window.session(MODELS.responses);
-    await send(session, 'First', { files: [picture(101)] });
-    world.server.reply(httpError(503)).reply(httpError(503));
-    await send(session, 'Second');
-    assert.equal((await send(session, 'Third')).outcome, 'done');
-    assert.deepEqual([widthsSent(), world.server.lastRequest.asksForPictures], [[101], false]);
-    assert.match(world.server.lastRequest.text, /First[^]*Second[^]*Third/);
   });
 
   it('gives whole tool results in a turn that had to leave a refused message behind', async () => {
@@ -167,7 +144,7 @@ describe('a session', () => {
     const session = await world.window.session(MODELS.images);
     await session.setMark((await session.addImage(picture(101))).id, 'pinned');
     world.server.respond(({ imageCount }) => [
-      imageCount ? httpError(500) : image(png({ width: 64, height: 64 })),
+      imageCount ? httpError(500, UNREADABLE) : image(png({ width: 64, height: 64 })),
     ]);
     await send(session, 'A fox');
     const turn = await send(session, 'A fox');
@@ -179,7 +156,7 @@ describe('a session', () => {
     const session = await world.window.session(MODELS.images);
     await session.setMark((await session.addImage(picture(101))).id, 'pinned');
     world.server.respond(({ imageCount }) => [
-      imageCount ? httpError(503) : image(png({ width: 64, height: 64 })),
+      imageCount ? httpError(500, UNREADABLE) : image(png({ width: 64, height: 64 })),
     ]);
     await send(session, 'A fox');
     await session.addImage(picture(102));

@@ -3,10 +3,12 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sha256 } from '../../../src/base/hash';
 import { planErasure } from '../../../src/cleanup/erase';
+import { mediaOf } from '../../../src/log/turns';
 import { fileOfBytes } from '../../../src/sessions/draft';
 import { difference, drawn, logo, pixelsOf } from '../../support/artwork';
 import { decode, jpeg, pixelAt, png } from '../../support/images';
 import { image, MODELS, text, toolCall } from '../../support/provider';
+import { startRawServer } from '../../support/provider/client';
 import { send, useWindow } from '../../support/window';
 
 const RED = [220, 20, 20];
@@ -159,6 +161,35 @@ describe('generate_image', () => {
     await assertChangedOnly(readFileSync(inFolder(media[0].path)), inRegion, [1100, 700]);
   });
 
+  it('pastes back a region, a mask and a marked part whose download is retried after a restart', async () => {
+    let isUp = false;
+    const files = await startRawServer(({ url }, response) => {
+      if (url.includes('/images/')) return response.end(JSON.stringify({ data: [{ url: '/fox.png' }] }));
+      return isUp ? response.end(redrawn) : response.writeHead(404).end();
+    });
+    after(() => files.close());
+    world.window.providers = { links: { api: 'openai-chat', baseUrl: `${files.url}/v1` } };
+    const model = (world.window.settings.imageModel = 'links/gpt-image-2');
+    const mask = '<rect width="1280" height="800"/><rect x="900" y="560" width="380" height="240" fill="white"/>';
+    writeFileSync(inFolder('mask.png'), await drawn(1280, 800, mask).png().toBuffer());
+    const first = await world.window.session(MODELS.anthropic);
+    const sources = [(await first.addImage(fileOfBytes('source.jpg', source))).id];
+    world.server.reply(
+      toolCall('generate_image', { prompt: 'Red', sources, region: REGION }),
+      toolCall('generate_image', { prompt: 'Red', sources, mask: 'mask.png' }),
+    );
+    await send(first, 'Make it red');
+    await send(first, 'Make it red', { model, sources, area: { box: REGION } });
+
+    isUp = true;
+    const session = await (await world.window.reload()).sessions.open(first.id);
+    const parts = session.history.entries.flatMap((entry) => entry['parts'] ?? entry['part'] ?? []);
+    for (const { id } of parts.filter(({ type }) => type === 'link')) await session.retryDownload(id);
+    const edits = mediaOf(session.history).slice(1);
+    assert.equal(edits.length, 3);
+    for (const { path } of edits) await assertChangedOnly(readFileSync(inFolder(path)), inRegion, [1100, 700]);
+  });
+
   describe('with a transparent background, from a model that has none', () => {
     const input = { background: 'transparent' };
     const ring = (ground) =>
@@ -184,6 +215,20 @@ describe('generate_image', () => {
       assert.match(told, /with transparency/);
       assert.deepEqual(await session.project.store.originals.read(result.delivered), delivered);
     });
+
+    for (const model of [MODELS.geminiImage, MODELS.responses]) {
+      it(`is not needed for that: a model that paints in its reply gets the key colour, for one turn: ${model}`, async () => {
+        world.server.reply(image(await ring('#ff00ff').png().toBuffer()));
+        const session = await world.window.session(model);
+        const { media, notices } = await send(session, 'A ring', { imageOptions: { transparent: true } });
+        assert.match(world.server.lastRequest.text, /A ring[^]*flat pure magenta/);
+        const [made, expected] = [readFileSync(inFolder(media[0].path)), await ring('none').png().toBuffer()];
+        assert.ok(difference(await pixelsOf(made), await pixelsOf(expected)).mean < 0.5);
+        assert.deepEqual(notices, []);
+        await send(session, 'A landscape');
+        assert.doesNotMatch(world.server.lastRequest.text, /magenta/);
+      });
+    }
 
     it('asks for green for a pink subject, and later exports a sized result from its clear full picture', async () => {
       const delivered = await logo('#00ff00').png().toBuffer();

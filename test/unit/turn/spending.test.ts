@@ -3,6 +3,7 @@ import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { costIn, formatUsd } from '../../../src/providers/cost';
 import { Ledger } from '../../../src/providers/ledger';
+import { sessionSettings, settingReader } from '../../../src/sessions/settings';
 import { png } from '../../support/images';
 import {
   dropConnection,
@@ -202,6 +203,29 @@ describe('spending', () => {
         '2030-01-01.jsonl',
         '2030-01-02.jsonl',
       ]);
+    });
+
+    const settingsOf = (written: object) => sessionSettings(settingReader((name) => written[name]));
+
+    it('is read from text too, as are the other limits', () => {
+      const limitOf = (value) => settingsOf({ 'spending.dailyLimit': value }).dailyLimit;
+      for (const value of [0.3, '0.30', ' $0.30 ', '0,30', '.3', '0.30 USD', '0,3 $']) assert.equal(limitOf(value), 0.3);
+      assert.deepEqual(['0', '', null].map(limitOf), [0, undefined, undefined]);
+      const { stepLimit, budget, spendingProblem } = settingsOf({ 'tools.stepLimit': '5', 'budget.images': '2', 'spending.dailyLimit': null, model: null });
+      assert.deepEqual([stepLimit, budget.images, spendingProblem], [5, 2, undefined]);
+    });
+
+    it('stops all spending while it, or another setting that bounds spending, cannot be read', async () => {
+      for (const [name, value] of [
+        ...[-1, '-1', '1,000', '€5', 'five', true, { usd: 5 }].map((each) => ['spending.dailyLimit', each]),
+        ['tools.stepLimit', 0],
+        ['budget.images', 'few'],
+        ['imageModel', [PAINTER]],
+      ] as [string, unknown][]) {
+        priced(world.window).settings.spendingProblem = settingsOf({ [name]: value }).spendingProblem;
+        assert.match((await draw(world.window)).notices.join(), new RegExp(`easel.${name} cannot be used`));
+      }
+      assert.equal(drawings(), 0);
     });
 
     it('sends nothing when the ledger cannot be kept, unless there is no limit', async () => {

@@ -200,24 +200,16 @@ describe('generate_image', () => {
     assert.deepEqual(readdirSync(context.folder), []);
   });
 
-  it('keeps what has arrived on Stop, unconverted if need be, and starts no more variants', async () => {
-    context.imaging = { ...context.imaging, convert: () => (context.stop(), new Promise(() => undefined)) };
-    const output = await generate({ count: 8, size: '100x100' }, (number) =>
-      number === 1 ? [png()] : stopped(),
-    );
-    async function* stopped() {
-      await new Promise((resolve) => context.signal.addEventListener('abort', resolve));
-      yield* [];
-    }
-    assert.ok(context.read(mediaOf(output)[0].path).equals(png()));
-    assert.deepEqual([requests.length, output.paidPictures], [4, 1]);
-  });
-
-  it('ends on Stop while the provider is silent', async () => {
+  it('finishes the variants that were sent before Stop, and starts no more', async () => {
     const held = gate();
-    providers.server.reply(held, image(png()));
-    void held.reached.then(() => context.stop());
-    assert.match(textOf(await viaProvider({ prompt: 'fox' })), /^Stopped/);
+    providers.server.respond(() => {
+      const seed = providers.server.requests.length;
+      if (seed === 4) (context.stop(), held.open());
+      return [held, image(png({ seed, width: 200, height: 200 }))];
+    });
+    const output = await viaProvider({ prompt: 'fox', count: 8, size: '100x100' });
+    assert.deepEqual(mediaOf(output).map(({ width }) => width), [100, 100, 100, 100]);
+    assert.deepEqual([providers.server.requests.length, output.paidPictures], [4, 4]);
   });
 
   it("keeps a speech model's audio as it is", async () => {
