@@ -10,7 +10,7 @@ import { sourceTypeOf } from '../library/lineage';
 import { newMediaId } from '../log/ids';
 import type { LinkPart, MediaPart, MediaRecord, Original, Step, UnsavedPart } from '../log/media';
 import type { ModelProfile, ReplyEvent } from '../providers/model';
-import { factsOf, transparencyOf } from './file-facts';
+import { factsOf, lossesOf, transparencyOf } from './file-facts';
 import { hasSizeAndFormat, KEY_COLORS, type SavedOptions } from './image-options';
 
 export type DeliveredMedia = Extract<ReplyEvent, { type: 'media' | 'link' }>;
@@ -43,7 +43,6 @@ export interface GenerationRequest {
 export interface GenerationContext {
   imaging: Imaging;
   diagnostics: Diagnostics;
-  signal?: AbortSignal;
   keep: (item: IncomingMedia) => Promise<KeptMedia>;
 }
 
@@ -149,6 +148,7 @@ export class Generation {
       : await this.sized(whole, options).catch(
           failed('The size or format that was asked for could not be met.'),
         );
+    if (sized) notices.push(...lossesOf(sized.file, 'the picture'));
     if (sized && whole.item.isPastedBack) {
       notices.push(
         'In that size or format, the pixels outside the area are no longer exactly those of the source.',

@@ -130,7 +130,9 @@ function editInstruction({ tools }: ModelProfile, isFullSize: boolean): string {
   const instruction = tools
     ? 'If the message asks for a change, edit this picture, with its id as a source'
     : 'Edit this picture';
-  return isFullSize ? `${instruction}. It is shown as it was made, before it was sized:` : `${instruction}:`;
+  return isFullSize
+    ? `${instruction}. It is shown at the resolution that it was made at:`
+    : `${instruction}:`;
 }
 
 function pictureParts(

@@ -7,7 +7,8 @@ import { completeSize } from '../imaging/geometry';
 import { pixelWork } from '../imaging/image-worker';
 import type { Area, AreaInput, EncodedImage, FitOptions, Region, Size } from '../imaging/types';
 import type { ImageOptions, ImagePart, ModelProfile, ModelRequest, Quality } from '../providers/model';
-import { assertNotExcluded, fullBytesOf, openSource, type Source } from './media-source';
+import { openFullPicture } from './full-picture';
+import { assertNotExcluded, openSource, type Source } from './media-source';
 import type { ToolContext } from './tool';
 
 const MODEL_FORMATS = ['png', 'jpeg', 'webp'] as const;
@@ -114,7 +115,7 @@ async function fitSources(
       edited = { source: { bytes, label }, area, input: await pixelWork(label, work, signal) };
       tiles = [edited.input.image];
     } else {
-      const full = await fullBytesOf(context, source);
+      const full = (await openFullPicture(context, source))?.bytes ?? bytes;
       ({ tiles } = await pixelWork(label, () => imaging.fit(full, options, signal), signal));
     }
     images.push(...tiles);

@@ -1,3 +1,4 @@
+import type { Generation } from '../generation/generation';
 import type { Entry } from '../log/entries';
 import type { Meter } from '../providers/meter';
 import { type Model, type ModelRequest, ProviderError } from '../providers/model';
@@ -7,6 +8,8 @@ import { record, type TurnContext, type TurnEvent } from './driver';
 export interface Requesting extends Pick<TurnContext, 'history' | 'signal'> {
   model: Model;
   meter: Meter;
+  /** For a gateway that paints even when it is asked for text alone. */
+  generation?: Generation;
 }
 
 /** It holds nothing of the session, so only an outage or the account can make it fail. */
@@ -79,7 +82,7 @@ export class OutageCheck {
 
   /**
    * Takes the place of a repeat that could be billed for a second picture: the request goes as text only, and its
-   * reply is dropped, since that is not what the user asked for. Throws `error` unless it fails too.
+   * text is dropped, since that is not what the user asked for. Throws `error` unless it fails too.
    */
   async *confirm(error: ProviderError, request: Omit<ModelRequest, 'pictures'>): AsyncGenerator<TurnEvent> {
     const again = yield* probe(this.context, { ...request, pictures: 'none' });
@@ -96,12 +99,14 @@ async function* assertUp(context: Requesting): AsyncGenerator<TurnEvent> {
 
 /** Makes a request only to see whether it goes through, and resolves to its failure. */
 async function* probe(
-  { model, meter, signal }: Requesting,
+  { model, meter, signal, generation }: Requesting,
   request: ModelRequest,
 ): AsyncGenerator<TurnEvent, ProviderError | undefined> {
   try {
-    const reply = meter.stream(model, { ...request, once: true }, signal);
-    while (!(await reply.next()).done);
+    for await (const event of meter.stream(model, { ...request, once: true }, signal)) {
+      const kept = (event.type === 'media' || event.type === 'link') && (await generation?.keep(event));
+      if (kept) yield record({ type: 'reply', part: kept.part });
+    }
     return undefined;
   } catch (error) {
     if (error instanceof ProviderError) return error;

@@ -5,6 +5,7 @@ import { unlessAborted } from '../base/waiting';
 import { type DeliveredMedia, Generation } from '../generation/generation';
 import { assertDiskRoom, receiveReply } from '../generation/paid-request';
 import { withChosenOptions } from '../generation/reply-options';
+import { shownPartOf } from '../generation/shown-part';
 import { base64Spans, elideBase64 } from '../imaging/base64';
 import { pixelWork } from '../imaging/image-worker';
 import type { Originals } from '../library/originals';
@@ -58,7 +59,9 @@ interface Reply {
 /** One request and its reply. A request that fails for what it holds goes down the recovery ladder. */
 export async function* runStep(turn: ModelTurn, isFirst: boolean): AsyncGenerator<TurnEvent, Reply> {
   const { profile } = turn.model;
-  const requesting = { ...turn, meter: turn.effects.meter };
+  const { toolContext, effects, prompt } = turn;
+  const generation = new Generation({ ...toolContext, ...effects }, { profile, prompt: prompt.text, parents: [] });
+  const requesting = { ...turn, meter: effects.meter, generation };
   const isUp = isFirst && (yield* OutageCheck.afterTimeout(requesting));
   const compacting = { ...requesting, isUp };
   const { branch } = turn.history();
@@ -89,7 +92,8 @@ export async function* runStep(turn: ModelTurn, isFirst: boolean): AsyncGenerato
       if (!(error instanceof ProviderError) || !reply.wasSent || reply.hasOutput) throw error;
       ladder.mayHaveBeenBilled ||= !error.wasTurnedAway || error.kind === 'timeout';
       if (!profile.readsHistory && ladder.mayHaveBeenBilled) {
-        if (outage.followsFailure && causeOf(error) === 'unknown') yield record(...noticeEntries([pinAdvice(plan)]));
+        if (outage.followsFailure && causeOf(error) === 'unknown')
+          yield record(...noticeEntries([pinAdvice(plan)]));
         throw error;
       }
       const namesFiles = imagesIn(plan.messages).some(({ fileId }) => fileId !== undefined);
@@ -129,7 +133,9 @@ export async function* runStep(turn: ModelTurn, isFirst: boolean): AsyncGenerato
 /** A model that only makes pictures has no free request that could show whether a pin is at fault. */
 function pinAdvice({ shown }: Plan): string | undefined {
   const pins = shown.filter(({ pinned }) => pinned).map(({ media }) => oneLine(media.name, 80));
-  return pins.length > 0 ? `If the provider is well, a pinned picture may be the cause. Unpin ${pins.join(', ')} to go without.` : undefined;
+  return pins.length > 0
+    ? `If the provider is well, a pinned picture may be the cause. Unpin ${pins.join(', ')} to go without.`
+    : undefined;
 }
 
 async function makePlan(turn: ModelTurn, trial?: Restrictions): Promise<Plan> {
@@ -150,15 +156,11 @@ async function fitPictures(
   const fitted = new Map<string, Copy>();
   const fitting = async () => {
     for (const { key, media, role, fit } of copiesWanted(input)) {
-      // An edit starts from the picture at its full size, unless an area of this very copy is marked.
-      const full =
-        role === 'source' &&
-        !prompt.area &&
-        media.full &&
-        (await originals.has(media.full).catch(() => false))
-          ? media.full
-          : media;
-      if (!signal.aborted) fitted.set(key, await copies.copyOf(originals, full, fit));
+      // An edit starts from what the picture shows, at its full resolution, unless an area of this very copy is marked.
+      const part = role === 'source' && !prompt.area ? shownPartOf(media) : undefined;
+      const isThere = part && (await originals.has(part.full).catch(() => false));
+      const [original, crop] = isThere ? [part.full, part.isWhole ? undefined : part.region] : [media];
+      if (!signal.aborted) fitted.set(key, await copies.copyOf(originals, original, { ...fit, crop }));
     }
   };
   // Stop does not wait for a huge picture to be fitted.

@@ -134,7 +134,10 @@ describe('tool calls from other agents', () => {
     held.open();
     const { late, history } = await onlySession();
     await late.settled();
-    assert.deepEqual(mediaOf(history).map(({ path }) => path), ['generated-media/fox.png']);
+    assert.deepEqual(
+      mediaOf(history).map(({ path }) => path),
+      ['generated-media/fox.png'],
+    );
   });
 
   it('start a new session when theirs was deleted', async () => {

@@ -97,7 +97,10 @@ const change = fc.record({
 const outage = fc.record({
   startsAfter: fc.constantFrom(0, 0, 0, 1, 2),
   length: fc.integer({ min: 1, max: 9 }),
-  answers: fc.array(fc.constantFrom('drop', 401, 402, 403, 408, 429, 499, 500, 502, 503, 529), { minLength: 1, maxLength: 2 }),
+  answers: fc.array(fc.constantFrom('drop', 401, 402, 403, 408, 429, 499, 500, 502, 503, 529), {
+    minLength: 1,
+    maxLength: 2,
+  }),
   reply: fc.constantFrom('text', 'picture', 'view_media'),
 });
 
@@ -209,7 +212,13 @@ class Trial {
     const isOverLimit =
       request.imageCount > images || request.bytes > bytes || estimateTokens(request) > tokens;
     const { turnsAway, distortion, ending, endsBeforeOutput } = this.faults.shift() ?? {};
-    const turnedAway = this.script ? undefined : this.isDown ? this.plan.outage : isOverLimit ? overLimit : turnsAway;
+    const turnedAway = this.script
+      ? undefined
+      : this.isDown
+        ? this.plan.outage
+        : isOverLimit
+          ? overLimit
+          : turnsAway;
     const failure = this.script?.shift();
 
     this.action.mark ??= `for ${++this.count}`;
@@ -291,7 +300,7 @@ class Trial {
       const fork = await this.window.sessions.fork(this.session);
       const before = fork.history.entries.length;
       this.script = script;
-      for (let revises; ; ) {
+      for (let revises; ;) {
         const wasWell = script.length === 0;
         this.action = { reply, mark: `for ${++this.count}` };
         this.answered.length = 0;

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Catalogue } from '../../../src/library/catalogue';
 import { mediaOf } from '../../../src/log/turns';
 import { Studio } from '../../support/cleanup';
-import { decode, jpeg, png } from '../../support/images';
+import { decode, jpeg, pixelAt, png } from '../../support/images';
 import { distort, gate, image, MODELS, text, toolCall } from '../../support/provider';
 import { startRawServer } from '../../support/provider/client';
 import { DISTORTIONS } from '../../support/provider/faults';
@@ -40,7 +40,7 @@ describe('what a provider delivers', () => {
       assert.deepEqual(await session.project.store.held.all(), []);
     });
 
-    it('is what an edit starts from, by the tool and by the composer', async () => {
+    it('gives an edit the part that it shows, at full resolution, by the tool and by the composer', async () => {
       const { session, turn } = await icon();
       const [{ id, path }] = turn.media;
       for (const source of [id, path]) {
@@ -48,10 +48,10 @@ describe('what a provider delivers', () => {
           .reply(toolCall('generate_image', { prompt: 'Bluer', sources: [source] }))
           .reply(image(small));
         await send(session, 'Bluer');
-        assert.ok(world.server.requests.at(-2).images[0].bytes.equals(delivered));
+        assert.equal(sizeOf(world.server.requests.at(-2).images[0]), '1024x1024');
       }
       await send(session, 'Redder', { sources: [id], model: MODELS.geminiImage });
-      assert.ok(world.server.lastRequest.images[0].bytes.equals(delivered));
+      assert.equal(sizeOf(world.server.lastRequest.images[0]), '1024x1024');
     });
 
     it('is what an export starts from, and an export of that export', async () => {
@@ -62,8 +62,11 @@ describe('what a provider delivers', () => {
       };
       const copy = await save({ source: turn.media[0].id, path: 'a.webp' });
       assert.equal(sizeOf(copy), '64x64');
-      await save({ source: copy.id, path: 'whole.png', size: '1536x1024' });
-      assert.ok(inFolder('whole.png').equals(delivered));
+      await save({ source: copy.id, path: 'whole.png', size: '1024x1024' });
+      assert.deepEqual(
+        pixelAt(decode(inFolder('whole.png')), 0, 1023),
+        pixelAt(decode(delivered), 256, 1023),
+      );
     });
 
     it('is excluded with its copy', async () => {

@@ -40,7 +40,11 @@ describe('an outage', () => {
       for (const prompt of ['Now?', 'And now?'])
         assert.deepEqual(await counted(() => send(session, prompt)), { kind, notices: [], requests });
       answerWith(text('Fine.'));
-      assert.deepEqual(await counted(() => send(session, 'Again')), { kind: undefined, notices: [], requests: 1 });
+      assert.deepEqual(await counted(() => send(session, 'Again')), {
+        kind: undefined,
+        notices: [],
+        requests: 1,
+      });
       assert.deepEqual([widthsSent(), refusalsIn(session)], [[101], []]);
     });
   }
@@ -152,7 +156,12 @@ describe('an outage', () => {
     await appendTo(session, [
       ...turn({ unconfirmed: 'no-pictures' }),
       ...turn({}),
-      { type: 'cut', withheld: [{ entryId, mediaId: id, reason: 'rejected' }], restored: [], droppedThinking: [] },
+      {
+        type: 'cut',
+        withheld: [{ entryId, mediaId: id, reason: 'rejected' }],
+        restored: [],
+        droppedThinking: [],
+      },
     ]);
     await send(session, 'And now?');
     assert.deepEqual([widthsSent(), learnedLimits(session.history.entries, MODELS.chat)], [[101], undefined]);

@@ -34,14 +34,20 @@ describe('Stop, after a paid request has left', () => {
       assert.match(notices(session), /already been sent/);
       held.open();
       await session.late.settled();
-      assert.deepEqual(mediaOf(session.history).map(({ path, prompt }) => [path, prompt]), [['fox.png', 'A fox']]);
+      assert.deepEqual(
+        mediaOf(session.history).map(({ path, prompt }) => [path, prompt]),
+        [['fox.png', 'A fox']],
+      );
       assert.equal(decode(readFileSync(join(world.machine.folder, 'fox.png'))).width, 32);
       assert.deepEqual([world.server.requests.length, await session.project.store.held.all()], [2, []]);
     });
   }
 
   it('tells the model of a call that goes on, and counts its price once', async () => {
-    const models = { talker: { price: { input: 0, output: 0 } }, painter: { kind: 'images', price: { image: 0.04 } } };
+    const models = {
+      talker: { price: { input: 0, output: 0 } },
+      painter: { kind: 'images', price: { image: 0.04 } },
+    };
     world.window.providers = { 'test-chat': { ...world.server.settings['test-chat'], models } };
     world.window.settings.imageModel = 'test-chat/painter';
     world.server.reply(toolCall('generate_image', { prompt: 'A fox' }));
@@ -51,7 +57,10 @@ describe('Stop, after a paid request has left', () => {
     await session.late.settled();
     assert.deepEqual(costIn(session.history.entries), { usd: 0.04 });
     await send(session, 'And?');
-    assert.match(world.server.lastRequest.text, /Do not ask for it again[^]*saved as generated-media\/fox\.png/);
+    assert.match(
+      world.server.lastRequest.text,
+      /Do not ask for it again[^]*saved as generated-media\/fox\.png/,
+    );
   });
 
   it('says so when that request fails', async () => {
@@ -64,8 +73,13 @@ describe('Stop, after a paid request has left', () => {
   it('lets a model with tools finish a picture that it has begun, and no mere text', async () => {
     const session = await world.window.session(MODELS.responses);
     const held = gate();
-    world.server.reply(text('Well'), stall()).reply(draft(png({ width: 64, height: 64 })), held, image(picture));
-    for (const isUnderWay of [() => session.activity.doing?.type === 'text', () => session.activity.drawing]) {
+    world.server
+      .reply(text('Well'), stall())
+      .reply(draft(png({ width: 64, height: 64 })), held, image(picture));
+    for (const isUnderWay of [
+      () => session.activity.doing?.type === 'text',
+      () => session.activity.drawing,
+    ]) {
       assert.equal(session.late.arePending, false);
       const sending = send(session, 'A fox');
       await until(session, isUnderWay);

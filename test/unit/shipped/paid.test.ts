@@ -16,7 +16,8 @@ describe('what the program pays for', function () {
   let server: ScriptedProvider;
   const configure = (settings = {}) =>
     program.configure({ providers: server.settings, imageModel: MODELS.images, ...settings });
-  const listed = async () => JSON.parse((await program.run('list', '--json')).stdout).media.map(({ path }) => path);
+  const listed = async () =>
+    JSON.parse((await program.run('list', '--json')).stdout).media.map(({ path }) => path);
   function heldBack() {
     const held = gate();
     server.reply(held, image(picture));
@@ -32,7 +33,10 @@ describe('what the program pays for', function () {
 
   it('arrives and is listed after the client has cancelled, while other calls go on', async () => {
     const [client, held, cancel] = [await program.connect(), heldBack(), new AbortController()];
-    const call = client.callTool({ name: 'generate_image', arguments: { prompt: 'A fox' } }, { signal: cancel.signal });
+    const call = client.callTool(
+      { name: 'generate_image', arguments: { prompt: 'A fox' } },
+      { signal: cancel.signal },
+    );
     await held.reached;
     cancel.abort();
     await assert.rejects(call);
@@ -48,7 +52,11 @@ describe('what the program pays for', function () {
     const { stdin } = running.child;
     const clientInfo = { name: 'test', version: '1' };
     for (const message of [
-      { id: 1, method: 'initialize', params: { protocolVersion: '2025-06-18', capabilities: {}, clientInfo } },
+      {
+        id: 1,
+        method: 'initialize',
+        params: { protocolVersion: '2025-06-18', capabilities: {}, clientInfo },
+      },
       { method: 'notifications/initialized' },
       { id: 2, method: 'tools/call', params: { name: 'generate_image', arguments: { prompt: 'A fox' } } },
     ])
@@ -105,7 +113,10 @@ describe('what the program pays for', function () {
     configure({ storageLocation: disk });
     const command = [process.execPath, cliIn(await projectWithEasel()), 'generate', 'A fox'];
     const place = { cwd: program.folder, env: { ...bareEnvironment(program.home), ...server.env } };
-    await assert.rejects(promisify(execFile)('unshare', [...onSmallDisk, ...command], place), /store is too full/);
+    await assert.rejects(
+      promisify(execFile)('unshare', [...onSmallDisk, ...command], place),
+      /store is too full/,
+    );
     assert.deepEqual(server.requests, []);
   });
 });

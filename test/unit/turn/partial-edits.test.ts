@@ -170,7 +170,8 @@ describe('generate_image', () => {
     after(() => files.close());
     world.window.providers = { links: { api: 'openai-chat', baseUrl: `${files.url}/v1` } };
     const model = (world.window.settings.imageModel = 'links/gpt-image-2');
-    const mask = '<rect width="1280" height="800"/><rect x="900" y="560" width="380" height="240" fill="white"/>';
+    const mask =
+      '<rect width="1280" height="800"/><rect x="900" y="560" width="380" height="240" fill="white"/>';
     writeFileSync(inFolder('mask.png'), await drawn(1280, 800, mask).png().toBuffer());
     const first = await world.window.session(MODELS.anthropic);
     const sources = [(await first.addImage(fileOfBytes('source.jpg', source))).id];
@@ -187,7 +188,8 @@ describe('generate_image', () => {
     for (const { id } of parts.filter(({ type }) => type === 'link')) await session.retryDownload(id);
     const edits = mediaOf(session.history).slice(1);
     assert.equal(edits.length, 3);
-    for (const { path } of edits) await assertChangedOnly(readFileSync(inFolder(path)), inRegion, [1100, 700]);
+    for (const { path } of edits)
+      await assertChangedOnly(readFileSync(inFolder(path)), inRegion, [1100, 700]);
   });
 
   describe('with a transparent background, from a model that has none', () => {

@@ -209,9 +209,15 @@ describe('spending', () => {
 
     it('is read from text too, as are the other limits', () => {
       const limitOf = (value) => settingsOf({ 'spending.dailyLimit': value }).dailyLimit;
-      for (const value of [0.3, '0.30', ' $0.30 ', '0,30', '.3', '0.30 USD', '0,3 $']) assert.equal(limitOf(value), 0.3);
+      for (const value of [0.3, '0.30', ' $0.30 ', '0,30', '.3', '0.30 USD', '0,3 $'])
+        assert.equal(limitOf(value), 0.3);
       assert.deepEqual(['0', '', null].map(limitOf), [0, undefined, undefined]);
-      const { stepLimit, budget, spendingProblem } = settingsOf({ 'tools.stepLimit': '5', 'budget.images': '2', 'spending.dailyLimit': null, model: null });
+      const { stepLimit, budget, spendingProblem } = settingsOf({
+        'tools.stepLimit': '5',
+        'budget.images': '2',
+        'spending.dailyLimit': null,
+        model: null,
+      });
       assert.deepEqual([stepLimit, budget.images, spendingProblem], [5, 2, undefined]);
     });
 

@@ -133,7 +133,7 @@ describe('easel.uploadOnce', () => {
     [400, 'This model does not support image input.'],
     [400, 'prompt is too long'],
     [413, 'Request too large'],
-    [401, '画像を処理できません'],
+    [422, '画像を処理できません'],
     [500, 'Nope.'],
   ] as const) {
     it(`falls back to bytes after ${status} "${message}"`, async () => {
@@ -174,7 +174,7 @@ describe('easel.uploadOnce', () => {
       assert.equal((await send(session, 'Again.')).outcome, 'done');
       assert.deepEqual(
         world.server.requests.map(({ asksForPictures }) => asksForPictures),
-        [true, true, false],
+        [true, true, false, false, false, false],
       );
       assert.deepEqual([isNamed(world.server.lastRequest), lessons(session)], [[false], []]);
     });

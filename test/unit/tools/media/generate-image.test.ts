@@ -204,11 +204,17 @@ describe('generate_image', () => {
     const held = gate();
     providers.server.respond(() => {
       const seed = providers.server.requests.length;
-      if (seed === 4) (context.stop(), held.open());
+      if (seed === 4) {
+        context.stop();
+        held.open();
+      }
       return [held, image(png({ seed, width: 200, height: 200 }))];
     });
     const output = await viaProvider({ prompt: 'fox', count: 8, size: '100x100' });
-    assert.deepEqual(mediaOf(output).map(({ width }) => width), [100, 100, 100, 100]);
+    assert.deepEqual(
+      mediaOf(output).map(({ width }) => width),
+      [100, 100, 100, 100],
+    );
     assert.deepEqual([providers.server.requests.length, output.paidPictures], [4, 4]);
   });
 
