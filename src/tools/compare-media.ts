@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
-import { formatShare } from '../base/units';
+import { formatShare, plural } from '../base/units';
 import { pixelWork } from '../imaging/image-worker';
-import type { ChangedRegion, Comparison } from '../imaging/comparison';
+import type { ChangedRegion, ComparedFrames, Comparison, Playback } from '../imaging/comparison';
 import type { Color } from '../imaging/types';
 import { sourceArgument } from './media-arguments';
 import { assertNotExcluded, keepSources, openSource } from './media-source';
@@ -49,21 +49,64 @@ export const compareMedia = defineTool({
 });
 
 function report(comparison: Comparison, share: number): string {
-  const { width, height, differing, regions, moreRegions } = comparison;
-  const verdict =
-    differing === 0
-      ? `No pixels differ (0% of ${width}x${height}).`
-      : `${formatShare(share)} of the pixels differ (${differing} of ${width}x${height}).`;
+  const { differing, regions, moreRegions, frames } = comparison;
   return [
-    verdict,
+    verdict(comparison, share),
+    ...(frames ? frameNotes(frames) : []),
     scalingNote(comparison),
     ...sizeNotes(comparison),
     ...regions.map((region, index) => `${index + 1}. ${describe(region)}`),
     moreRegions > 0 && `And ${moreRegions} smaller.`,
+    ...toleranceNotes(comparison),
     differing > 0 && 'The picture shows a in grey, differences in red, and what only one image has in amber.',
   ]
     .filter(Boolean)
     .join('\n');
+}
+
+function verdict({ width, height, differing, tolerated, isLossy }: Comparison, share: number): string {
+  const size = `${width}x${height}`;
+  if (differing > 0) return `${formatShare(share)} of the pixels differ (${differing} of ${size}).`;
+  if (!tolerated.faint && tolerated.onEdges === 0) return `No pixels differ (0% of ${size}).`;
+  // Nothing but the colours themselves can explain that.
+  if (!isLossy && tolerated.onEdges === 0) return `Colours differ slightly, within the tolerance (${size}).`;
+  return `No pixels differ beyond the tolerance (0% of ${size}).`;
+}
+
+function toleranceNotes({ tolerated: { faint, onEdges }, isLossy }: Comparison): string[] {
+  const notes: string[] = [];
+  if (faint) {
+    const { pixels, levels, shade } = faint;
+    const example = shade ? `, such as ${inEach(shade.colors)} at x ${shade.x}, y ${shade.y}` : '';
+    const cause = isLossy ? ' Compression can do that.' : '';
+    notes.push(`Tolerated: ${pixels} px that are off by up to ${levels} of 255${example}.${cause}`);
+  }
+  if (onEdges > 0)
+    notes.push(
+      `Tolerated: ${onEdges} px on edges, as antialiasing${isLossy ? ' or the noise of compression' : ''}.`,
+    );
+  return notes;
+}
+
+function frameNotes({ playbacks: [a, b], timing, compared, differing, shown }: ComparedFrames): string[] {
+  const timingNote = {
+    same: '',
+    different: ' Their timing differs.',
+    'the only difference': ' Only their timing differs.',
+  };
+  const isStill = a.frames === 1 || b.frames === 1;
+  return [
+    `a is ${describePlayback(a)}. b is ${describePlayback(b)}.${isStill ? '' : timingNote[timing]}`,
+    differing === 0
+      ? `All ${compared} pairs of frames were compared.`
+      : `Of ${compared} pairs of frames, ${differing} ${differing === 1 ? 'differs' : 'differ'}. The figures and the picture ` +
+        `are of the pair that differs most: frame ${shown[0] + 1} of a and frame ${shown[1] + 1} of b.`,
+  ];
+}
+
+function describePlayback({ frames, durationMs, loops }: Playback): string {
+  if (frames === 1) return 'a still picture';
+  return `${frames} frames in ${durationMs} ms, played ${loops === 0 ? 'for ever' : plural(loops, 'time')}`;
 }
 
 function scalingNote({ factors }: Comparison): string | undefined {
@@ -71,7 +114,7 @@ function scalingNote({ factors }: Comparison): string | undefined {
   if (factor === 1) return undefined;
   const [wide, narrow] = factors[0] === factor ? ['a', 'b'] : ['b', 'a'];
   const advice = Number.isInteger(2 * factor)
-    ? 'A text that is one pixel off, or a shade lighter, can go unnoticed: for that, compare at one resolution.'
+    ? 'Small text that is one pixel off, a shade lighter, or has a comma for a full stop can go unnoticed: for that, compare at one resolution.'
     : 'If they show one page, capture it at the same width.';
   return `${wide} was scaled down ${Number(factor.toFixed(3))} times, and all figures are in pixels of ${narrow}. ${advice}`;
 }
@@ -88,12 +131,14 @@ function sizeNotes({ sizes: [a, b] }: Comparison): string[] {
 
 function describe({ x, y, width, height, pixels, colors, moved }: ChangedRegion): string {
   const place = `x ${x}, y ${y}, ${width}x${height}`;
-  if (!moved) return `${place}: ${pixels} px, mostly ${hex(colors[0])} in a and ${hex(colors[1])} in b`;
+  if (!moved) return `${place}: ${pixels} px, mostly ${inEach(colors)}`;
   const way = (by: number, forth: string, back: string) =>
     by !== 0 && `${Math.abs(by)} px ${by > 0 ? forth : back}`;
   const ways = [way(moved.x, 'right', 'left'), way(moved.y, 'down', 'up')].filter(Boolean);
   return `${place}: only moved, in b by ${ways.join(' and ')}`;
 }
+
+const inEach = ([a, b]: readonly [Color, Color]) => `${hex(a)} in a and ${hex(b)} in b`;
 
 function hex(color: Color): string {
   if (color[3] === 0) return 'transparent';

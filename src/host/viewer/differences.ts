@@ -50,19 +50,38 @@ export class Differences {
   }
 }
 
-function summaryOf({ differing, width, height, factors, regions }: Comparison, a: string, b: string): string {
+function summaryOf(comparison: Comparison, a: string, b: string): string {
+  const { differing, tolerated, factors, regions, frames } = comparison;
   const [wide, narrow] = factors[0] > factors[1] ? [a, b] : [b, a];
 
   const sentences = [
-    differing === 0
-      ? vscode.l10n.t('No pixels differ.')
-      : vscode.l10n.t(
-          '{0} of the pixels differ ({1}).',
-          formatShare(differing / (width * height)),
-          differing.toLocaleString(),
-        ),
+    verdictOf(comparison),
     regions.some(({ moved }) => moved) && vscode.l10n.t('Some of that has only moved.'),
+    frames && differing === 0 && vscode.l10n.t('All frames were compared.'),
+    frames &&
+      frames.differing > 0 &&
+      vscode.l10n.t(
+        'The frames that differ most are shown: {0} of {1}, and {2} of {3}.',
+        frames.shown[0] + 1,
+        a,
+        frames.shown[1] + 1,
+        b,
+      ),
+    frames && frames.timing !== 'same' && vscode.l10n.t('Their timing differs.'),
+    tolerated.faint &&
+      vscode.l10n.t('Colours that are off by up to {0} of 255 are tolerated.', tolerated.faint.levels),
+    tolerated.onEdges > 0 && vscode.l10n.t('Noise on edges is tolerated.'),
     factors[0] !== factors[1] && vscode.l10n.t('{0} is scaled down to match {1}.', wide, narrow),
   ];
   return sentences.filter(Boolean).join(' ');
+}
+
+function verdictOf({ differing, width, height, tolerated }: Comparison): string {
+  if (differing > 0) {
+    const share = formatShare(differing / (width * height));
+    return vscode.l10n.t('{0} of the pixels differ ({1}).', share, differing.toLocaleString());
+  }
+  return tolerated.faint || tolerated.onEdges > 0
+    ? vscode.l10n.t('No pixels differ beyond the tolerance.')
+    : vscode.l10n.t('No pixels differ.');
 }

@@ -1,23 +1,24 @@
+import type { ComparedFrames, Comparison } from '../comparison';
 import { scaled } from '../geometry';
-import { isLossy } from '../media-types';
-import type { Comparison } from '../comparison';
-import { ImageError, type NamedBytes, type Pixels, type Region, type Size } from '../types';
-import { changedRegions } from './changed-regions';
-import { differingPixels, PicturePair } from './difference';
+import { ImageError, type NamedBytes } from '../types';
 import { encode } from './encode';
-import { filled } from './pixels';
 import { openSource } from './open';
-import type { FileSource } from './source';
+import type { Animation, FileSource } from './source';
+import { changedRegions } from './comparing/changed-regions';
+import { type Difference, differenceOf } from './comparing/difference';
+import { drawDifferences } from './comparing/drawing';
+import { hasSameTiming, type Moment, momentsInTime, playbackOf } from './comparing/moments';
+import { noiseOf } from './comparing/noise';
+import { type Detail, PicturePair } from './comparing/picture-pair';
+import { factorsOf, readScaled } from './comparing/scaling';
+import { toleratedIn } from './comparing/tolerated';
 
 const MAX_REGIONS = 6;
 const MAX_COMPARED_PIXELS = 64_000_000;
 
-/** The pixel densities that mockups and screenshots come in. */
-const DENSITIES = [1, 1.5, 2, 3, 4];
-
 /** `maxPixels` bounds the picture of the differences. */
 export async function compare(a: NamedBytes, b: NamedBytes, maxPixels: number): Promise<Comparison> {
-  const sources = await Promise.all([openSource(a), openSource(b)]);
+  const sources = await Promise.all([openWhole(a), openWhole(b)]);
   const factors = factorsOf(...sources);
   const sizes = [scaled(sources[0], 1 / factors[0]), scaled(sources[1], 1 / factors[1])] as const;
   const whole = {
@@ -33,105 +34,88 @@ export async function compare(a: NamedBytes, b: NamedBytes, maxPixels: number): 
     );
   }
 
-  const [first, second] = await Promise.all([readAt(sources[0], factors[0]), readAt(sources[1], factors[1])]);
-  const pair = new PicturePair(first, second, factors[0] !== factors[1]);
-  const mask = differingPixels(
-    pair,
-    sources.some(({ file }) => isLossy(file.mimeType)),
-  );
-  const { regions, count, pixels } = changedRegions(pair, mask);
+  const [frameOfA, frameOfB] = await Promise.all([
+    readScaled(sources[0], factors[0]),
+    readScaled(sources[1], factors[1]),
+  ]);
+  const noises = [noiseOf(sources[0].file), noiseOf(sources[1].file)] as const;
+  const pairAt = (moment: Moment) => {
+    const [first, second] = [frameOfA(moment[0]), frameOfB(moment[1])];
+    const detail: Detail | undefined = first.detail
+      ? { ...first.detail, side: 0 }
+      : second.detail && { ...second.detail, side: 1 };
+    return new PicturePair(first.picture, second.picture, noises, detail);
+  };
+  const { worst, frames } = compareFrames(sources[0].animation, sources[1].animation, pairAt);
+  const { pair, difference } = worst;
+
+  const { regions, count } = changedRegions(pair, difference.mask);
   const largest = regions.slice(0, MAX_REGIONS);
   const unmatched = whole.width * whole.height - pair.width * pair.height;
   const step = Math.ceil(Math.sqrt((whole.width * whole.height) / maxPixels));
+  const drawing = drawDifferences(whole, pair, difference.mask, largest, step);
   return {
     ...whole,
     sizes,
     factors,
-    differing: pixels + unmatched,
+    isLossy: pair.noise !== undefined,
+    differing: difference.differing + unmatched,
+    tolerated: toleratedIn(pair, difference),
     regions: largest,
     moreRegions: count - largest.length,
-    picture: await encode([draw(whole, pair, mask, largest, step)], { format: 'png', purpose: 'quick' }),
+    frames: sources.some(({ animation }) => animation) ? frames : undefined,
+    picture: await encode([drawing], { format: 'png', purpose: 'quick' }),
   };
 }
 
-/** How many of each picture's pixels go into one that is compared. The narrower picture is taken as it is. */
-function factorsOf(a: Size, b: Size): [number, number] {
-  const [wide, narrow] = a.width >= b.width ? [a, b] : [b, a];
-  const ratio = wide.width / narrow.width;
-  const hasSameShape = Math.abs(wide.height / ratio - narrow.height) <= 1;
-  // An element that is a few pixels too wide should show as that, and not blur everything else.
-  const density = DENSITIES.find((each) => Math.abs(ratio / each - 1) <= (hasSameShape ? 0.01 : 0.12));
-  const factor = density ?? ratio;
-  return wide === a ? [factor, 1] : [1, factor];
+/** The first page of a TIFF, or the first frame of an AVIF, would say nothing about the rest. */
+async function openWhole(input: NamedBytes): Promise<FileSource> {
+  const source = await openSource(input);
+  if (!source.pages || source.animation) return source;
+  throw new ImageError(
+    `holds ${source.pages.count} pictures, which cannot be compared at once. Save one with frame, and compare that`,
+    { subject: input.label },
+  );
 }
 
-async function readAt(source: FileSource, factor: number): Promise<Pixels> {
-  const size = scaled(source, 1 / factor);
-  if (factor === 1 || !Number.isInteger(factor) || source.isVector)
-    return source.read({ size, kernel: 'linear' });
-  return averaged(await source.read(), size, factor);
-}
-
-/** Unlike libvips' kernels, a plain mean leaves an edge that lies between two pixels hard. */
-function averaged({ width, height, rgba }: Pixels, size: Size, factor: number): Pixels {
-  const result = new Uint8ClampedArray(size.width * size.height * 4);
-  for (let y = 0, to = 0; y < size.height; y++) {
-    for (let x = 0; x < size.width; x++, to += 4) {
-      let [red, green, blue, alpha] = [0, 0, 0, 0];
-      for (let row = y * factor; row < (y + 1) * factor; row++) {
-        for (let column = x * factor; column < (x + 1) * factor; column++) {
-          const from = (Math.min(row, height - 1) * width + Math.min(column, width - 1)) * 4;
-          const weight = rgba[from + 3] ?? 0;
-          red += (rgba[from] ?? 0) * weight;
-          green += (rgba[from + 1] ?? 0) * weight;
-          blue += (rgba[from + 2] ?? 0) * weight;
-          alpha += weight;
-        }
-      }
-      result[to] = red / alpha;
-      result[to + 1] = green / alpha;
-      result[to + 2] = blue / alpha;
-      result[to + 3] = alpha / factor ** 2;
-    }
-  }
-  return { ...size, rgba: result };
-}
-
-/** As `PicturePair` holds colours. */
-const [RED, BLUE] = [0xff2020e0 | 0, 0xffe06010 | 0];
-
-/** The first picture in pale grey, what differs in red, the regions framed in blue, and what only one has in amber. */
-function draw(whole: Size, pair: PicturePair, mask: Uint8Array, regions: Region[], step: number): Pixels {
-  const [width, height] = [Math.ceil(whole.width / step), Math.ceil(whole.height / step)];
-  const picture = filled({ width, height }, [255, 200, 90, 255]);
-  const values = new Int32Array(picture.rgba.buffer, picture.rgba.byteOffset, width * height);
-  const set = (x: number, y: number, value: number) => {
-    if (x >= 0 && x < whole.width) values[Math.floor(y / step) * width + Math.floor(x / step)] = value;
+/** Frame by frame where there are as many. If those all match, or there are not, as they play. */
+function compareFrames(
+  a: Animation | undefined,
+  b: Animation | undefined,
+  pairAt: (moment: Moment) => PicturePair,
+) {
+  const playbacks = [playbackOf(a), playbackOf(b)] as const;
+  const isTimedAlike = hasSameTiming(a, b);
+  const inOrder = Array.from({ length: playbacks[0].frames }, (_, index): Moment => [index, index]);
+  const byNumber = playbacks[0].frames === playbacks[1].frames ? compareAt(inOrder, pairAt) : undefined;
+  const { worst, ...counts } =
+    byNumber && (isTimedAlike || byNumber.differing > 0) ? byNumber : compareAt(momentsInTime(a, b), pairAt);
+  const frames: ComparedFrames = {
+    playbacks,
+    ...counts,
+    timing: isTimedAlike ? 'same' : byNumber?.differing === 0 ? 'the only difference' : 'different',
+    shown: worst.moment,
   };
-  for (let y = 0; y < pair.height; y += step) {
-    for (let x = 0; x < pair.width; x += step) {
-      const value = pair.at(0, x, y);
-      const darkness =
-        (765 - (value & 255) - ((value >>> 8) & 255) - ((value >>> 16) & 255)) * (value >>> 24);
-      set(x, y, (255 << 24) | (0x010101 * (255 - Math.round(darkness / 2295))));
-    }
-  }
-  for (const { x, y, width: across, height: down } of regions) {
-    const [left, top, right, bottom] = [
-      x - 3 * step,
-      y - 3 * step,
-      x + across + 2 * step,
-      y + down + 2 * step,
-    ];
-    for (let column = left; column <= right; column++)
-      for (const row of [top, bottom]) set(column, row, BLUE);
-    for (let row = top; row <= bottom; row++) for (const column of [left, right]) set(column, row, BLUE);
-  }
-  for (let y = 0; y < pair.height; y++) {
-    const row = mask.subarray(y * pair.width, (y + 1) * pair.width);
-    const start = Math.floor(y / step) * width;
-    for (let x = row.indexOf(1); x >= 0 && x < row.length; x++)
-      if (row[x]) values[start + ((x / step) | 0)] = RED;
-  }
-  return picture;
+  return { worst, frames };
+}
+
+/** Keeps the pair that differs most or, if none does, the one in which most was tolerated. */
+function compareAt(moments: Moment[], pairAt: (moment: Moment) => PicturePair) {
+  const weightOf = ({ differing, toleratedByLevels, mask }: Difference) =>
+    differing + toleratedByLevels.reduce((sum, count) => sum + count) / (mask.length + 1);
+  let differing = 0;
+  const measure = (moment: Moment) => {
+    const pair = pairAt(moment);
+    const difference = differenceOf(pair);
+    if (difference.differing > 0) differing++;
+    return { moment, pair, difference, weight: weightOf(difference) };
+  };
+  const worst = moments.slice(1).reduce(
+    (most, moment) => {
+      const next = measure(moment);
+      return next.weight > most.weight ? next : most;
+    },
+    measure([0, 0]),
+  );
+  return { worst, compared: moments.length, differing };
 }

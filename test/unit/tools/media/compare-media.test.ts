@@ -121,7 +121,7 @@ describe('compare_media', () => {
 
   it('lines up pictures of different heights, or nearly one width, at their top left', async () => {
     const taller = textOf(await compare(page({}, { height: 400 }), page({}, { scale: 2 })));
-    assert.match(taller, /^25% of[^]*b is 100 px taller than a \(400 against 300\)[^\n]*\nThe picture/m);
+    assert.match(taller, /^25% of[^]*b is 100 px taller than a \(400 against 300\)[^\n]*\nTolerated/m);
     assert.match(
       textOf(await compare(page({}, { width: 396 }))),
       /^1% of.*\nb is 4 px narrower.*\nThe picture/m,

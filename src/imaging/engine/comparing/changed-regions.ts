@@ -1,10 +1,8 @@
 /** Groups differing pixels into regions, and finds those that have only moved. */
-import { sameSize } from '../geometry';
-import type { ChangedRegion } from '../comparison';
-import type { Color, Region } from '../types';
-import { CELL, channelOf, distance, type PicturePair } from './difference';
-
-type Point = readonly [x: number, y: number];
+import { sameSize } from '../../geometry';
+import type { ChangedRegion } from '../../comparison';
+import type { Color, Region } from '../../types';
+import { CELL, colorOf, distance, type PicturePair, type Point, ROUNDING } from './picture-pair';
 
 interface Patch extends Region {
   pixels: number;
@@ -25,11 +23,11 @@ const MAX_SHIFT = { x: 120, y: 300 };
  */
 const MAX_REMAINDER = { text: 0.25, plain: 0.05 };
 
-/** The largest first. `mask` is from `differingPixels`. */
+/** The largest first. `mask` holds 1 for each pixel that differs. */
 export function changedRegions(
   pair: PicturePair,
   mask: Uint8Array,
-): { regions: ChangedRegion[]; count: number; pixels: number } {
+): { regions: ChangedRegion[]; count: number } {
   const patches = patchesOf(pair, mask).sort(byPixels);
   const changed: ChangedRegion[] = [];
   const moves = new Map<Point, ChangedRegion[]>();
@@ -54,8 +52,7 @@ export function changedRegions(
     isOneEdge(parts) ? parts : [{ ...parts.reduce(extend), moved: { x, y } }],
   );
   const regions = [...changed, ...moved].sort(byPixels);
-  const pixels = patches.reduce((sum, patch) => sum + patch.pixels, 0);
-  return { regions, pixels, count: regions.length + Math.max(0, patches.length - MAX_PATCHES) };
+  return { regions, count: regions.length + Math.max(0, patches.length - MAX_PATCHES) };
 }
 
 const byPixels = (one: Patch, other: Patch) => other.pixels - one.pixels;
@@ -132,24 +129,33 @@ function pointsIn({ x, y, width, height }: Region, length: number): Point[] {
   ]);
 }
 
-/** Weighted by how far apart they are, so that the colours of text win over those of its soft edges. */
+/** A pair of colours, give or take compression, that has this share of a region's pixels speaks for it. */
+const MAIN_SHARE = 1 / 3;
+/** One that has less than this is a stray. */
+const STRAY_SHARE = 0.03;
+const MAX_COLOR_PAIRS = 24;
+
+/** What most of the points are in each picture. Text has no such pair, and there its ink wins over its soft edges. */
 function commonestColors(pair: PicturePair, points: Point[]): { colors: [Color, Color]; share: number } {
-  const weights = new Map<string, number>();
-  let best = { weight: 0, a: 0, b: 0 };
+  const counts = new Map<string, { a: number; b: number; count: number }>();
   for (const [x, y] of points) {
     const [a, b] = [pair.at(0, x, y), pair.at(1, x, y)];
-    const weight = (weights.get(`${a} ${b}`) ?? 0) + distance(a, b) ** 2;
-    weights.set(`${a} ${b}`, weight);
-    if (weight > best.weight) best = { weight, a, b };
+    counts.set(`${a} ${b}`, { a, b, count: 1 + (counts.get(`${a} ${b}`)?.count ?? 0) });
   }
-  const colorOf = (value: number): Color => [
-    channelOf(value, 0),
-    channelOf(value, 1),
-    channelOf(value, 2),
-    channelOf(value, 3),
-  ];
-  const count = points.filter(([x, y]) => pair.at(0, x, y) === best.a && pair.at(1, x, y) === best.b).length;
-  return { colors: [colorOf(best.a), colorOf(best.b)], share: count / points.length };
+  const all = [...counts.values()].sort((one, other) => other.count - one.count);
+  const alike = pair.noise ? 4 * ROUNDING : ROUNDING;
+  let best = { a: 0, b: 0, share: 0, weight: -1 };
+  for (const { a, b, count: exactly } of all.slice(0, MAX_COLOR_PAIRS)) {
+    let count = 0;
+    for (const other of all)
+      if (distance(a, other.a) <= alike && distance(b, other.b) <= alike) count += other.count;
+    const share = count / points.length;
+    // The commonest come first, so this is the pair itself and not a noisy copy of it.
+    if (share > MAIN_SHARE) return { colors: [colorOf(a), colorOf(b)], share };
+    const weight = share < STRAY_SHARE ? share : exactly * distance(a, b) ** 2;
+    if (weight > best.weight) best = { a, b, share, weight };
+  }
+  return { colors: [colorOf(best.a), colorOf(best.b)], share: best.share };
 }
 
 /** The shortest first. A few of the patch's pixels rule out nearly all, which is what makes the search quick. */
@@ -173,7 +179,7 @@ function nearShifts(pair: PicturePair, patch: Patch, differing: Point[]): Point[
   return found.sort((one, next) => length(one) - length(next)).slice(0, MAX_CANDIDATES);
 }
 
-/** Bare ground is found again anywhere, and so proves nothing. */
+/** Bare background is found again anywhere, and so proves nothing. */
 function sidesWithContent(pair: PicturePair, { x, y }: Patch, points: Point[]) {
   return ([0, 1] as const).filter((side) =>
     points.some((point) => distance(pair.at(side, ...point), pair.at(side, x - 1, y - 1)) > 8),
