@@ -1,9 +1,8 @@
 import { coveredBy, sameSize, wholeOf } from '../imaging/geometry';
-import type { Region } from '../imaging/types';
 import type { MediaRecord } from '../log/media';
 
 /** The region of its full picture that a sized copy shows. Undefined for any other record. */
-export function shownPartOf({ full, width, height, mimeType }: MediaRecord & { full?: { shown?: Region } }) {
+export function shownPartOf({ full, width, height, mimeType }: MediaRecord) {
   if (!full?.width || !full.height || !width || !height) return undefined;
   const [own, whole] = [
     { width, height },

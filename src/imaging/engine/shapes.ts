@@ -63,13 +63,14 @@ const widthOf = ({ left, right }: Shape) => right - left + 1;
 const heightOf = ({ top, bottom }: Shape) => bottom - top + 1;
 
 /** Compression leaves specks of ink and of background along an edge. */
-export const isSpeck = ({ area, parent }: Shape): boolean => area < Math.max(4, (parent?.area ?? 0) / 500);
+export const isSpeck = ({ area }: Shape): boolean => area < 4;
+const isSlight = (shape: Shape) => isSpeck(shape) || shape.area < (shape.parent?.area ?? 0) / 500;
 
 /**
  * How thick a letter's stroke can be, as a share of its shorter side. It may be thicker in a row of its like, and
  * less so where lines run through its ink, as they do in a drawing.
  */
-const MAX_STROKE = { plain: { alone: 0.4, inRow: 0.6 }, lined: { alone: 0.15, inRow: 0.35 } };
+const MAX_STROKE = { plain: { alone: 0.4, inRow: 0.65 }, lined: { alone: 0.15, inRow: 0.55 } };
 /** Thickness over the longer side. A dot has more than this, and a stroke less. */
 const ROUNDNESS = { pupil: 0.45, hole: 0.3 };
 
@@ -78,18 +79,18 @@ export function letterTest(image: Pixels, all: Shapes): (shape: Shape) => boolea
   const measures = measure(image, all);
   const strokeOf = (shape: Shape) => measures.get(shape)?.thickness ?? 0;
   const roundnessOf = (shape: Shape) => strokeOf(shape) / Math.max(widthOf(shape), heightOf(shape));
-  const inks = all.shapes.filter((shape) => shape.isInk && shape.area >= 4);
+  const inks = all.shapes.filter((shape) => shape.isInk && !isSpeck(shape));
   const areAlike = (a: Shape, b: Shape) =>
     Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) >= Math.max(heightOf(a), heightOf(b)) / 2 - 1 &&
-    Math.abs(strokeOf(a) - strokeOf(b)) <= Math.max(2, strokeOf(a) * 0.4);
+    Math.abs(strokeOf(a) - strokeOf(b)) <= Math.max(2, strokeOf(a) * 0.3);
   const isInRow = (shape: Shape) => {
     let others = 0;
     return inks.some((other) => other !== shape && areAlike(shape, other) && ++others === 2);
   };
 
   return (shape) => {
-    const holes = shape.children.filter((hole) => !isSpeck(hole));
-    const [island, another] = holes.flatMap(({ children }) => children.filter((each) => !isSpeck(each)));
+    const holes = shape.children.filter((hole) => !isSlight(hole));
+    const [island, another] = holes.flatMap(({ children }) => children.filter((each) => !isSlight(each)));
     // The one thin island of a © is no pupil.
     if (another || (island && roundnessOf(island) > ROUNDNESS.pupil)) return false;
     const { lines = 0, outline = 0 } = measures.get(shape) ?? {};
@@ -98,7 +99,9 @@ export function letterTest(image: Pixels, all: Shapes): (shape: Shape) => boolea
     if (stroke > limits.inRow) return false;
     // Holes that are strokes themselves are white letters on a badge.
     const isBadge = !island && holes.length > 0 && holes.every((hole) => roundnessOf(hole) < ROUNDNESS.hole);
-    return (stroke <= limits.alone && !isBadge) || isInRow(shape);
+    const filled = holes.reduce((sum, { area }) => sum + area, shape.area) / (widthOf(shape) * heightOf(shape));
+    const isJoinedWord = widthOf(shape) > 2.5 * heightOf(shape) && filled < 0.8 && holes.length > 1;
+    return (stroke <= limits.alone && !isBadge) || isJoinedWord || isInRow(shape);
   };
 }
 
