@@ -64,6 +64,7 @@ export function useChromiumFrames() {
       // ImageDecoder needs a secure context. The route answers, so nothing is reached.
       await page.route('**', (route) => route.fulfill({ contentType: 'text/html', body: '' }));
       await page.goto('http://localhost/');
-      return page.evaluate(`(${DECODE})(${JSON.stringify([file.toString('base64'), `image/${type}`])})`);
+      const { frames, plays } = await page.evaluate(`(${DECODE})(${JSON.stringify([file.toString('base64'), `image/${type}`])})`);
+      return { plays, frames: frames.map((frame) => ({ ...frame, rgba: Uint8Array.from(frame.rgba) })) };
     });
 }

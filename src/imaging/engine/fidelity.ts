@@ -1,8 +1,8 @@
 /** How close a lossy file is to the pixels that it was made of. */
-import { sameSize } from '../geometry';
+import { clampedTo, sameSize } from '../geometry';
 import { isOpaque } from '../png';
-import { CHANGED_ABOVE, type Closeness, type Pixels } from '../types';
-import { BLACK, onGround, WHITE } from './pixels';
+import { CHANGED_ABOVE, type Closeness, type Pixels, type Region } from '../types';
+import { BLACK, crop, onGround, WHITE } from './pixels';
 
 export interface Fidelity extends Closeness {
   /** No loss at this quality explains it. */
@@ -14,6 +14,7 @@ export interface Fidelity extends Closeness {
 }
 
 const BLOCK = 8;
+const CHANGED = CHANGED_ABOVE ** 2;
 const MAX_WRONG_SHARE = 0.05;
 
 /** Any codec gives up detail first and keeps an area's mean colour, within this. At quality 90 it is 6 of 255. */
@@ -46,35 +47,59 @@ type Sums = Record<'samples' | 'squares' | 'blocks' | 'wrongBlocks' | 'shiftSqua
 function addBlocks(sums: Sums, source: Pixels, result: Pixels, allowed: number, isChanged: Uint8Array): void {
   const { width, height, rgba: wanted } = source;
   const { rgba: got } = result;
-  for (let top = 0; top < height; top += BLOCK) {
-    for (let left = 0; left < width; left += BLOCK) {
-      const [rows, columns] = [Math.min(BLOCK, height - top), Math.min(BLOCK, width - left)];
-      let [shift, contrast, squares] = [0, 0, 0];
-      for (let channel = 0; channel < 3; channel++) {
-        let sum = 0;
-        let low = 255;
-        let high = 0;
-        for (let y = top; y < top + rows; y++) {
-          for (let index = y * width + left, end = index + columns; index < end; index++) {
-            const sample = wanted[index * 4 + channel] ?? 0;
-            const error = (got[index * 4 + channel] ?? 0) - sample;
-            sum += error;
-            squares += error * error;
-            if (sample < low) low = sample;
-            if (sample > high) high = sample;
-            if (error * error > CHANGED_ABOVE ** 2) isChanged[index] = 1;
-          }
+  for (let y = 0; y < height; y += BLOCK) {
+    for (let x = 0; x < width; x += BLOCK) {
+      const block = { x, y, width: Math.min(BLOCK, width - x), height: Math.min(BLOCK, height - y) };
+      let red = 0;
+      let green = 0;
+      let blue = 0;
+      let squares = 0;
+      for (let row = y; row < y + block.height; row++) {
+        for (let at = (row * width + x) * 4, end = at + block.width * 4; at < end; at += 4) {
+          const r = (got[at] ?? 0) - (wanted[at] ?? 0);
+          const g = (got[at + 1] ?? 0) - (wanted[at + 1] ?? 0);
+          const b = (got[at + 2] ?? 0) - (wanted[at + 2] ?? 0);
+          red += r;
+          green += g;
+          blue += b;
+          squares += r * r + g * g + b * b;
+          if (r * r > CHANGED || g * g > CHANGED || b * b > CHANGED) isChanged[at >> 2] = 1;
         }
-        shift = Math.max(shift, Math.abs(sum) / (rows * columns));
-        contrast = Math.max(contrast, high - low);
       }
-      sums.samples += 3 * rows * columns;
+      const area = block.width * block.height;
+      const shift = Math.max(Math.abs(red), Math.abs(green), Math.abs(blue)) / area;
+      sums.samples += 3 * area;
       sums.squares += squares;
       sums.blocks++;
       sums.shiftSquares += shift ** 2;
-      // Colour at half resolution moves the mean where there are edges.
-      if (shift > allowed + contrast / 2) sums.wrongBlocks++;
-      if (contrast === 0) sums.flatShift = Math.max(sums.flatShift, shift);
+      // Colour at half resolution moves the mean near an edge.
+      if (shift > allowed && shift > allowed + contrastAround(source, block) / 2) sums.wrongBlocks++;
+      if (shift > sums.flatShift && isFlat(source, block)) sums.flatShift = shift;
     }
   }
+}
+
+/** The widest range of a channel, in a block and its neighbours. */
+function contrastAround(image: Pixels, { x, y, width, height }: Region): number {
+  const around = { x: x - BLOCK, y: y - BLOCK, width: width + 2 * BLOCK, height: height + 2 * BLOCK };
+  const { rgba } = crop(image, clampedTo(image, around, 'block'));
+  const rangeOf = (channel: number) => {
+    let [low, high] = [255, 0];
+    for (let at = channel; at < rgba.length; at += 4) {
+      low = Math.min(low, rgba[at] ?? 0);
+      high = Math.max(high, rgba[at] ?? 0);
+    }
+    return high - low;
+  };
+  return Math.max(rangeOf(0), rangeOf(1), rangeOf(2));
+}
+
+function isFlat({ width: stride, rgba }: Pixels, { x, y, width, height }: Region): boolean {
+  const first = (y * stride + x) * 4;
+  for (let row = 0; row < height; row++) {
+    for (let at = 0; at < width * 4; at++) {
+      if (rgba[first + row * stride * 4 + at] !== rgba[first + (at % 4)]) return false;
+    }
+  }
+  return true;
 }

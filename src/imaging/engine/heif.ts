@@ -1,5 +1,6 @@
 /** What the boxes of a HEIC or AVIF say, and libvips does not pass on. */
 import { type Box, boxAt, boxesOf } from '../boxes';
+import { hasText } from '../bytes';
 
 /** Those of the primary picture come first. A grid often leaves its colours to its tiles, whose properties follow. */
 export function propertiesOf(file: Buffer): Box[] {
@@ -30,4 +31,10 @@ export function propertiesOf(file: Buffer): Box[] {
 /** The frames of an animated file, which are the samples of its first track. */
 export function sequenceLengthOf(file: Buffer): number | undefined {
   return boxAt(file, 'moov', 'trak', 'mdia', 'minf', 'stbl', 'stsz')?.readUInt32BE(8);
+}
+
+/** libvips does not know the brand of an animated AVIF. Under a still's it reads the primary picture, which is the first frame. */
+export function withStillBrand(file: Buffer): Buffer {
+  if (!hasText(file, 4, 'ftypavis')) return file;
+  return Buffer.concat([file.subarray(0, 8), Buffer.from('avif'), file.subarray(12)]);
 }

@@ -8,7 +8,7 @@ import { ImageError, type Pixels, type Size } from '../types';
 import { apngFrames, apngLoopsOf } from './apng';
 import { decodeBmp } from './bmp';
 import { type ColorSpace, heifColorSpace, isSrgbSpace, pngColorsOf, toSrgb } from './color-space';
-import { sequenceLengthOf } from './heif';
+import { sequenceLengthOf, withStillBrand } from './heif';
 import { largestInIco } from './ico';
 import { crop } from './pixels';
 import { pixelsFrom, rawImage, type Reading, type Source, sourceOf } from './source';
@@ -28,7 +28,7 @@ const load = (bytes: Uint8Array, options?: SharpOptions) =>
 type Decode = (bytes: Uint8Array, reading?: Reading, options?: SharpOptions) => Promise<Pixels>;
 
 async function openWithVips(bytes: Uint8Array): Promise<Source> {
-  const file = asBuffer(bytes);
+  const file = withStillBrand(asBuffer(bytes));
   const metadata = await load(file).metadata();
   const { autoOrient: size, format, hasProfile, icc, orientation = 1 } = metadata;
   const { space: ofPng, unappliedGamma } = format === 'png' ? pngColorsOf(file) : {};

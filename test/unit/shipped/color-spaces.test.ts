@@ -72,7 +72,7 @@ describe('colours that a file declares without a profile, in the shipped program
     const { file, text } = await save('linear.png', 'png', { size: '64x63' });
     assert.deepEqual(pixelAt(await pixelsOf(file), 56, 8), [128, 128, 128, 255]);
     assert.match(text, /states a gamma of 1, which was not applied/);
-    program.write('log.avif', withNclx(await sharp(png).avif().toBuffer(), 1, 9));
+    program.write('log.avif', withNclx(await sharp(png).avif({ lossless: true }).toBuffer(), 1, 9));
     assert.match(await saveRefused('log.avif', 'png'), /cannot convert \(CICP primaries 1, transfer 9\)/);
   });
 });

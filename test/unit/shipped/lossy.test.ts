@@ -127,8 +127,8 @@ describe('what the shipped program converts', () => {
     }
     const { text } = await compose('png', { layers: [{ source: 'logo.png', x: 99, y: 0, fit: 'cover' }], size: '64x64', frame: 2 });
     assert.match(text, /fit had no effect on layer 1.*frame had no effect[^]*Layer 1 lies outside the picture/);
-    const [few, many] = [await save('photo.jpg', 'gif', { quality: 60 }), await save('photo.jpg', 'gif')];
-    assert.ok(few.file.length < many.file.length);
+    const { file } = await save('photo.jpg', 'gif', { quality: 50 });
+    assert.ok(Number(magick(['gif:-', '-format', '%k', 'info:'], file)) <= 32);
   });
 
   it('is not written where it cannot be what was asked for', async () => {
