@@ -15,7 +15,8 @@ export function useConverter() {
   let client;
   let count = 0;
   beforeEach(() => (client = undefined));
-  const call = async (tool: string, input: object) => callTool((client ??= await program.connect()), tool, input);
+  const call = async (tool: string, input: object) =>
+    callTool((client ??= await program.connect()), tool, input);
   const write = async (tool: string, extension: string, input: object) => {
     const path = `out/${++count}.${extension}`;
     const { isError, text } = await call(tool, { ...input, path });
@@ -32,7 +33,8 @@ export function useConverter() {
   return {
     program,
     call,
-    save: (source: string, extension: string, options = {}) => write('save_media', extension, { source, ...options }),
+    save: (source: string, extension: string, options = {}) =>
+      write('save_media', extension, { source, ...options }),
     compose: (extension: string, input: object) => write('compose_media', extension, input),
     saveRefused: (source: string, extension: string, options = {}) =>
       refusal('save_media', extension, { source, ...options }),
@@ -64,7 +66,9 @@ export function useChromiumFrames() {
       // ImageDecoder needs a secure context. The route answers, so nothing is reached.
       await page.route('**', (route) => route.fulfill({ contentType: 'text/html', body: '' }));
       await page.goto('http://localhost/');
-      const { frames, plays } = await page.evaluate(`(${DECODE})(${JSON.stringify([file.toString('base64'), `image/${type}`])})`);
+      const { frames, plays } = await page.evaluate(
+        `(${DECODE})(${JSON.stringify([file.toString('base64'), `image/${type}`])})`,
+      );
       return { plays, frames: frames.map((frame) => ({ ...frame, rgba: Uint8Array.from(frame.rgba) })) };
     });
 }

@@ -103,8 +103,7 @@ function withCodec(image: Sharp, encoding: Encoding & { format: Exclude<ImageFor
       // In WebAssembly the default effort takes twenty times as long, to save a twentieth.
       return image.avif({ quality, lossless, effort: 1 });
     case 'gif':
-      // From 4 colours to 256.
-      return image.gif({ ...palette, colours: 2 ** Math.round(2 + 0.06 * (quality ?? 100)), ...timing });
+      return image.gif({ ...palette, ...timing });
   }
 }
 

@@ -91,7 +91,7 @@ const MAX_BANDING = 1;
  */
 async function withPalette(frames: Frames, encoding: Encoding): Promise<Attempt & { fidelity: Fidelity }> {
   const attempt = async (isDithered: boolean) => {
-    const file = await encode(frames, { ...encoding, isDithered });
+    const file = await encodeIndexed(frames, { ...encoding, isDithered });
     return { ...file, quality: encoding.quality, fidelity: await measure(frames, file, encoding) };
   };
   const plain = await attempt(false);
@@ -99,6 +99,14 @@ async function withPalette(frames: Frames, encoding: Encoding): Promise<Attempt 
   const dithered = await attempt(true);
   const [before, after] = [plain.fidelity, dithered.fidelity];
   return after.banding < before.banding && after.flatShift <= before.flatShift + 1 ? dithered : plain;
+}
+
+/** The GIF encoder takes no quality, so a PNG's palette picks the colours for it. */
+async function encodeIndexed(frames: Frames, encoding: Encoding): Promise<EncodedImage> {
+  if (encoding.format === 'png' || encoding.quality === 100) return encode(frames, encoding);
+  const png = await encode(frames, { ...encoding, format: 'png', purpose: 'quick' });
+  const reduced = await readFrames(await openRaster(png.bytes, png.mimeType));
+  return encode(reduced as Frames, { ...encoding, isDithered: false });
 }
 
 async function measure(frames: Pixels[], file: EncodedImage, encoding: Encoding): Promise<Fidelity> {

@@ -99,7 +99,8 @@ export function letterTest(image: Pixels, all: Shapes): (shape: Shape) => boolea
     if (stroke > limits.inRow) return false;
     // Holes that are strokes themselves are white letters on a badge.
     const isBadge = !island && holes.length > 0 && holes.every((hole) => roundnessOf(hole) < ROUNDNESS.hole);
-    const filled = holes.reduce((sum, { area }) => sum + area, shape.area) / (widthOf(shape) * heightOf(shape));
+    const filled =
+      holes.reduce((sum, { area }) => sum + area, shape.area) / (widthOf(shape) * heightOf(shape));
     const isJoinedWord = widthOf(shape) > 2.5 * heightOf(shape) && filled < 0.8 && holes.length > 1;
     return (stroke <= limits.alone && !isBadge) || isJoinedWord || isInRow(shape);
   };

@@ -17,7 +17,10 @@ describe('removing a background with the shipped program', () => {
       ['Robade', 'black.ttf', 'jpg', 6],
       ['B', 'black.ttf', 'png', 2],
     ]) {
-      const lettering = { size: '300x110', layers: [{ text, font, x: 10, y: 5, fontSize: 72, color: '#123' }] };
+      const lettering = {
+        size: '300x110',
+        layers: [{ text, font, x: 10, y: 5, fontSize: 72, color: '#123' }],
+      };
       const onWhite = await compose(extension, { ...lettering, background: 'white' });
       const result = await save(onWhite.path, 'png', { removeBackground: true });
       const expected = await pixelsOf((await compose('png', lettering)).file);
@@ -27,9 +30,13 @@ describe('removing a background with the shipped program', () => {
   });
 
   it('keeps the white of an eye beside them, says so, and does otherwise on request', async () => {
-    const face = '<circle cx="60" cy="60" r="50" fill="#18c"/><circle cx="60" cy="45" r="18" fill="white"/><circle cx="66" cy="45" r="8"/>';
+    const face =
+      '<circle cx="60" cy="60" r="50" fill="#18c"/><circle cx="60" cy="45" r="18" fill="white"/><circle cx="66" cy="45" r="8"/>';
     const letter = '<circle cx="160" cy="60" r="24" fill="none" stroke="black" stroke-width="9"/>';
-    program.write('logo.png', await drawn(220, 120, `<rect width="220" height="120" fill="white"/>${face}${letter}`).png().toBuffer());
+    program.write(
+      'logo.png',
+      await drawn(220, 120, `<rect width="220" height="120" fill="white"/>${face}${letter}`).png().toBuffer(),
+    );
     for (const [holes, alphas, said] of [
       [undefined, [255, 0], /Cleared 1 enclosed area .* Kept 1 enclosed area /],
       ['keep', [255, 255], /Kept 2 enclosed areas/],

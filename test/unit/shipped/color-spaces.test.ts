@@ -9,11 +9,18 @@ import { useChromium } from '../../support/judges';
 /** The HEIC has these too. */
 const PATCHES = ['rgb(200,80,60)', 'rgb(90,140,100)', 'rgb(60,90,180)', 'rgb(128,128,128)'];
 const chart = () =>
-  drawn(64, 64, PATCHES.map((fill, index) => `<rect x="${16 * index}" width="16" height="64" fill="${fill}"/>`).join('')).removeAlpha();
+  drawn(
+    64,
+    64,
+    PATCHES.map((fill, index) => `<rect x="${16 * index}" width="16" height="64" fill="${fill}"/>`).join(''),
+  ).removeAlpha();
 
-const withChunks = (png: Buffer, ...chunks: Buffer[]) => Buffer.concat([png.subarray(0, 33), ...chunks, png.subarray(33)]);
-const cicp = (primaries: number, transfer: number) => pngChunk('cICP', Buffer.from([primaries, transfer, 0, 1]));
-const numbers = (type: string, ...values: number[]) => pngChunk(type, Buffer.from(Uint32Array.from(values).buffer).swap32());
+const withChunks = (png: Buffer, ...chunks: Buffer[]) =>
+  Buffer.concat([png.subarray(0, 33), ...chunks, png.subarray(33)]);
+const cicp = (primaries: number, transfer: number) =>
+  pngChunk('cICP', Buffer.from([primaries, transfer, 0, 1]));
+const numbers = (type: string, ...values: number[]) =>
+  pngChunk(type, Buffer.from(Uint32Array.from(values).buffer).swap32());
 
 function withNclx(avif: Buffer, primaries: number, transfer: number) {
   const file = Buffer.from(avif);
@@ -54,7 +61,10 @@ describe('colours that a file declares without a profile, in the shipped program
           const [got, wanted] = [pixelAt(saved, x, 8), pixelAt(expected, x, 8)];
           // Browsers have no one way to show highlights on an ordinary screen.
           const within = /pq|hlg/.test(name) ? 8 : 2;
-          assert.ok(got.every((sample, at) => Math.abs(sample - wanted[at]) <= within), `${name}: ${got} for ${wanted}`);
+          assert.ok(
+            got.every((sample, at) => Math.abs(sample - wanted[at]) <= within),
+            `${name}: ${got} for ${wanted}`,
+          );
         }
       }
       const { pictures } = await call('view_media', { source: 'p3.png' });

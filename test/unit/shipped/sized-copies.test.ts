@@ -12,15 +12,21 @@ describe('a generated picture that was sized, in the shipped program', () => {
 
   it('is saved, composed and edited from what its file shows, at the resolution of the original', async () => {
     const models = { painter: { kind: 'images' } };
-    program.configure({ providers: { test: { ...server.settings['test-chat'], models } }, imageModel: 'test/painter' });
+    program.configure({
+      providers: { test: { ...server.settings['test-chat'], models } },
+      imageModel: 'test/painter',
+    });
     program.env = server.env;
     const original = await photo(384, 256).png().toBuffer();
     server.respond(() => [image(original)]);
     await call('generate_image', { prompt: 'A banner', size: '120x30', path: 'banner.png' });
     const assertShows = async (file: Uint8Array, left: number, width: number) => {
       const got = await pixelsOf(file);
-      const part = sharp(original).extract({ left, top: 80, width, height: 96 }).resize(got.width, got.height);
-      assert.ok(difference(got, await pixelsOf(await part.png().toBuffer())).max <= 1);
+      const part = sharp(original)
+        .extract({ left, top: 80, width, height: 96 })
+        .resize(got.width, got.height);
+      const { max } = difference(got, await pixelsOf(await part.png().toBuffer()));
+      assert.ok(max <= 1, `${got.width}x${got.height} is off by ${max}`);
     };
 
     const square = await save('banner.png', 'png', { size: '30x30' });
