@@ -87,6 +87,7 @@ export function createServices(
         trusted: () => vscode.workspace.isTrusted,
         env: process.env,
         codec: editorCodec,
+        resultScript: context.asAbsolutePath('dist/mcp-result.cjs'),
         diagnostics,
         ...mcpQuestions(context.globalState),
       });
