@@ -48,11 +48,12 @@ export function placeholderWithout(placeholder: string, absence: Absence): strin
 
 /** Tells the model how the pixels that follow differ from the original. */
 export function fittingNote(
-  { tiles, scale, ground, frames }: FittedCopy,
+  { tiles, scale, ground, frames, firstOf }: FittedCopy,
   media: MediaRecord,
 ): string | undefined {
   const notes = [
     frames ? framesNote(frames, scale) : sizeNote({ tiles, scale }, media),
+    firstOf && `It has ${firstOf} frames or pages, and only the first is shown.`,
     ground && `It has transparent parts, shown here as ${ground}.`,
   ];
   return notes.filter(Boolean).join(' ') || undefined;

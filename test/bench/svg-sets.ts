@@ -7,9 +7,9 @@
  */
 import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
-import { basename, join, relative } from 'node:path';
+import { basename, join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { chromium } from 'playwright-core';
+import { chromium, type Page } from 'playwright-core';
 import sharp from 'sharp';
 import { findChromium } from '../../scripts/editor/find-chromium';
 import { FileProblem } from '../../src/base/errors';
@@ -19,11 +19,11 @@ import { statedSize } from '../../src/imaging/svg/size';
 import type { SvgBrowser } from '../../src/imaging/svg/drawing';
 import { ImageError, type Pixels } from '../../src/imaging/types';
 import { embedLinks } from '../../src/tools/svg-links';
+import { pixelsOf } from '../support/artwork';
 import { testSvgBrowser, testWorkerScript } from '../support/imaging';
-import { pixelsOf, serveFolder, shareUnlike, shownByChromium } from '../support/svg-judge';
+import { MAX_SHARE_UNLIKE, serveFolder, shareUnlike, shownByChromium } from '../support/svg-judge';
 
 const SIDE = 200;
-const MAX_SHARE_UNLIKE = 0.002;
 
 const { values, positionals: folders } = parseArgs({
   allowPositionals: true,
@@ -40,7 +40,7 @@ function filesIn(folder: string): string[] {
 }
 
 /** Easel fills a size that rounding has put out of shape, and Chromium leaves a hairline. This one needs least rounding. */
-function sizeFor(svg: Uint8Array) {
+function sizeFor(svg: Uint8Array, factor: number) {
   const { root } = parseSvg(svg);
   const stated = statedSize((name) => attributeOf(root, name));
   if (!stated) return undefined;
@@ -49,7 +49,7 @@ function sizeFor(svg: Uint8Array) {
   const [side] = Array.from({ length: 100 }, (_, index) => SIDE + index).sort(
     (a, b) => rounding(a) - rounding(b),
   );
-  return stated.width >= stated.height ? { width: side } : { height: side };
+  return stated.width >= stated.height ? { width: side * factor } : { height: side * factor };
 }
 
 async function keep(name: string, pictures: Pixels[]): Promise<void> {
@@ -65,65 +65,68 @@ async function keep(name: string, pictures: Pixels[]): Promise<void> {
   );
 }
 
+/** Why the last file went to the browser, if it did. */
+let feature: string | undefined;
+
+function noting<Method extends 'draw' | 'measure'>(method: Method) {
+  return ((svg, ...rest) => {
+    feature = svg.feature;
+    if (values.only === 'resvg') return Promise.reject(new ImageError(`uses ${feature}`));
+    return testSvgBrowser[method as string](svg, ...rest);
+  }) as SvgBrowser[Method];
+}
+
+type Verdict = 'resvg' | 'browser' | 'edges' | 'animated' | 'refused' | 'unlike';
+
+/** A file that differs is drawn four times as large. If it then matches, only the smoothing of its `edges` differed. */
+async function check(
+  imaging: ImageWorker,
+  page: Page,
+  folder: string,
+  path: string,
+): Promise<[Verdict, string?]> {
+  feature = undefined;
+  const file = readFileSync(join(folder, path));
+  const bytes = await embedLinks(folder, { path, bytes: file }, async () => {});
+  for (const factor of [1, 4]) {
+    const drawn = await imaging.convert(bytes, { format: 'png', size: sizeFor(bytes, factor) });
+    // The judge's clock cannot be set for a picture.
+    if (drawn.animation) return ['animated'];
+    const shown = await shownByChromium(page, path, drawn, bytes === file ? 'img' : 'object');
+    const pictures = [await pixelsOf(drawn.bytes), shown];
+    const share = shareUnlike(pictures[0], shown);
+    const way = feature === undefined ? 'resvg' : 'browser';
+    if (share <= MAX_SHARE_UNLIKE) return [factor === 1 ? way : 'edges'];
+    if (factor === 1) continue;
+    await keep(`${basename(folder)}-${path}`, pictures);
+    return ['unlike', `${(share * 100).toFixed(2)}% by ${way}`];
+  }
+}
+
+function refusal(error: unknown): [Verdict, string] {
+  if (error instanceof FileProblem) return ['refused', error.why];
+  if (error instanceof ImageError) return ['refused', error.message];
+  throw error;
+}
+
 async function main(): Promise<void> {
-  let feature: string | undefined;
-  const noting = <Method extends 'draw' | 'measure'>(method: Method) =>
-    ((svg, ...rest) => {
-      feature = svg.feature;
-      if (values.only === 'resvg') return Promise.reject(new ImageError(`uses ${feature}`));
-      return testSvgBrowser[method as string](svg, ...rest);
-    }) as SvgBrowser[Method];
   const browser = { draw: noting('draw'), measure: noting('measure'), close: () => testSvgBrowser.close() };
   const imaging = new ImageWorker(await testWorkerScript(), browser);
   const judge = await chromium.launch({ executablePath: findChromium(), args: ['--disable-lcd-text'] });
-
-  const table = {};
-  for (const folder of folders.map((each) => realpathSync(each))) {
+  for (const given of folders) {
+    const folder = realpathSync(given);
     const page = await judge.newPage();
     await serveFolder(page, folder);
-    const counts = (table[relative('.', folder)] = {
-      files: 0,
-      resvg: 0,
-      browser: 0,
-      animated: 0,
-      refused: 0,
-      unlike: 0,
-    });
+    const counts = { resvg: 0, browser: 0, edges: 0, animated: 0, refused: 0, unlike: 0 };
     for (const path of filesIn(folder)) {
-      counts.files++;
-      feature = undefined;
-      try {
-        const file = readFileSync(join(folder, path));
-        const bytes = await embedLinks(folder, { path, bytes: file }, async () => {});
-        const drawn = await imaging.convert(bytes, {
-          format: 'png',
-          size: sizeFor(bytes),
-        });
-        // The judge's clock cannot be set for a picture.
-        if (drawn.animation) {
-          counts.animated++;
-          continue;
-        }
-        const pictures = [
-          await pixelsOf(drawn.bytes),
-          await shownByChromium(page, path, drawn, bytes === file ? 'img' : 'object'),
-        ];
-        const share = shareUnlike(pictures[0], pictures[1]);
-        const way = feature === undefined ? 'resvg' : 'browser';
-        counts[share > MAX_SHARE_UNLIKE ? 'unlike' : way]++;
-        if (share <= MAX_SHARE_UNLIKE) continue;
-        console.log(`unlike   ${path}: ${(share * 100).toFixed(2)}% by ${way}`);
-        await keep(`${basename(folder)}-${path}`, pictures);
-      } catch (error) {
-        if (!(error instanceof ImageError || error instanceof FileProblem)) throw error;
-        counts.refused++;
-        console.log(`refused  ${path}: ${error instanceof FileProblem ? error.why : error.message}`);
-      }
+      const [verdict, why] = await check(imaging, page, folder, path).catch(refusal);
+      counts[verdict]++;
+      if (why) console.log(`${verdict} ${path}: ${why}`);
     }
     await page.close();
+    console.log(given, JSON.stringify(counts));
     if (counts.unlike > 0) process.exitCode = 1;
   }
-  console.table(table);
   imaging.dispose();
   await judge.close();
 }

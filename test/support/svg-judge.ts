@@ -2,15 +2,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Page } from 'playwright-core';
-import sharp from 'sharp';
 import type { Pixels, Size } from '../../src/imaging/types';
+import { pixelsOf } from './artwork';
 
 const ORIGIN = 'https://judge.invalid';
-
-export async function pixelsOf(file: Uint8Array): Promise<Pixels> {
-  const { data, info } = await sharp(file).ensureAlpha().raw().toBuffer({ resolveWithObject: true });
-  return { width: info.width, height: info.height, rgba: data };
-}
 
 /** Serves `folder` to the page, and nothing else. No file runs a script. */
 export async function serveFolder(page: Page, folder: string): Promise<void> {
@@ -48,6 +43,9 @@ export async function shownByChromium(page: Page, path: string, size: Size, tag 
   })()`);
   return pixelsOf(await page.screenshot({ omitBackground: true, caret: 'initial' }));
 }
+
+/** Up to this, two pictures match. */
+export const MAX_SHARE_UNLIKE = 0.002;
 
 /** What antialiasing may move a pixel by, where the pixels around it have the shade. */
 const LEVELS = 24;

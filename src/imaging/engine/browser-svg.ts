@@ -105,7 +105,7 @@ async function assertDrawable(document: SvgDocument): Promise<void> {
   const player = elementsOf(document.root).find(
     ({ uri, local }) => uri === HTML_NAMESPACE && /^(i?frame|object|embed|video|audio)$/.test(local),
   );
-  if (player) throw new ImageError(`holds a <${player.local}>, which is not drawn in a picture`);
+  if (player) throw new ImageError(`holds <${player.local}>, which is not drawn in a picture`);
   for (const link of linksOf(document)) {
     if (isExternal(link))
       throw new ImageError(

@@ -14,12 +14,13 @@ export async function openSource({ bytes, label }: InputImage): Promise<FileSour
       throw error;
     });
   const source = await named(mimeType === SVG ? openVector(bytes) : openRaster(bytes, mimeType));
-  const { animation } = source;
+  const { animation, pages } = source;
   return {
     ...source,
     file: { bytes, mimeType },
     read: (reading) => named(source.read(reading)),
     animation: animation && { ...animation, read: (reading) => named(animation.read(reading)) },
+    pages: pages && { ...pages, read: (index) => named(pages.read(index)) },
   };
 }
 

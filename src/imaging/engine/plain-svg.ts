@@ -15,7 +15,7 @@ import {
   ELEMENTS,
   IDLE_ATTRIBUTES,
   IDLE_PROPERTIES,
-  ON_VIEWPORTS,
+  ON_ROOT,
   PROPERTIES,
   type Syntax,
   targetsOf,
@@ -45,6 +45,7 @@ export function plainSvg({ prolog, root }: SvgDocument): PlainElement | { featur
     const elements = elementsOf(root);
     const plain = plainElement(root, rulesOf(elements));
     assertPlainReferences(plain);
+    assertOneCurrentColor(plain);
     return plain;
   } catch (error) {
     if (error instanceof NotPlain) return { feature: oneLine(error.message, 120) };
@@ -61,8 +62,7 @@ function plainElement(element: XmlElement, rules: Rules): PlainElement {
   const { local: name } = element;
   const rule = ELEMENTS.get(name);
   const attributes = new Map<string, string>();
-  const isViewport = name === 'svg' || name === 'symbol';
-  const property = (key: string) => (isViewport ? ON_VIEWPORTS.get(key) : undefined) ?? PROPERTIES.get(key);
+  const property = (key: string) => (name === 'svg' ? ON_ROOT.get(key) : undefined) ?? PROPERTIES.get(key);
   const set = (key: string, value: string, syntax: Syntax | undefined, written: string) => {
     const checked = syntax?.(value);
     if (checked !== undefined) attributes.set(key, checked);
@@ -141,6 +141,15 @@ function declarationsOf(css: string): Declaration[] {
   });
 }
 
+/** resvg takes `currentColor` from the element that names it, and a browser from the one that is painted. */
+function assertOneCurrentColor(root: PlainElement): void {
+  const some = (element: PlainElement, test: (attributes: Map<string, string>) => boolean): boolean =>
+    test(element.attributes) || element.children.some((child) => some(child, test));
+  const changesColor = root.children.some((child) => some(child, (attributes) => attributes.has('color')));
+  if (changesColor && some(root, (attributes) => [...attributes.values()].includes('currentColor')))
+    throw new NotPlain('currentColor with a color of its own in a part');
+}
+
 /** The two differ over what is missing, ambiguous, of the wrong kind, hidden or circular. */
 function assertPlainReferences(root: PlainElement): void {
   const byId = new Map<string, PlainElement | undefined>();
@@ -164,9 +173,33 @@ function assertPlainReferences(root: PlainElement): void {
       if (!target || !targetsOf(element.name, key).includes(target.name))
         throw new NotPlain(`${key}="${value}" on <${element.name}>`);
       visit(target);
+      if (key === 'fill' || key === 'stroke') assertPlainGradient(target, element, byId);
     }
     element.children.forEach(visit);
     done.add(element);
   };
   visit(root);
+}
+
+function assertPlainGradient(
+  gradient: PlainElement,
+  painted: PlainElement,
+  byId: Map<string, PlainElement | undefined>,
+): void {
+  const valueOf = (name: string, from = gradient): string | undefined => {
+    const template = byId.get(from.attributes.get('href')?.slice(1) ?? '');
+    return from.attributes.get(name) ?? (template && valueOf(name, template));
+  };
+  if (valueOf('gradientUnits') !== 'userSpaceOnUse' && !hasPlainBox(painted))
+    throw new NotPlain(`a gradient that follows the box of a <${painted.name}>`);
+  for (const axis of ['x', 'y']) {
+    const centre = valueOf(`c${axis}`) ?? '50%';
+    if ((valueOf(`f${axis}`) ?? centre) !== centre)
+      throw new NotPlain('a gradient whose focus is off its centre');
+  }
+}
+
+/** resvg takes the box of a curve to be that of its control points. */
+function hasPlainBox({ name, attributes, children }: PlainElement): boolean {
+  return name !== 'use' && !/[csqta]/i.test(attributes.get('d') ?? '') && children.every(hasPlainBox);
 }

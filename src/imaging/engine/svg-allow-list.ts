@@ -90,7 +90,9 @@ export const PROPERTIES = table({
   'stroke-miterlimit': matching(String.raw`[1-9]\d*(?:\.\d+)?`),
   'stroke-dasharray': matching(String.raw`none|${POSITIVE}${N}(?:px)?(?:[\s,]+${POSITIVE}${N}(?:px)?)*`),
   'stroke-dashoffset': matching(`${N}(?:px)?`),
-  'paint-order': matching('normal|fill(?: stroke(?: markers)?)?|stroke(?: fill(?: markers)?)?'),
+  'paint-order': matching(
+    'normal|fill(?: stroke(?: markers)?| markers stroke)?|stroke(?: fill(?: markers)?)?',
+  ),
   color,
   opacity: number,
   display: matching('none|inline|block|inline-block'),
@@ -106,13 +108,14 @@ export const PROPERTIES = table({
 export const IDLE_PROPERTIES: [name: RegExp, value: Syntax][] = [
   [/^(font|text|-inkscape|solid|flood)(-[a-z-]+)?$/, anything],
   [/^(line-height|letter-spacing|word-spacing|white-space|writing-mode|direction|baseline-shift)$/, anything],
-  [/^(dominant-baseline|block-progression|shape-padding|inline-size|vertical-align)$/, anything],
+  [/^(dominant-baseline|block-progression|shape-padding|shape-margin|inline-size|vertical-align)$/, anything],
   [/^(enable-background|color-rendering|image-rendering|color-interpolation-filters)$/, anything],
   [/^(pointer-events|cursor|user-select|flex|flex-shrink)$/, anything],
   [/^(filter|mask|marker(-start|-mid|-end)?|vector-effect)$/, matching('none')],
   [/^shape-rendering$/, matching('auto|geometricPrecision')],
   [/^color-interpolation$/, matching('auto|sRGB')],
   [/^mix-blend-mode$/, matching('normal')],
+  [/^color$/, currentColor],
   [/^isolation$/, matching('auto|isolate')],
 ];
 
@@ -129,7 +132,7 @@ const gradient = {
 };
 const SHAPES = ['path', 'rect', 'circle', 'ellipse', 'line', 'polyline', 'polygon'];
 export const GRADIENTS = ['linearGradient', 'radialGradient'];
-const CONTENT = [...SHAPES, ...GRADIENTS, 'g', 'use', 'defs', 'symbol', 'clipPath'];
+const CONTENT = [...SHAPES, ...GRADIENTS, 'g', 'use', 'defs', 'clipPath'];
 
 interface ElementRule {
   attributes: Map<string, Syntax>;
@@ -156,8 +159,7 @@ export const ELEMENTS = new Map(
     ),
     g: element({ transform }, CONTENT),
     defs: element({}, CONTENT),
-    symbol: element({ viewBox, preserveAspectRatio: aspectRatio }, CONTENT),
-    use: element({ transform, href, ...box, width: positiveLength, height: positiveLength }),
+    use: element({ transform, href, ...box }),
     path: element({ transform, d: path }),
     rect: element({ transform, ...box, rx: length, ry: length }),
     circle: element({ transform, cx: coordinate, cy: coordinate, r: length }),
@@ -165,7 +167,7 @@ export const ELEMENTS = new Map(
     line: element({ transform, x1: coordinate, y1: coordinate, x2: coordinate, y2: coordinate }),
     polyline: element({ transform, points }),
     polygon: element({ transform, points }),
-    clipPath: element({ transform, clipPathUnits: units }, [...SHAPES, 'use']),
+    clipPath: element({ transform, clipPathUnits: matching('userSpaceOnUse') }, [...SHAPES, 'use']),
     linearGradient: element({ ...gradient, x1: coordinate, y1: coordinate, x2: coordinate, y2: coordinate }, [
       'stop',
     ]),
@@ -177,8 +179,8 @@ export const ELEMENTS = new Map(
   }),
 );
 
-/** Where an element makes a viewport of its own, only these values of these properties are known. */
-export const ON_VIEWPORTS = table({
+/** On the root, resvg applies these otherwise. */
+export const ON_ROOT = table({
   opacity: matching('1'),
   display: matching('inline|block|inline-block'),
   'clip-path': matching('none'),
@@ -187,5 +189,5 @@ export const ON_VIEWPORTS = table({
 /** What each way to refer to an element may lead to. */
 export function targetsOf(element: string, attribute: string): string[] {
   if (attribute === 'clip-path') return ['clipPath'];
-  return attribute === 'href' && element === 'use' ? [...SHAPES, 'g', 'symbol'] : GRADIENTS;
+  return attribute === 'href' && element === 'use' ? [...SHAPES, 'g'] : GRADIENTS;
 }

@@ -26,9 +26,3 @@ function unmultiplied(rgba: Uint8Array): Uint8Array {
   }
   return rgba;
 }
-
-export async function openSvg(bytes: Buffer) {
-  const pixels = await drawMarkup(bytes.toString());
-  const draw: (scale: 1) => Pixels = () => pixels;
-  return { draw };
-}

@@ -305,12 +305,12 @@ describe('an animation', () => {
       const result = await convert(moving, { format, size: { width: 60, height: 60 }, fit: 'contain' });
       const { pages, delay, width } = await sharp(result.bytes).metadata();
       assert.deepEqual(
-        [result.animation, pages, delay, width, result.height],
-        ['kept', 3, [100, 200, 300], 60, 60],
+        [result.frames.kept, pages, delay, width, result.height],
+        ['all', 3, [100, 200, 300], 60, 60],
       );
       const last = await pixelsOf(await sharp(result.bytes, { page: 2 }).png().toBuffer());
       assert.ok(pixelAt(last, 30, 30)[2] > 240 && pixelAt(last, 30, 2)[3] === 0);
     }
-    assert.equal((await convert(moving, { format: 'png' })).animation, 'first frame');
+    assert.equal((await convert(moving, { format: 'png' })).frames.kept, 'first');
   });
 });
