@@ -1,10 +1,13 @@
 /** An SVG that only the user's browser can draw. */
+import { unescape } from 'node:querystring';
 import { oneLine } from '../../base/text';
+import { SVG } from '../media-types';
 import { sniff } from '../sniff';
 import {
   attributeOf,
   elementsOf,
   HTML_NAMESPACE,
+  parseSvg,
   serializeSvg,
   type SvgDocument,
   textOf,
@@ -12,7 +15,7 @@ import {
 } from '../svg/document';
 import type { SvgMeasures, View } from '../svg/drawing';
 import { isEmbedded, isExternal, linksOf } from '../svg/links';
-import { DEFAULT_SIZE, viewBoxSize } from '../svg/size';
+import { DEFAULT_SIZE, pixelsOf, viewBoxSize } from '../svg/size';
 import { ImageError, type Pixels, type Size } from '../types';
 import { BrowserPort } from './browser-port';
 import { openRaster } from './raster';
@@ -41,7 +44,10 @@ export async function openInBrowser(
     endMs = 0,
     roundMs = 0,
   }: Partial<SvgMeasures> = stated && !elementsOf(root).some(mayMove) ? {} : await browser.measure(svg());
-  const size = stated ?? extent;
+  const size = stated ?? {
+    width: pixelsOf(attributeOf(root, 'width')) || extent.width,
+    height: pixelsOf(attributeOf(root, 'height')) || extent.height,
+  };
   makeScalable(root, size);
   const scalable = svg();
 
@@ -80,11 +86,10 @@ function animationOf(
   };
 }
 
+const isAnimation = ({ local }: XmlElement) => /^(animate|set$)/.test(local);
+
 function mayMove(element: XmlElement): boolean {
-  return (
-    /^(animate|set$)/.test(element.local) ||
-    (element.local === 'style' && /keyframes|@import/i.test(textOf(element)))
-  );
+  return isAnimation(element) || (element.local === 'style' && /keyframes|@import/i.test(textOf(element)));
 }
 
 /** So that it fills whatever size it is given, as a picture does. */
@@ -114,8 +119,17 @@ async function assertDrawable(document: SvgDocument): Promise<void> {
     if (!isEmbedded(link)) continue;
     if (link.kind === 'part')
       throw new ImageError('has a <use> of a data: URL, which browsers no longer draw');
-    const data = /^[^,]*;base64,/i.exec(link.url);
-    if (data && (await sniff(Buffer.from(link.url.slice(data[0].length), 'base64'))).durationMs)
+    const data = dataOf(link.url);
+    const { mimeType, durationMs } = await sniff(data);
+    const inner = mimeType === SVG ? parseSvg(data) : undefined;
+    if (inner) await assertDrawable(inner);
+    if (durationMs || (inner && elementsOf(inner.root).some(isAnimation)))
       throw new ImageError('holds an animated picture, which cannot be drawn at a known frame');
   }
+}
+
+function dataOf(url: string): Buffer {
+  const comma = url.indexOf(',');
+  const data = url.slice(comma + 1);
+  return /;base64$/i.test(url.slice(0, comma)) ? Buffer.from(data, 'base64') : Buffer.from(unescape(data));
 }

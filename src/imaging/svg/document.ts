@@ -75,7 +75,7 @@ function expandEntities(text: string): string {
   );
   let room = MAX_ENTITY_CHARS;
   const expand = (part: string, depth: number): string =>
-    part.replace(/<!\[CDATA\[[^]*?\]\]>|&([\w.:-]+);/g, (whole, name?: string) => {
+    part.replace(/<!\[CDATA\[[^]*?(?:\]\]>|$)|&([\w.:-]+);/g, (whole, name?: string) => {
       const value = entities.get(name);
       if (value === undefined) return whole;
       room -= value.length + whole.length;

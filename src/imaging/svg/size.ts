@@ -22,7 +22,7 @@ const PIXELS_PER_UNIT = new Map(
 );
 
 /** Undefined for a length that depends on the room around it, such as `100%`. */
-function pixelsOf(length = ''): number | undefined {
+export function pixelsOf(length = ''): number | undefined {
   const [, number, unit = ''] = LENGTH.exec(length.trim()) ?? [];
   const pixels = Number(number) * (PIXELS_PER_UNIT.get(unit.toLowerCase()) ?? NaN);
   return Number.isFinite(pixels) ? pixels : undefined;

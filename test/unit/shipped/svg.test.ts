@@ -48,17 +48,14 @@ describe('an SVG in the shipped program', () => {
     return pixelsOf(program.read(path));
   }
 
-  /** Each file, saved 200 pixels wide. `links` has Chromium load the files beside it. */
-  const assertAsChromium = (files: Record<string, string | Uint8Array>, { links = false } = {}) =>
+  /** Each file, saved 200 pixels wide. In an `object`, Chromium loads the files beside it and heeds its encoding. */
+  const assertAsChromium = (files: Record<string, string | Uint8Array>, tag = 'img') =>
     withPage({}, async (page) => {
       await serveFolder(page, program.folder);
       for (const [name, content] of Object.entries(files)) {
         program.write(name, content);
         const picture = await saved(name, { size: '200' });
-        const share = shareUnlike(
-          picture,
-          await shownByChromium(page, name, picture, links ? 'object' : 'img'),
-        );
+        const share = shareUnlike(picture, await shownByChromium(page, name, picture, tag));
         assert.ok(share <= MAX_SHARE_UNLIKE, `${name} differs in ${share} of its pixels: ${content}`);
       }
     });
@@ -89,7 +86,7 @@ describe('an SVG in the shipped program', () => {
           ),
       ),
       'text.svg': svg(
-        '<text y="20" font-family="monospace" font-size="16">Wiggle</text><text y="44" font-family="serif" font-style="italic">Quay</text>',
+        '<text y="20" font-family="Courier New" font-size="16">Wiggle</text><text y="44" font-family="serif" font-style="italic">Quay</text>',
       ),
       'mermaid.svg': svg(
         `<foreignObject width="100" height="50"><div ${HTML} style="background:gold">One <b>label</b></div></foreignObject>`,
@@ -113,7 +110,7 @@ describe('an SVG in the shipped program', () => {
       ),
       'art/use.svg': svg('<rect id="dot" width="9" height="9"/><use href="sprite.svg#dot" fill="red"/>'),
     };
-    await assertAsChromium(files, { links: true });
+    await assertAsChromium(files, 'object');
 
     const seen = async () =>
       pixelAt(await pixelsOf((await call('view_media', { source: 'art/photo.svg' })).pictures[0]), 400, 100);
@@ -266,9 +263,10 @@ describe('an SVG in the shipped program', () => {
         ),
         'em.svg': svg(shapes, 'width="2em" height="1em" viewBox="0 0 100 50" fill="currentColor"'),
         'unscaled.svg': svg(shapes, 'width="100" height="50"'),
-        'latin1.svg': Buffer.from(`<?xml version="1.0" encoding="ISO-8859-1"?>${styled}`, 'latin1'),
         'utf16be.svg': Buffer.from(`\uFEFF${styled}`, 'utf16le').swap16(),
       });
+      const latin1 = Buffer.from(`<?xml version="1.0" encoding="ISO-8859-1"?>${styled}`, 'latin1');
+      await assertAsChromium({ 'latin1.svg': latin1 }, 'object');
     });
 
     it('draws random plain files as Chromium does', async () => {
