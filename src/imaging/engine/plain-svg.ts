@@ -58,6 +58,13 @@ export function markupOf({ name, attributes, children }: PlainElement): string {
   return `<${name}${written.join('')}>${children.map(markupOf).join('')}</${name}>`;
 }
 
+export function someElement(
+  element: PlainElement,
+  test: (attributes: Map<string, string>) => boolean,
+): boolean {
+  return test(element.attributes) || element.children.some((child) => someElement(child, test));
+}
+
 function plainElement(element: XmlElement, rules: Rules): PlainElement {
   const { local: name } = element;
   const rule = ELEMENTS.get(name);
@@ -143,10 +150,10 @@ function declarationsOf(css: string): Declaration[] {
 
 /** resvg takes `currentColor` from the element that names it, and a browser from the one that is painted. */
 function assertOneCurrentColor(root: PlainElement): void {
-  const some = (element: PlainElement, test: (attributes: Map<string, string>) => boolean): boolean =>
-    test(element.attributes) || element.children.some((child) => some(child, test));
-  const changesColor = root.children.some((child) => some(child, (attributes) => attributes.has('color')));
-  if (changesColor && some(root, (attributes) => [...attributes.values()].includes('currentColor')))
+  const changesColor = root.children.some((child) =>
+    someElement(child, (attributes) => attributes.has('color')),
+  );
+  if (changesColor && someElement(root, (attributes) => [...attributes.values()].includes('currentColor')))
     throw new NotPlain('currentColor with a color of its own in a part');
 }
 

@@ -1,14 +1,14 @@
 /** An SVG as a browser draws it. resvg stands in for the browser where it is known to give the same. */
 import { scaled, wholeOf } from '../geometry';
 import { MAX_PIXELS } from '../limits';
-import { attributeOf, parseSvg, SVG_NAMESPACE, type SvgDocument } from '../svg/document';
+import { attributeOf, parseSvg, type SvgDocument } from '../svg/document';
 import type { View } from '../svg/drawing';
-import { statedSize, viewBoxSize } from '../svg/size';
+import { statedSize } from '../svg/size';
 import { ImageError, type Pixels, type Region, type Size } from '../types';
 import { type Drawing, openInBrowser } from './browser-svg';
 import { exactRegion } from './layout';
 import { CLEAR, onGround } from './pixels';
-import { markupOf, type PlainElement, plainSvg } from './plain-svg';
+import { plainSvg } from './plain-svg';
 import type { Reading, Source } from './source';
 
 /** A browser lays out nothing longer. */
@@ -66,15 +66,10 @@ async function openDrawing(document: SvgDocument): Promise<Drawing> {
   const plain = plainSvg(document);
   if ('feature' in plain) return openInBrowser(document, size, plain.feature);
   if (!size) return openInBrowser(document, size, 'no size or viewBox');
-  return { size, draw: async (view) => (await import('./svg')).drawMarkup(framed(plain, size, view)) };
-}
-
-/** The root goes inside another, so that its percentages stay those of the whole when only a part is drawn. */
-function framed(root: PlainElement, size: Size, { whole, part }: View): string {
-  const { attributes } = root;
-  if (!viewBoxSize(attributes.get('viewBox'))) attributes.set('viewBox', `0 0 ${size.width} ${size.height}`);
-  const place = { x: 0, y: 0, ...size, overflow: 'visible' };
-  for (const [name, value] of Object.entries(place)) attributes.set(name, String(value));
-  const transform = `translate(${-part.x} ${-part.y}) scale(${whole.width / size.width} ${whole.height / size.height})`;
-  return `<svg xmlns="${SVG_NAMESPACE}" width="${part.width}" height="${part.height}"><g transform="${transform}">${markupOf(root)}</g></svg>`;
+  const draw = async (view: View) =>
+    (await (await import('./svg')).drawPlain(plain, size, view)) ??
+    (await openInBrowser(document, size, 'opacity or clipping far outside the part that is drawn')).draw(
+      view,
+    );
+  return { size, draw };
 }

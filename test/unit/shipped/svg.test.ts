@@ -138,6 +138,17 @@ describe('an SVG in the shipped program', () => {
     assert.deepEqual([part.height, pixelAt(part, 198, 100), pixelAt(part, 201, 100)], [200, RED, BLUE]);
   });
 
+  it('keeps layers that reach far outside the picture or the crop', async () => {
+    const nested = `<g opacity=".9"><rect x="-900" width="9" height="9"/>${filled('fill="red" opacity=".9"')}</g>`;
+    await assertAsChromium({
+      'nested.svg': svg(nested),
+      'away.svg': svg(`${filled('fill="red"')}<rect x="900" width="9" height="9" opacity=".5"/>`),
+    });
+    program.write('two.svg', svg(`${filled('fill="red"')}<rect x="90" width="9" height="9" opacity=".5"/>`));
+    const corner = await saved('two.svg', { crop: { x: 0, y: 0, width: 4, height: 4 }, size: '40' });
+    assert.deepEqual(pixelAt(corner, 20, 20), RED);
+  });
+
   it('moves in a GIF, and has come to rest in a PNG', async () => {
     const slide = (timing: string) =>
       svg(
