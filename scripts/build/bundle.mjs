@@ -27,6 +27,7 @@ export async function bundle(outdir, { production = false } = {}) {
     bundleWebview(join(outdir, 'webview'), shared),
     bundleProgram(outdir, shared),
     bundleOpencodePlugin(outdir, shared),
+    bundleResultWorker(outdir, shared),
     buildImageWorker(join(outdir, 'imaging'), { minify: production }),
   ]);
   const merged = (part) => Object.assign({}, ...metafiles.map((metafile) => metafile[part]));
@@ -82,6 +83,19 @@ async function bundleProgram(outdir, shared) {
     target: 'node20',
     format: 'cjs',
     external: UNUSED,
+    mainFields: MAIN_FIELDS,
+  });
+  return metafile;
+}
+
+/** The thread on which the extension reads a large MCP result. */
+async function bundleResultWorker(outdir, shared) {
+  const { metafile } = await esbuild.build({
+    ...shared,
+    entryPoints: ['src/mcp/result-worker.ts'],
+    outfile: join(outdir, 'mcp-result.cjs'),
+    platform: 'node',
+    format: 'cjs',
     mainFields: MAIN_FIELDS,
   });
   return metafile;

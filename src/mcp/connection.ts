@@ -14,6 +14,7 @@ import { isObject } from '../base/json';
 import { plural } from '../base/units';
 import { unlessAborted } from '../base/waiting';
 import { httpTransport } from './http-transport';
+import { LargeMessages } from './large-messages';
 import type { Launch } from './launch';
 import { hasValidParamHeaders, paramHeaders } from './param-headers';
 import { briefly, type ServerLog } from './server-log';
@@ -56,13 +57,18 @@ export class Connection {
   private listed: ListedTool[] = [];
   private cause?: string;
   private closing?: Promise<void>;
+  private calls = 0;
+  private readonly large: LargeMessages;
   private readonly closed = new AbortController();
 
   constructor(
     private readonly launch: Launch,
     private readonly log: ServerLog,
+    resultScript: string,
     private readonly onToolsChanged: () => void,
-  ) {}
+  ) {
+    this.large = new LargeMessages(resultScript);
+  }
 
   get isOpen(): boolean {
     return this.cause === undefined && this.client?.transport !== undefined;
@@ -113,7 +119,10 @@ export class Connection {
     return this.listed;
   }
 
-  /** Resolves to the unchecked result: `callTool` would drop unknown fields, and all of it for one bad block. */
+  /**
+   * Resolves to the unchecked result: `callTool` would drop unknown fields, and all of it for one bad block.
+   * For a large one that is the `ResultThread` which holds it.
+   */
   async call(name: string, args: Record<string, unknown>, signal: AbortSignal): Promise<unknown> {
     const timeout = this.launch.timeoutMs;
     const send = async () => {
@@ -126,25 +135,30 @@ export class Connection {
         options,
       );
     };
+    this.calls++;
     try {
-      return await send().catch(async (error: unknown) => {
+      const result = await send().catch(async (error: unknown) => {
         if (!(error instanceof ProtocolError) || error.code !== HEADER_MISMATCH) throw error;
         // The tool's schema has changed since it was listed.
         await unlessAborted(this.listTools(timeout), signal);
         return send();
       });
+      return this.large.claim(result);
     } catch (error) {
       if (signal.aborted) throw new EaselError('The call was stopped.');
       if (error instanceof ProtocolError)
         return { content: [{ type: 'text', text: error.message }], isError: true };
       this.hasExpired = httpStatusOf(error) === 404 && this.transport?.sessionId !== undefined;
       throw this.broken(error, timeout);
+    } finally {
+      if (--this.calls === 0) this.large.dropUnclaimed();
     }
   }
 
   close(): Promise<void> {
     this.cause ??= 'It was stopped.';
     this.closed.abort();
+    this.large.dispose();
     return (this.closing ??= this.transport?.close() ?? Promise.resolve());
   }
 
@@ -177,7 +191,9 @@ export class Connection {
       if (this.transport === transport) this.cause ??= cause;
     };
     const transport: Transport =
-      launch.type === 'stdio' ? new StdioTransport(launch, this.log, lost) : httpTransport(launch, lost);
+      launch.type === 'stdio'
+        ? new StdioTransport(launch, this.log, this.large, lost)
+        : httpTransport(launch, this.large, lost);
     const client = new Client({ name: 'easel', version: '1' }, { versionNegotiation: { mode } });
     client.onerror = (error) => this.log(causeOf(error, timeout));
     client.setNotificationHandler('notifications/tools/list_changed', this.onToolsChanged);

@@ -11,25 +11,28 @@ import {
   StreamableHTTPClientTransport,
   type Transport,
 } from '@modelcontextprotocol/client';
-import { EaselError } from '../base/errors';
+import { EaselError, messageOf } from '../base/errors';
 import { atMost } from '../base/waiting';
+import type { LargeMessages } from './large-messages';
 import type { HttpLaunch } from './launch';
-import { MAX_MESSAGE_BYTES, MESSAGE_TOO_LARGE } from './limits';
 
 const CLOSE_WAIT_MS = 500;
 const BROKE_OFF = 'The connection broke off.';
 /** A subscription may end at any time. The answer to the version probe goes past our handler. */
 const UNWATCHED = ['subscriptions/listen', 'server/discover'];
-const NEWLINE = 0x0a;
 const STATUSES_WITHOUT_BODY = [204, 205, 304];
 
 /** `lost` gets the reason, just before the transport closes by itself. */
-export function httpTransport({ type, url, headers }: HttpLaunch, lost: (cause: string) => void): Transport {
+export function httpTransport(
+  { type, url, headers }: HttpLaunch,
+  large: LargeMessages,
+  lost: (cause: string) => void,
+): Transport {
   const fail = (cause: string) => {
     lost(cause);
     void transport.close();
   };
-  const options = { requestInit: { headers }, fetch: boundedFetch(() => fail(MESSAGE_TOO_LARGE)) };
+  const options = { requestInit: { headers }, fetch: boundedFetch(large, fail) };
   const transport: Transport =
     // eslint-disable-next-line @typescript-eslint/no-deprecated -- servers that speak only this are still in use
     type === 'sse' ? new SSEClientTransport(url, options) : new WatchedTransport(url, options, fail);
@@ -79,7 +82,7 @@ class WatchedTransport extends StreamableHTTPClientTransport {
  * Not Node's `fetch`, which gives up after 300 silent seconds whatever the entry's timeout is. The editor replaces
  * any dispatcher that would lift that. Redirects are left to the client, which keeps them within the origin.
  */
-function boundedFetch(tooLarge: () => void): FetchLike {
+function boundedFetch(large: LargeMessages, fail: (cause: string) => void): FetchLike {
   return async (url, init = {}) => {
     const incoming = await request(new URL(url), init);
     const { statusCode: status = 0, headersDistinct } = incoming;
@@ -88,7 +91,7 @@ function boundedFetch(tooLarge: () => void): FetchLike {
       values.join(', '),
     ]);
     if (!STATUSES_WITHOUT_BODY.includes(status))
-      return new Response(bodyOf(incoming, tooLarge), { status, headers });
+      return new Response(bodyOf(incoming, large, fail), { status, headers });
     incoming.resume();
     return new Response(null, { status, headers });
   };
@@ -118,24 +121,30 @@ function request(url: URL, { method, headers, body, signal }: RequestInit): Prom
   });
 }
 
-/** The client reads a body of any size. In an event stream the limit is on a line, which holds one message. */
-function bodyOf(incoming: IncomingMessage, tooLarge: () => void): ReadableStream<Uint8Array> {
+/** The client would read a body of any size, and parse it on this thread. */
+function bodyOf(
+  incoming: IncomingMessage,
+  large: LargeMessages,
+  fail: (cause: string) => void,
+): ReadableStream<Uint8Array> {
   const isStream = incoming.headers['content-type']?.startsWith('text/event-stream');
+  const shortener = large.shortener(isStream ? 'events' : 'body');
   const chunks: AsyncIterator<Buffer, undefined> = incoming[Symbol.asyncIterator]();
-  let size = 0;
   return new ReadableStream({
     async pull(controller) {
-      const { value: chunk } = await chunks.next().catch((cause: unknown) => {
-        throw new EaselError(BROKE_OFF, { cause });
-      });
-      if (chunk) size = (isStream && chunk.includes(NEWLINE) ? 0 : size) + chunk.length;
-      if (size > MAX_MESSAGE_BYTES) {
-        tooLarge();
-        incoming.destroy();
-        throw new EaselError(MESSAGE_TOO_LARGE);
+      for (;;) {
+        const { value: chunk } = await chunks.next().catch((cause: unknown) => {
+          throw new EaselError(BROKE_OFF, { cause });
+        });
+        const ready = await (chunk ? shortener.add(chunk) : shortener.end()).catch((error: unknown) => {
+          fail(messageOf(error));
+          incoming.destroy();
+          throw error;
+        });
+        for (const each of ready) controller.enqueue(each);
+        if (!chunk) controller.close();
+        if (!chunk || ready.length > 0) return;
       }
-      if (chunk) controller.enqueue(chunk);
-      else controller.close();
     },
     cancel: () => void incoming.destroy(),
   });

@@ -17,9 +17,13 @@ const payloadSchema = z.object({
 });
 type Piece = string | Reference;
 
-export function storeResult(store: Store, pieces: Piece[]): Promise<string> {
-  const payload: z.infer<typeof payloadSchema> = { type: 'mcp-result', version: 1, pieces };
-  return store.exclusively(() => store.payloads.put(JSON.stringify(payload)));
+export function payloadOf(result: unknown, finder: MediaFinder): Buffer {
+  const payload: z.infer<typeof payloadSchema> = {
+    type: 'mcp-result',
+    version: 1,
+    pieces: piecesOf(result, finder),
+  };
+  return Buffer.from(JSON.stringify(payload));
 }
 
 /** The whole result as JSON text. Throws an `EaselError` where any of it is missing or damaged. */
@@ -56,7 +60,7 @@ async function resolve(store: Store, reference: Reference): Promise<string> {
 }
 
 /** `JSON.stringify(result)` in pieces, with a reference wherever an original can give the text back. */
-export function piecesOf(result: unknown, finder: MediaFinder): Piece[] {
+function piecesOf(result: unknown, finder: MediaFinder): Piece[] {
   const pieces: Piece[] = [];
   let json = '';
 

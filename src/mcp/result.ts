@@ -1,209 +1,40 @@
-import { isDeepStrictEqual } from 'node:util';
 import { DISK_PROBLEMS, diskProblemOf } from '../base/errors';
-import { parseJson, stringsOf } from '../base/json';
-import { oneLine, sliceWhole, wellFormed } from '../base/text';
-import { extensionFor, kindOf } from '../imaging/media-types';
-import type { ResultPart } from '../log/entries';
-import type { MediaRecord } from '../log/media';
 import type { ToolContext, ToolEffects, ToolOutput } from '../tools/tool';
-import { assertDepth, assertItemCount, MAX_ITEMS, MAX_TEXT_LENGTH } from './limits';
-import { piecesOf, storeResult } from './payload';
-import { type Block, holdsOnlyText, parseResult, type Result } from './result-blocks';
-import { addLinkedFile, type Item, markerOf, MediaFinder, titleOf } from './result-media';
+import { type KeptItem, ResultReader, type ResultSource } from './result-reader';
+import { ResultThread } from './result-thread';
 
-interface ResultSource {
-  /** Media without a name of its own is named after the tool. */
-  tool: string;
-  /** Only a server on this machine means this machine's files by its links. */
-  isLocal: boolean;
-}
-
-/** Turns an MCP result into originals, parts and a payload. One over a limit throws before anything is kept. */
+/**
+ * Turns an MCP result into originals, parts and a payload. One over a limit throws before anything is kept.
+ * `raw` is the result, or for a large one the thread that holds it.
+ */
 export async function takeResult(
   raw: unknown,
   source: ResultSource,
   context: Pick<ToolContext, 'store' | 'diagnostics' | 'isExcluded'> & Pick<ToolEffects, 'keep'>,
 ): Promise<ToolOutput> {
-  assertDepth(raw);
-  const result = parseResult(raw);
-  const finder = new MediaFinder();
-  const blockMedia = await findMedia(raw, result, finder, source);
-
-  const notices: string[] = [];
-  for (const item of finder.items.all.filter(({ defect }) => defect === undefined)) {
-    const { bytes, number } = item;
-    const kept = await context.keep({ bytes, number, name: nameOf(item, source), origin: 'tool' });
-    item.kept = kept.part;
-    notices.push(...kept.notices);
-  }
-
-  const all = partsOf(result, finder, blockMedia, (media) => context.isExcluded(media));
-  const { parts, changed } = boundText(all.parts);
-  const problems = all.problems.slice(0, MAX_ITEMS);
-  parts.push(...problems.map((text): ResultPart => ({ type: 'text', text })));
-  notices.push(...problems.map((problem) => `${oneLine(source.tool, 100)}: ${problem}`));
-
-  const output: ToolOutput = { parts, isError: result.isError, notices };
-  if (holdsOnlyText(raw) && finder.items.all.length === 0 && !changed) return output;
+  const reader = raw instanceof ResultThread ? raw : new ResultReader(raw);
   try {
-    output.payload = await storeResult(context.store, piecesOf(raw, finder));
-  } catch (error) {
-    context.diagnostics(`Could not store the result of ${source.tool}`, error);
-    notices.push(`The raw result could not be stored: ${DISK_PROBLEMS[diskProblemOf(error)]}.`);
-  }
-  return output;
-}
-
-async function findMedia(
-  raw: unknown,
-  { blocks }: Result,
-  finder: MediaFinder,
-  { isLocal }: ResultSource,
-): Promise<BlockMedia> {
-  const blockMedia: BlockMedia = new Map();
-  const withData = blocks.filter((block) => block.type === 'data');
-  assertItemCount(withData.length);
-  for (const block of withData)
-    blockMedia.set(block, await finder.addData(block.data, block.claimed, block.name));
-  await finder.search(raw);
-  // Last, since a link that finds no room is still of use as a link.
-  for (const block of isLocal ? blocks : []) {
-    const linked = block.type === 'link' ? await addLinkedFile(block, finder.items) : undefined;
-    if (linked !== undefined) blockMedia.set(block, linked);
-  }
-  return blockMedia;
-}
-
-function nameOf({ name, number, mimeType }: Item, { tool }: ResultSource): string {
-  const stem = tool.replace(/[^\w-]/g, '_').slice(0, 64);
-  return name ?? `${stem}${number > 1 ? `-${number}` : ''}.${extensionFor(mimeType)}`;
-}
-
-/** What each block that carries or links to media came to: its item, or why there is none. */
-type BlockMedia = Map<Block, Item | string>;
-
-/** The result as the model and the transcript get it: every item once, and no base64. */
-function partsOf(
-  { blocks, content, structured }: Result,
-  finder: MediaFinder,
-  blockMedia: BlockMedia,
-  isExcluded: (media: MediaRecord) => boolean,
-): { parts: ResultPart[]; problems: string[] } {
-  const parts: ResultPart[] = [];
-  const problems: string[] = [];
-  const texts: string[] = [];
-  const placed = new Set<Item>();
-  const inBlocks = new Set(blockMedia.values());
-  const forModel = new Set([...blockMedia].flatMap(([block, item]) => (block.forModel ? [item] : [])));
-
-  const place = (item: Item | string, wanted: boolean) => {
-    if (typeof item === 'string') {
-      if (!problems.includes(item)) problems.push(item);
-      return;
+    const notices: string[] = [];
+    const kept: KeptItem[] = [];
+    for (const item of await reader.findMedia(source)) {
+      const { part, notices: own } = await context.keep({ ...item, origin: 'tool' });
+      const isExcluded = part.type === 'media' && context.isExcluded(part.media);
+      kept.push({ number: item.number, part, isExcluded });
+      notices.push(...own);
     }
-    if (placed.has(item)) return;
-    placed.add(item);
-    const { kept, defect = 'could not be kept' } = item;
-    if (kept?.type === 'media') {
-      const look = wanted && kindOf(kept.media.mimeType) === 'image' && !isExcluded(kept.media);
-      parts.push(look ? { ...kept, look } : kept);
-    } else if (kept) parts.push(kept);
-    else problems.push(`${titleOf(item)} ${defect}.`);
-  };
-  // An item with a block of its own stands there, and that block's audience decides.
-  const placeEmbedded = (value: unknown, wanted: boolean) => {
-    for (const text of stringsOf(value)) {
-      for (const { item } of finder.occurrencesIn(text)) if (!inBlocks.has(item)) place(item, wanted);
+
+    const { payload, notices: problems, ...rest } = await reader.finish(kept, source);
+    notices.push(...problems);
+    const output: ToolOutput = { ...rest, notices };
+    const { store } = context;
+    try {
+      if (payload) output.payload = await store.exclusively(() => store.payloads.put(payload));
+    } catch (error) {
+      context.diagnostics(`Could not store the result of ${source.tool}`, error);
+      notices.push(`The raw result could not be stored: ${DISK_PROBLEMS[diskProblemOf(error)]}.`);
     }
-  };
-  const say = (text: string) => parts.push({ type: 'text', text });
-
-  for (const block of blocks) {
-    if (block.type === 'text') {
-      const text = textWithMarkers(block.text, finder);
-      texts.push(text);
-      say(block.uri ? `Resource ${textWithMarkers(block.uri, finder)}:\n${text}` : text);
-      placeEmbedded(block.text, block.forModel);
-    } else if (block.type !== 'data') {
-      say(JSON.stringify(valueWithMarkers(block.value, finder)));
-      placeEmbedded(block.value, block.forModel);
-    }
-    const item = blockMedia.get(block);
-    if (item !== undefined) place(item, forModel.has(item));
+    return output;
+  } finally {
+    if (reader instanceof ResultThread) reader.dispose();
   }
-
-  if (structured !== undefined) {
-    const marked = valueWithMarkers(structured, finder);
-    if (!mirrorsContent(marked, texts, valueWithMarkers(content, finder))) say(JSON.stringify(marked));
-    placeEmbedded(structured, true);
-  }
-  // What is left was in `_meta` or the like, which is not addressed to the model.
-  for (const item of finder.items.all) place(item, false);
-  return { parts, problems };
-}
-
-/** A text that is longer still is no mirror, and is not worth parsing. */
-const MAX_INDENTED_GROWTH = 100;
-
-/**
- * Whether `structured` only repeats the content. Server libraries serialize it into a text block, or wrap the
- * text, the list of texts or the blocks themselves in an object of one key, such as `result`.
- */
-function mirrorsContent(structured: unknown, texts: string[], content: unknown): boolean {
-  const longest = JSON.stringify(structured).length * MAX_INDENTED_GROWTH;
-  const parsed = texts.map((text) => (text.length > longest ? text : (parseJson(text) ?? text)));
-  const forms = [...texts, ...parsed, texts, parsed, content];
-  const values = typeof structured === 'object' && structured !== null ? Object.values(structured) : [];
-  const candidates: unknown[] = values.length === 1 ? [structured, values[0]] : [structured];
-  return candidates.some((candidate) => forms.some((form) => isDeepStrictEqual(candidate, form)));
-}
-
-/** What a part weighs in the log when it is empty, so that countless small ones are bounded too. */
-const MIN_PART_LENGTH = 25;
-
-/** Fits the text of all parts together into the limit, and says so where some was left out. */
-function boundText(parts: ResultPart[]): { parts: ResultPart[]; changed: boolean } {
-  const bounded: ResultPart[] = [];
-  let [room, leftOut, changed] = [MAX_TEXT_LENGTH, 0, false];
-  for (const part of parts) {
-    if (part.type !== 'text') {
-      bounded.push(part);
-      continue;
-    }
-    const taken = sliceWhole(part.text, 0, room);
-    const text = wellFormed(taken);
-    if (text !== '') bounded.push({ type: 'text', text });
-    changed ||= text !== part.text;
-    leftOut += part.text.length - taken.length;
-    room = Math.max(0, room - Math.max(part.text.length, MIN_PART_LENGTH));
-  }
-  if (leftOut > 0) {
-    const count = leftOut.toLocaleString('en-US');
-    bounded.push({
-      type: 'text',
-      text: `[The result was shortened: ${count} more characters are not shown.]`,
-    });
-  }
-  return { parts: bounded, changed };
-}
-
-function textWithMarkers(text: string, finder: MediaFinder): string {
-  let [written, at] = ['', 0];
-  for (const { item, from, end } of finder.occurrencesIn(text)) {
-    written += text.slice(at, from) + markerOf(item);
-    at = end;
-  }
-  return written + text.slice(at);
-}
-
-function valueWithMarkers(value: unknown, finder: MediaFinder): unknown {
-  if (typeof value === 'string') return textWithMarkers(value, finder);
-  if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return value.map((child) => valueWithMarkers(child, finder));
-  return Object.fromEntries(
-    Object.entries(value).map(([key, child]) => [
-      textWithMarkers(key, finder),
-      valueWithMarkers(child, finder),
-    ]),
-  );
 }

@@ -37,6 +37,7 @@ export class Server {
   constructor(
     readonly name: string,
     readonly launch: Launch,
+    private readonly resultScript: string,
     diagnostics: Diagnostics,
   ) {
     this.log = serverLog(titleOf(name), diagnostics);
@@ -85,7 +86,9 @@ export class Server {
       // The old process may hold a port or a profile that the new one needs.
       await this.connection?.close();
       if (this.isStopped) throw new EaselError('It was stopped.');
-      const connection: Connection = new Connection(this.launch, this.log, () => this.relist(connection));
+      const connection: Connection = new Connection(this.launch, this.log, this.resultScript, () =>
+        this.relist(connection),
+      );
       this.connection = connection;
       await connection.open(this.startTimeoutMs);
       await this.list(connection);

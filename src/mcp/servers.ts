@@ -18,7 +18,7 @@ export interface McpServersOptions extends AdmissionOptions {
   scratch?: Variables['scratch'];
   codec: TextCodec;
   /** The path of the built `result-worker.ts`. */
-  resultScript?: string;
+  resultScript: string;
   diagnostics: Diagnostics;
 }
 
@@ -117,7 +117,7 @@ export class McpServers {
     await Promise.all(this.stopping);
     if (!this.mayRun()) return;
     this.admitted.set(name, {
-      server: new Server(name, launch, this.options.diagnostics),
+      server: new Server(name, launch, this.options.resultScript, this.options.diagnostics),
       prefix,
       fingerprint,
     });

@@ -10,9 +10,9 @@ import {
 import spawn from 'cross-spawn';
 import { EaselError, errorCode, messageOf } from '../base/errors';
 import { stopChild } from '../base/processes';
-import { atMost } from '../base/waiting';
+import { atMost, Serial } from '../base/waiting';
+import type { LargeMessages } from './large-messages';
 import type { StdioLaunch } from './launch';
-import { MAX_MESSAGE_BYTES, MESSAGE_TOO_LARGE } from './limits';
 import type { ServerLog } from './server-log';
 
 const GRACE_MS = 500;
@@ -28,12 +28,14 @@ export class StdioTransport implements Transport {
 
   private child?: ChildProcess;
   private closing?: Promise<void>;
-  private readonly buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_BYTES });
+  private readonly receiving = new Serial();
+  private readonly buffer = new ReadBuffer({ maxBufferSize: Infinity });
 
   /** `lost` gets the reason, just before the transport closes by itself. */
   constructor(
     private readonly launch: StdioLaunch,
     private readonly log: ServerLog,
+    private readonly large: LargeMessages,
     private readonly lost: (cause: string) => void,
   ) {}
 
@@ -55,12 +57,19 @@ export class StdioTransport implements Transport {
     child.on('error', (error) => this.fail(spawnProblem(error)));
     child.on('exit', (code, signal) => {
       const cause = signal ? `It was ended by ${signal}.` : `It exited with code ${code ?? 0}.`;
-      // Its last words may still be in the pipes.
-      void atMost(GRACE_MS, once(child, 'close')).then(() => this.fail(cause));
+      // Its last words may still be in the pipes, or with a thread.
+      void atMost(GRACE_MS, once(child, 'close'))
+        .then(() => this.receiving.run(() => Promise.resolve()))
+        .then(() => this.fail(cause));
     });
     for (const pipe of [child.stdin, child.stdout, child.stderr])
       pipe?.on('error', (error) => this.onerror?.(error));
-    child.stdout?.on('data', (chunk: Buffer) => this.receive(chunk));
+    const shortener = this.large.shortener('lines');
+    child.stdout?.on('data', (chunk: Buffer) => {
+      this.receiving
+        .run(async () => (await shortener.add(chunk)).forEach((each) => this.receive(each)))
+        .catch((error: unknown) => this.fail(messageOf(error)));
+    });
     child.stderr?.setEncoding('utf8').on('data', this.log);
     await once(child, 'spawn');
   }
@@ -89,12 +98,7 @@ export class StdioTransport implements Transport {
 
   private receive(chunk: Buffer): void {
     if (this.closing) return;
-    try {
-      this.buffer.append(chunk);
-    } catch {
-      this.fail(MESSAGE_TOO_LARGE);
-      return;
-    }
+    this.buffer.append(chunk);
     for (;;) {
       try {
         const message = this.buffer.readMessage();

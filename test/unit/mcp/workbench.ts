@@ -2,12 +2,22 @@ import assert from 'node:assert/strict';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
+import { buildSync } from 'esbuild';
+import { temporaryFolder } from '../../../scripts/teardown.mjs';
 import type { ConsentRequest } from '../../../src/mcp/admission';
 import type { InputRequest } from '../../../src/mcp/config';
 import { McpServers } from '../../../src/mcp/servers';
 import type { Tool } from '../../../src/tools/tool';
 import { scriptedEntry } from '../../support/mcp/entries';
 import { TestToolContext, textOf } from '../../support/tool-context';
+
+let resultScript: string | undefined;
+
+function buildResultScript(): string {
+  const outfile = join(temporaryFolder().path, 'mcp-result.cjs');
+  buildSync({ entryPoints: ['src/mcp/result-worker.ts'], outfile, bundle: true, platform: 'node' });
+  return outfile;
+}
 
 /** A window with one folder, and a user who answers as the test says. */
 export class Workbench {
@@ -79,6 +89,7 @@ export class Workbench {
   private open(): McpServers {
     return new McpServers({
       codec: this.context.codec,
+      resultScript: (resultScript ??= buildResultScript()),
       folder: this.context.folder,
       settings: () => this.settings,
       userFile: this.userFile,
