@@ -122,8 +122,9 @@ export function describeAgents(studio: Studio) {
       const { chat, editor } = studio;
       const agent = new ScriptedAgent(join(editor.home, 'agent-modes'));
       agent.on('Edit it', begin('1', 'Edit index.html', { kind: 'edit' }), ask('1'));
-      await editor.updateSettings({ 'easel.agents': { scripted: agent.entry } });
-      await studio.startOver(AGENT);
+      await editor.updateSettings({ 'easel.agents': { scripted: agent.entry }, 'easel.model': AGENT });
+      await chat.startNew();
+      await chat.button('Mode and model').waitFor();
       const choose = async (from: string, to: string) => {
         await chat.button(`Mode: ${from}`).click();
         await editor.quickInput.pick(to);
