@@ -104,7 +104,7 @@ const pathsOf = ({ locations, diffs }: AgentCall) => [...locations, ...diffs.map
 
 function fileNamesOf(call: AgentCall): FileName[] {
   const { kind, input, diffs, fullTitle } = call;
-  const hasCommand = isObject(input) && ('command' in input || 'cmd' in input);
+  const hasCommand = kind === 'execute' && isObject(input) && ('command' in input || 'cmd' in input);
   const onlyReads = hasCommand || ['read', 'search', 'fetch', 'think'].includes(kind);
   const use = onlyReads && diffs.length === 0 ? 'read' : 'write';
   return [
