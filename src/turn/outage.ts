@@ -27,7 +27,8 @@ const MINIMAL: ModelRequest = {
  */
 export class OutageCheck {
   private readonly previousTurn: Entry[];
-  private hasFailedBefore = false;
+  /** Set once a failure has been followed by a minimal request. Each request then goes once, with no retry of its own. */
+  hasDoubted = false;
 
   /** `isUp`: the last turn timed out, and a minimal request has gone through since. */
   constructor(
@@ -54,11 +55,6 @@ export class OutageCheck {
     return end?.type === 'end' && end.outcome === 'failed' && end.failure?.kind !== 'spending-limit';
   }
 
-  /** From then on each request goes once, with no retry of its own. */
-  get hasDoubted(): boolean {
-    return this.hasFailedBefore;
-  }
-
   /**
    * Throws the true cause where that is not the request's content. Resolves to `repeat` where only the same request
    * again can tell. A first failure is taken for an outage without asking, unless the request `isSuspect`.
@@ -69,14 +65,14 @@ export class OutageCheck {
     const wentLighter = this.previousTurn.some((entry) => entry.type === 'refusal' && entry.unconfirmed);
     const isWorthAsking =
       error.kind === 'timeout'
-        ? this.isUp
+        ? this.isUp || wentLighter
         : isSuspect || readsAsRefusal(error) || this.followsFailure || wentLighter;
     const canAsk = cause === 'unknown' && this.context.model.profile.readsHistory;
-    if (!canAsk || !(isWorthAsking || this.hasFailedBefore)) throw error;
+    if (!canAsk || !(isWorthAsking || this.hasDoubted)) throw error;
 
     yield* assertUp(this.context);
-    const isProven = this.hasFailedBefore || error.kind === 'timeout';
-    this.hasFailedBefore = true;
+    const isProven = this.hasDoubted || error.kind === 'timeout';
+    this.hasDoubted = true;
     return isProven ? 'content' : 'repeat';
   }
 

@@ -91,21 +91,10 @@ export async function* runStep(turn: ModelTurn, isFirst: boolean): AsyncGenerato
     } catch (error) {
       if (!(error instanceof ProviderError) || !reply.wasSent || reply.hasOutput) throw error;
       ladder.mayHaveBeenBilled ||= !error.wasTurnedAway || error.kind === 'timeout';
-      if (!profile.readsHistory && ladder.mayHaveBeenBilled) {
-        if (outage.followsFailure && causeOf(error) === 'unknown')
-          yield record(...noticeEntries([pinAdvice(plan)]));
-        throw error;
-      }
-      const namesFiles = imagesIn(plan.messages).some(({ fileId }) => fileId !== undefined);
-      // Providers say in many ways that a file is gone.
-      const mayLackFile = namesFiles && error.wasTurnedAway && causeOf(error) !== 'not-content';
-      const isSuspect = namesFiles && error.status !== undefined && !profile.imageOutput;
-      if (!mayLackFile && (yield* outage.judge(error, isSuspect)) === 'repeat') {
-        if (!profile.imageOutput || isUnpaid || !ladder.mayHaveBeenBilled) continue;
-        yield* outage.confirm(error, { system: turn.system, tools: turn.tools, messages: plan.messages });
-      }
+      const mayBePaid = ladder.mayHaveBeenBilled && !isUnpaid;
+      if ((yield* judgeFailure(turn, outage, { error, plan, mayBePaid })) === 'repeat') continue;
       // The files are ruled out before the ladder, which would take their failure for a limit.
-      if (namesFiles) {
+      if (namesFiles(plan)) {
         turn.hasGivenUpUploads = true;
         await turn.uploadOnce?.uploads.discardAllOf(turn.uploadOnce.sessionId);
         plan = await makePlan(turn);
@@ -128,6 +117,27 @@ export async function* runStep(turn: ModelTurn, isFirst: boolean): AsyncGenerato
     }
   }
   return reply;
+}
+
+const namesFiles = ({ messages }: Plan) => imagesIn(messages).some(({ fileId }) => fileId !== undefined);
+
+/** `OutageCheck.judge` for a step's request, which may name files, and may not go twice if a picture `mayBePaid`. */
+async function* judgeFailure(
+  { model: { profile }, system, tools }: ModelTurn,
+  outage: OutageCheck,
+  { error, plan, mayBePaid }: { error: ProviderError; plan: Plan; mayBePaid: boolean },
+): AsyncGenerator<TurnEvent, 'content' | 'repeat'> {
+  if (!profile.readsHistory && mayBePaid) {
+    if (outage.followsFailure && causeOf(error) === 'unknown') yield record(...noticeEntries([pinAdvice(plan)]));
+    throw error;
+  }
+  // Providers say in many ways that a file is gone.
+  if (namesFiles(plan) && error.wasTurnedAway && causeOf(error) !== 'not-content') return 'content';
+  const isSuspect = namesFiles(plan) && error.status !== undefined && !profile.imageOutput;
+  const verdict = yield* outage.judge(error, isSuspect);
+  if (verdict === 'content' || !(profile.imageOutput && mayBePaid)) return verdict;
+  yield* outage.confirm(error, { system, tools, messages: plan.messages });
+  return 'content';
 }
 
 /** A model that only makes pictures has no free request that could show whether a pin is at fault. */

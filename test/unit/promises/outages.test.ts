@@ -65,7 +65,7 @@ describe('an outage', () => {
     const session = await world.window.session(MODELS.chat);
     world.server.respond(({ imageCount }) => [imageCount ? httpError(408) : text('Fine.')]);
     await send(session, 'Look', withPicture());
-    assert.equal((await send(session, 'Hello')).text, 'Fine.');
+    for (const prompt of ['One', 'Two', 'Three']) assert.equal((await send(session, prompt)).text, 'Fine.');
   });
 
   it('that ends inside a turn costs that turn nothing', async () => {

@@ -258,6 +258,6 @@ describe('failures of any provider', () => {
       await catalogOf({ settings: { lmstudio: { baseUrl: gone.url } }, log }).model('lmstudio/x'),
     );
     assert.match(reply.error.message, /Could not connect to LM Studio.*running/);
-    assert.deepEqual([reply.events, log.length], [[], 3]);
+    assert.deepEqual([reply.events.map((event) => event['inMs']), log.length], [[400, 0, 1200, 0], 3]);
   });
 });
