@@ -76,7 +76,10 @@ const STILL_PICTURES = 'imageAnimationPolicy=2';
 
 /** A page that Easel serves passes for a public HTTPS site, which could use no local or plain HTTP server. */
 const BEHIND_GATE = {
-  flags: ['--disable-features=LocalNetworkAccessChecks,AutoupgradeMixedContent'],
+  flags: [
+    '--disable-features=LocalNetworkAccessChecks,AutoupgradeMixedContent',
+    '--allow-running-insecure-content',
+  ],
   blinkSetting: 'allowRunningOfInsecureContent=true',
 };
 
