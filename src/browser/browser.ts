@@ -1,3 +1,6 @@
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import type { Browser as Chromium, CDPSession, Page, Protocol } from 'puppeteer-core';
 import { type Diagnostics, EaselError } from '../base/errors';
 import { endProcessTree } from '../base/processes';
@@ -45,6 +48,8 @@ export interface BrowserOptions {
 interface Running {
   program: string;
   chromium: Chromium;
+  /** Its temporary directory. */
+  profile: string;
   /** Absent where the network is open. */
   gate?: Gate;
   /** Of the visit that has its page now. */
@@ -130,10 +135,13 @@ export class Browser {
     running.route = route;
     if (admits !== 'open') running.gate?.admit(admits);
     const crashed = new Promise<never>((_, fail) => page.once('error', fail));
+    // Not `AbortSignal.timeout`, which Node can collect as garbage inside `AbortSignal.any`.
+    const overdue = new AbortController();
+    const timer = setTimeout(() => overdue.abort(), limitMs);
     try {
       assertNotStopped(signal);
       const working = Promise.race([work(page), crashed]);
-      const result = await unlessAborted(working, AbortSignal.any([signal, AbortSignal.timeout(limitMs)]));
+      const result = await unlessAborted(working, AbortSignal.any([signal, overdue.signal]));
       if (!result)
         throw new EaselError(
           `The page did not respond within ${limitMs / 1000} s. A script may be in an endless loop.`,
@@ -144,6 +152,7 @@ export class Browser {
         error instanceof EaselError ? error : this.failure('The page crashed, or the browser stopped', error),
       );
     }
+    clearTimeout(timer);
     running.route = undefined;
     running.gate?.admit();
     await atMost(CLOSE_MS, page.browserContext().close());
@@ -160,13 +169,15 @@ export class Browser {
     }
     await this.end(network);
     const gate = network === 'closed' ? new Gate() : undefined;
+    const profile = await newProfile();
     try {
-      const running = await this.start(program, gate);
+      const running = await this.start(program, profile, gate);
       this.running.set(network, running);
       return { running, page: await running.nextPage };
     } catch (error) {
       gate?.close();
       await this.end(network);
+      await this.remove(profile);
       throw this.failure(
         `${program} did not start. It must be Chrome, Edge or Chromium, and easel.browserPath chooses another`,
         error,
@@ -174,7 +185,7 @@ export class Browser {
     }
   }
 
-  private async start(program: string, gate: Gate | undefined): Promise<Running> {
+  private async start(program: string, profile: string, gate: Gate | undefined): Promise<Running> {
     const { launch } = await import('puppeteer-core');
     const blinkSettings = [MOUSE, !this.options.animates && STILL_PICTURES, gate && BEHIND_GATE.blinkSetting];
     const args = [
@@ -188,6 +199,7 @@ export class Browser {
     const timer = setTimeout(() => ending.abort(), START_MS);
     const chromium = await launch({
       executablePath: program,
+      userDataDir: profile,
       // Other users could connect to a port. And the browser ends when its pipe closes, even if Easel was killed.
       pipe: true,
       args,
@@ -202,6 +214,7 @@ export class Browser {
     const running: Running = {
       program,
       chromium,
+      profile,
       gate,
       nextPage: intercepting.then(() => openPage(running)),
     };
@@ -244,20 +257,38 @@ export class Browser {
   }
 
   private async end(network: Network): Promise<void> {
-    const { chromium, gate } = this.running.get(network) ?? {};
+    const running = this.running.get(network);
     this.running.delete(network);
+    if (!running) return;
+    const { chromium, profile, gate } = running;
     gate?.close();
-    if (!chromium) return;
     await atMost(CLOSE_MS, chromium.close());
     const child = chromium.process();
     if (child?.pid !== undefined && child.exitCode === null && child.signalCode === null)
       await endProcessTree(child.pid);
+    await this.remove(profile);
+  }
+
+  private remove(profile: string): Promise<void> {
+    return rm(profile, { recursive: true, force: true, maxRetries: 5 }).catch((error: unknown) =>
+      this.options.diagnostics("Could not remove the browser's profile", error),
+    );
   }
 
   private failure(what: string, cause: unknown): EaselError {
     this.options.diagnostics(what, cause);
     return new EaselError(`${what}.`, { cause });
   }
+}
+
+/** Chrome hands these addresses to another program without asking, and that program has a network. */
+const PREFERENCES = { policy: { url_blocklist: ['mailto:*', 'news:*', 'snews:*'] } };
+
+async function newProfile(): Promise<string> {
+  const profile = await mkdtemp(join(tmpdir(), 'easel-browser-'));
+  await mkdir(join(profile, 'Default'));
+  await writeFile(join(profile, 'Default', 'Preferences'), JSON.stringify(PREFERENCES));
+  return profile;
 }
 
 function openPage({ chromium, gate }: Running): Promise<Page> {

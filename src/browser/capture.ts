@@ -110,6 +110,7 @@ const NETWORK_ERRORS: Partial<Record<string, string>> = {
   ERR_TOO_MANY_REDIRECTS: 'The page redirects in a circle.',
   ERR_UNSAFE_PORT: 'Browsers refuse this port. Serve the page on another.',
   ERR_ABORTED: 'The answer is a download or is empty, and not a page.',
+  ERR_BLOCKED_BY_ADMINISTRATOR: 'The page leads to an address that the browser may not open.',
   ERR_BLOCKED_BY_CLIENT: 'The page leads to an address that was not loaded.',
 };
 
@@ -208,15 +209,16 @@ async function unfold(
   const tour = await startTour(page, before.target, request.fullPage, maxHeight);
   const start = performance.now();
   const elapsed = () => performance.now() - start;
-  let isAtEnd = false;
+  let [isAtEnd, isStill] = [false, false];
   while (!isAtEnd && elapsed() < 2 * TOUR_MS) {
     // A page that never rests is not waited for again.
-    await settle(page, log, before.isStill && elapsed() < TOUR_MS ? STOP_MS : 0);
+    isStill = await settle(page, log, before.isStill && elapsed() < TOUR_MS ? STOP_MS : 0);
     isAtEnd = !(await tour.evaluate((each) => each.next()));
   }
-  if (await tour.evaluate((each) => each.finish())) await settle(page, log, STOP_MS);
+  const hasScrolled = await tour.evaluate((each) => each.finish());
+  if (hasScrolled) await settle(page, log, before.isStill ? settleMs / 2 : 0);
 
-  const hasGaps = () => tour.evaluate((each) => each.hasGaps());
+  const hasGaps = async () => hasScrolled && tour.evaluate((each) => each.hasGaps());
   if (await hasGaps()) {
     // A virtual list draws all that its window holds. That is no use if the page then grows too.
     const { height } = await measure(page);
@@ -225,7 +227,8 @@ async function unfold(
     if ((await measure(page)).height > height * 1.1) await setWindow(page, request);
   }
   await tour.evaluate((each) => each.restore());
-  return { isStill: await settle(page, log, settleMs / 2), hasGaps: !isAtEnd || (await hasGaps()) };
+  if (hasScrolled || !isStill) isStill = await settle(page, log, settleMs / 2);
+  return { isStill, hasGaps: !isAtEnd || (await hasGaps()) };
 }
 
 async function elementOf(page: Page, selector: string, { elementMs }: CaptureLimits) {

@@ -84,10 +84,10 @@ const TOUR = `(target, isFull, maxHeight) => {
   const overTarget = positioned('fixed').filter((element) => target && overlap(boxOf(element), boxOf(target)));
   const fits = () => !area && (target ? boxOf(target).height : page.scrollHeight) <= innerHeight;
 
-  const LOOK = ['opacity', 'visibility', 'transform', 'translate', 'scale', 'rotate', 'filter', 'clip-path'];
+  const LOOK = ['opacity', 'visibility', 'transform', 'translate', 'scale', 'rotate', 'filter', 'clipPath'];
   const lookOf = (element) => {
     const style = styleOf(element);
-    return { class: element.getAttribute('class'), ...Object.fromEntries(LOOK.map((name) => [name, style.getPropertyValue(name)])) };
+    return { class: element.getAttribute('class'), ...Object.fromEntries(LOOK.map((name) => [name, style[name]])) };
   };
   const isPinned = (element) =>
     element !== undefined && element !== area && (/fixed|sticky/.test(styleOf(element).position) || isPinned(parentOf(element)));
@@ -107,7 +107,7 @@ const TOUR = `(target, isFull, maxHeight) => {
       if (box.bottom <= top || box.top >= bottom || isPinned(element)) continue;
       const look = lookOf(element);
       // What a visitor sees before scrolling stays so. Of the rest, the clearest look counts, and then the most central.
-      const isFirst = scroller.scrollTop === 0 && box.top < top + height / 2 && look.opacity !== '0';
+      const isFirst = scroller.scrollTop === 0 && box.top < top + height / 2;
       const rank = isFirst ? Infinity : look.opacity * 1e6 - Math.abs(box.top + box.bottom - top - bottom);
       if (!(seen.get(element)?.rank >= rank)) seen.set(element, { look, rank });
       if (hasText(element) && isOwn(element)) textPlaces.set(element, placeOf(box));
@@ -180,14 +180,20 @@ const TOUR = `(target, isFull, maxHeight) => {
       return true;
     },
     restore() {
-      const lost = (element, name) => {
-        const [first, best] = [unseen.get(element)?.[name], seen.get(element).look[name]];
-        return first !== undefined && best !== first && lookOf(element)[name] === first;
+      const lost = (element) => {
+        const [first, best, now] = [unseen.get(element), seen.get(element).look, lookOf(element)];
+        const hasFaded = best.opacity > Math.max(first.opacity, now.opacity);
+        const isLost = (name) => now[name] === first[name] || (hasFaded && name !== 'class');
+        return Object.entries(best).filter(([name, value]) => value !== now[name] && isLost(name));
       };
-      const elements = [...seen.keys()].filter((element) => element.isConnected);
-      for (const element of elements.filter((each) => lost(each, 'class'))) element.setAttribute('class', seen.get(element).look.class ?? '');
+      const elements = [...seen.keys()].filter((element) => element.isConnected && unseen.has(element));
+      // A class brings back more than these styles, such as those of pseudo-elements.
       for (const element of elements) {
-        for (const name of LOOK.filter((each) => lost(element, each))) force(element, { [name]: seen.get(element).look[name] });
+        for (const [name, value] of lost(element)) if (name === 'class') element.setAttribute(name, value ?? '');
+      }
+      // An animation outranks the inline styles that a script goes on writing.
+      for (const [element, styles] of elements.map((each) => [each, lost(each)])) {
+        if (styles.length > 0) element.animate([Object.fromEntries(styles)], { fill: 'forwards' });
       }
       clearFixed();
     },

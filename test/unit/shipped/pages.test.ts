@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { symlinkSync } from 'node:fs';
+import { chmodSync, existsSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { findOnPath } from '../../../scripts/editor/programs';
 import { listenOnChannels } from '../../support/channels';
@@ -94,10 +94,6 @@ describe('pages, in the program that ships', function () {
     const rows = `document.body.innerHTML = ${JSON.stringify(BANDS)}.flatMap((name) => Array(5).fill(name)).map((name, row) =>
       row * 30 + 30 > scrollY && row * 30 < scrollY + innerHeight ? '<p style="top:' + row * 30 + 'px;background:' + name + '">a</p>' : '').join('')`;
     for (const [kind, html] of Object.entries({
-      skipped: page(
-        'section{content-visibility:auto;contain-intrinsic-size:0 900px;height:auto}p{margin:0;height:150px}',
-        BANDS.map((name) => `<section><p style="background:${name}"></p></section>`).join(''),
-      ),
       observed: page(
         reveal,
         SECTIONS,
@@ -124,6 +120,11 @@ describe('pages, in the program that ships', function () {
     })) {
       assert.equal((await show(html, { fullPage: true })).column(), ALL_SECTIONS, kind);
     }
+    const skipped = page(
+      'section{content-visibility:auto;contain-intrinsic-size:auto 50px;height:auto}p{margin:0;height:150px}',
+      BANDS.map((name) => `<section><p style="background:${name}"></p></section>`).join(''),
+    );
+    assert.equal((await show(skipped, { fullPage: true, viewport: '300x60' })).column(), ALL_SECTIONS);
     for (const html of [
       page('div{position:fixed;inset:0;background:black}', '<div></div><p style="margin:0;height:600px">'),
       page('body{height:600px;background:linear-gradient(black,black) fixed}', ''),
@@ -301,6 +302,16 @@ describe('pages, in the program that ships', function () {
         assert.deepEqual([...reached], []);
         assert.match(text, new RegExp(`:${ports.fetch}/ is from an origin that the user has not allowed`));
         assert.match(text, new RegExp(`connection to 127.0.0.1:${ports.socket}, which the user has not`));
+      });
+
+      it('starts no mail program for a page', async function () {
+        if (process.platform !== 'linux') this.skip();
+        program.write('bin/xdg-email', `#!/bin/sh\ntouch '${program.path('started')}'`);
+        chmodSync(program.path('bin/xdg-email'), 0o755);
+        program.env.PATH = `${program.path('bin')}:${process.env.PATH}`;
+        const { show } = await connect();
+        const { isError } = await show('<iframe src="mailto:a@b.invalid"></iframe>', { waitFor: '300' });
+        assert.deepEqual([isError, existsSync(program.path('started'))], [false, false]);
       });
 
       it('loads from a local server with --allow-origins', async () => {
