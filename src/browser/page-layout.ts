@@ -191,9 +191,11 @@ const TOUR = `(target, isFull, maxHeight) => {
       for (const element of elements) {
         for (const [name, value] of lost(element)) if (name === 'class') element.setAttribute(name, value ?? '');
       }
-      // An animation outranks the inline styles that a script goes on writing.
+      // The forced styles outrank an animation that scrolling drives, and the animation a script that rewrites them.
       for (const [element, styles] of elements.map((each) => [each, lost(each)])) {
-        if (styles.length > 0) element.animate([Object.fromEntries(styles)], { fill: 'forwards' });
+        if (styles.length === 0) continue;
+        force(element, Object.fromEntries(styles.map(([name, value]) => [name.replace('clipPath', 'clip-path'), value])));
+        element.animate([Object.fromEntries(styles)], { fill: 'forwards' });
       }
       clearFixed();
     },
