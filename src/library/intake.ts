@@ -95,7 +95,7 @@ export class Intake {
       await this.store.held.hold(sessionId, media);
     } catch (error) {
       this.diagnostics(`Could not store ${media.name}`, error);
-      return this.unsaved(sessionId, media, item, saveReasonOf(error));
+      return this.unsaved(media, item, saveReasonOf(error));
     }
     await this.outlastCleanup(media, item.bytes);
     const toWorkspace =
@@ -115,9 +115,11 @@ export class Intake {
     return source ? { ...item, parents: [source.media.id], derivedBy: 'convert' } : item;
   }
 
-  /** What a provider delivered cannot be had again, so the workspace takes it, whether or not it was meant to. */
+  /**
+   * What a provider delivered cannot be had again, so the workspace takes it, whether or not it was meant to. The file
+   * gets no manifest row: with no record to refer to it, cleanup would offer to remove the only copy.
+   */
   private async unsaved(
-    sessionId: string,
     media: MediaRecord,
     item: IncomingMedia,
     reason: SaveReason,
@@ -133,9 +135,6 @@ export class Intake {
       const written = await this.write(media, item, file.bytes);
       if (typeof written === 'string') return { part, notices: [] };
       const { path, notices } = written;
-      await this.record(sessionId, { ...media, path, hash: await sha256InSlices(file.bytes) }).catch(
-        (error: unknown) => this.diagnostics(`Could not record ${path}`, error),
-      );
       const message = `${failure.message} It is kept in the workspace, as ${oneLine(path, 200)}.`;
       return {
         part: { ...part, path, failure: { reason, message } },

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
-import { photo } from '../support/artwork';
+import { hasPublicPictures, photo, PUBLIC_PICTURES } from '../support/artwork';
 import { Chat } from '../support/chat';
 import { type Editor, launchEditor } from '../support/editor/launch';
 import { decode, GPS_LATITUDE, jpeg, withExif } from '../support/images';
@@ -41,16 +41,23 @@ describe('an attached picture on its way out', () => {
     await server.close();
   });
 
-  it('is copied at its full size, in a format that a page cannot read', async () => {
-    await attach('scan.tiff', await photo(1300, 800).tiff().toBuffer());
-    await fromMenu('Copy Picture');
-    await chat.cards.getByText('Copied.').waitFor();
-    const width = await editor.page.evaluate(
-      `navigator.clipboard.read().then(([item]) => item.getType('image/png')).then(createImageBitmap).then((bitmap) => bitmap.width)`,
-    );
-    assert.equal(width, 1300);
-    await shoot('copied');
-  });
+  for (const name of ['scan.tiff', 'phone.heic']) {
+    it(`is copied at its full size from ${name}, which a page cannot read`, async function () {
+      const isHeic = name.endsWith('.heic');
+      if (isHeic && !hasPublicPictures) this.skip();
+      const bytes = isHeic
+        ? readFileSync(join(PUBLIC_PICTURES, 'libheif/example.heic'))
+        : await photo(1280, 800).tiff().toBuffer();
+      await attach(name, bytes);
+      await fromMenu('Copy Picture');
+      await chat.cards.getByText('Copied.').waitFor();
+      const size = await editor.page.evaluate(
+        `navigator.clipboard.read().then(([item]) => item.getType('image/png')).then(createImageBitmap).then(({ width, height }) => [width, height])`,
+      );
+      assert.deepEqual(size, [1280, isHeic ? 854 : 800]);
+      await shoot('copied');
+    });
+  }
 
   it('is exported without its position while it is excluded, and the gallery follows the path', async () => {
     const [viewer, gallery] = [new Viewer(editor), new Gallery(editor)];

@@ -19,7 +19,7 @@ import { storeResult } from '../../../src/mcp/payload';
 import { fileOfBytes } from '../../../src/sessions/draft';
 import { picture, Studio } from '../../support/cleanup';
 import { failWith, replaceOnDisk } from '../../support/disk-faults';
-import { gate, text } from '../../support/provider';
+import { gate, image, text } from '../../support/provider';
 import { appendTo, filesIn, send } from '../../support/window';
 import { deleteTurn, useStudio } from './studio';
 
@@ -31,6 +31,17 @@ describe('Clean Up Unused Media', () => {
     return made;
   };
   const labels = async () => (await planUnused(world.studio.library)).map(({ label }) => label).sort();
+
+  it('does not list a picture that only the workspace could take', async () => {
+    const { studio, session, server, machine } = world;
+    failWith('rename', 'ENOSPC', (_from, to) => to.startsWith(studio.store.originals.directory));
+    server.reply(image(picture(1)));
+    await send(session, 'a fox', { model: server.models.geminiImage });
+    assert.deepEqual(
+      [filesIn(machine.folder), await planUnused(studio.library)],
+      [['generated-media/fox.png'], []],
+    );
+  });
 
   it('moves exactly the bytes shown to the trash, and Undo brings them back', async () => {
     const { studio, session, machine } = world;
