@@ -130,11 +130,6 @@ async function ofOtherSessions(
   return found.reverse();
 }
 
-/** What an edit or a conversion starts from: the generated picture at its full size, where the source is a copy of one. */
-export async function fullBytesOf({ store }: ToolContext, { record, bytes }: Source): Promise<Uint8Array> {
-  return (record?.full && (await store.originals.read(record.full))) ?? bytes;
-}
-
 export function assertNotExcluded(context: ToolContext, source: Source): void {
   if (context.isExcluded(source)) throw new FileProblem(source.label, 'was excluded by the user');
 }

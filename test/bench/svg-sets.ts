@@ -3,7 +3,8 @@
  *
  *     node --import tsx test/bench/svg-sets.ts [--sample N] [--keep DIRECTORY] [--only resvg] FOLDER…
  *
- * `--sample` takes the same N files of each folder every time. `--keep` gets both pictures of each mismatch.
+ * `--sample` takes the same N files of each folder every time. `--keep` gets both pictures of each mismatch. `--only resvg`
+ * refuses what takes the browser, which is quick and checks the allow-list.
  */
 import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
@@ -16,7 +17,7 @@ import { FileProblem } from '../../src/base/errors';
 import { ImageWorker } from '../../src/imaging/image-worker';
 import { attributeOf, parseSvg } from '../../src/imaging/svg/document';
 import { statedSize } from '../../src/imaging/svg/size';
-import type { SvgBrowser } from '../../src/imaging/svg/drawing';
+import type { SvgBrowser, SvgForBrowser } from '../../src/imaging/svg/drawing';
 import { ImageError, type Pixels } from '../../src/imaging/types';
 import { embedLinks } from '../../src/tools/svg-links';
 import { pixelsOf } from '../support/artwork';
@@ -65,16 +66,27 @@ async function keep(name: string, pictures: Pixels[]): Promise<void> {
   );
 }
 
-/** Why the last file went to the browser, if it did. */
-let feature: string | undefined;
+/** What the browser was asked about the last file. */
+let last: { feature?: string; moves?: boolean } = {};
 
-function noting<Method extends 'draw' | 'measure'>(method: Method) {
-  return ((svg, ...rest) => {
-    feature = svg.feature;
-    if (values.only === 'resvg') return Promise.reject(new ImageError(`uses ${feature}`));
-    return testSvgBrowser[method as string](svg, ...rest);
-  }) as SvgBrowser[Method];
+function note({ feature }: SvgForBrowser): void {
+  last.feature = feature;
+  if (values.only === 'resvg') throw new ImageError(`uses ${feature}`);
 }
+
+const browser: SvgBrowser = {
+  async measure(svg, signal) {
+    note(svg);
+    const measures = await testSvgBrowser.measure(svg, signal);
+    last.moves = measures.endMs + measures.roundMs > 0;
+    return measures;
+  },
+  async draw(svg, ...rest) {
+    note(svg);
+    return testSvgBrowser.draw(svg, ...rest);
+  },
+  close: () => testSvgBrowser.close(),
+};
 
 type Verdict = 'resvg' | 'browser' | 'edges' | 'animated' | 'refused' | 'unlike';
 
@@ -85,17 +97,17 @@ async function check(
   folder: string,
   path: string,
 ): Promise<[Verdict, string?]> {
-  feature = undefined;
+  last = {};
   const file = readFileSync(join(folder, path));
   const bytes = await embedLinks(folder, { path, bytes: file }, async () => {});
   for (const factor of [1, 4]) {
     const drawn = await imaging.convert(bytes, { format: 'png', size: sizeFor(bytes, factor) });
     // The judge's clock cannot be set for a picture.
-    if (drawn.animation) return ['animated'];
+    if (last.moves) return ['animated'];
     const shown = await shownByChromium(page, path, drawn, bytes === file ? 'img' : 'object');
     const pictures = [await pixelsOf(drawn.bytes), shown];
     const share = shareUnlike(pictures[0], shown);
-    const way = feature === undefined ? 'resvg' : 'browser';
+    const way = last.feature === undefined ? 'resvg' : 'browser';
     if (share <= MAX_SHARE_UNLIKE) return [factor === 1 ? way : 'edges'];
     if (factor === 1) continue;
     await keep(`${basename(folder)}-${path}`, pictures);
@@ -110,7 +122,6 @@ function refusal(error: unknown): [Verdict, string] {
 }
 
 async function main(): Promise<void> {
-  const browser = { draw: noting('draw'), measure: noting('measure'), close: () => testSvgBrowser.close() };
   const imaging = new ImageWorker(await testWorkerScript(), browser);
   const judge = await chromium.launch({ executablePath: findChromium(), args: ['--disable-lcd-text'] });
   for (const given of folders) {
