@@ -11,7 +11,7 @@ import { framesByBrowser } from './in-browser';
 export const DEFAULT_FRAMES = 6;
 export const MAX_FRAMES = 24;
 
-/** A video, or an animated GIF or WebP. */
+/** A video, or an animated GIF, WebP or PNG. */
 export function isRecording({ mimeType, durationMs }: MediaInfo): boolean {
   return kindOf(mimeType) === 'video' || (kindOf(mimeType) === 'image' && durationMs !== undefined);
 }

@@ -32,6 +32,7 @@ interface RemovalOptions extends BackgroundRemoval {
 interface Ground {
   color: Color;
   tolerance: number;
+  isKeyColor: boolean;
   /** It fills nearly all of the border. */
   surrounds: boolean;
 }
@@ -91,10 +92,13 @@ function removeFrom(image: Pixels, options: RemovalOptions): Removal {
 function findGround(image: Pixels, { color, tolerance }: Ground, wanted: BackgroundRemoval['holes']) {
   const { rgba } = image;
   const isInk = new Uint8Array(image.width * image.height);
-  const isOff = (at: number, channel: 0 | 1 | 2) =>
-    Math.abs((rgba[at + channel] ?? 0) - color[channel]) > tolerance;
+  const [red, green, blue] = color;
   for (let at = 0; at < rgba.length; at += 4) {
-    if (rgba[at + 3] !== 0 && (isOff(at, 0) || isOff(at, 1) || isOff(at, 2))) isInk[at >> 2] = 1;
+    const isOff =
+      Math.abs((rgba[at] ?? 0) - red) > tolerance ||
+      Math.abs((rgba[at + 1] ?? 0) - green) > tolerance ||
+      Math.abs((rgba[at + 2] ?? 0) - blue) > tolerance;
+    if (isOff && rgba[at + 3] !== 0) isInk[at >> 2] = 1;
   }
 
   const all = shapesOf(image, isInk);
@@ -166,7 +170,12 @@ function groundOf(border: Color[], { color: wanted, isKey, isLossy }: RemovalOpt
   const noise = distances.filter((_, index) => isOn[index]).sort((a, b) => a - b);
   const floor = isLossy ? TOLERANCE.lossy : TOLERANCE.lossless;
   const tolerance = floor + 1.5 * (noise[Math.floor(noise.length * 0.9)] ?? 0);
-  return { color, tolerance: Math.min(tolerance, isKeyColor ? TOLERANCE.key : 32), surrounds: share >= 0.9 };
+  return {
+    color,
+    isKeyColor,
+    tolerance: Math.min(tolerance, isKeyColor ? TOLERANCE.key : 32),
+    surrounds: share >= 0.9,
+  };
 }
 
 function forEachNear(
@@ -223,31 +232,37 @@ function edgeColor({ image, result, depths, ground, reach }: Edge, index: number
       outerAlpha = Math.min(outerAlpha, colorAt(result, near)[3] / 255);
   });
 
+  const isUncovered = outerAlpha < 0.85;
+  if (!isUncovered && !ground.isKeyColor) return own;
+
   let mix = { color: own, share: 1 };
   let innerSaturation: number | undefined;
   forEachNear(image, index, reach, (near) => {
     if (depths[near] === 0) return;
     const color = colorAt(image, near);
-    if (depths[near] === INSIDE) {
+    if (ground.isKeyColor && depths[near] === INSIDE) {
       innerSaturation = Math.min(innerSaturation ?? Infinity, saturationLike(ground.color, color));
     }
     const share = shareOf(color, own, ground);
     if (share !== undefined && share < mix.share) mix = { color, share };
   });
   // Coverage grows inwards. A pixel that breaks that rule is a shade of the subject itself.
-  const isMixed =
-    outerAlpha < 0.85 && mix.share < 0.95 && (mix.share > outerAlpha + 0.03 || mix.share < 0.35);
+  const isMixed = isUncovered && mix.share < 0.95 && (mix.share > outerAlpha + 0.03 || mix.share < 0.35);
   const color: Color = isMixed ? [mix.color[0], mix.color[1], mix.color[2], own[3] * mix.share] : own;
   return withoutSpill(color, ground.color, Math.max(0, innerSaturation ?? 0));
 }
 
 /** How much of `pure` over the ground gives `seen`, if some amount does. */
 function shareOf(pure: Color, seen: Color, { color: ground, tolerance }: Ground): number | undefined {
-  const [r, g, b] = [pure[0] - ground[0], pure[1] - ground[1], pure[2] - ground[2]];
-  const [sr, sg, sb] = [seen[0] - ground[0], seen[1] - ground[1], seen[2] - ground[2]];
-  const length = Math.hypot(r, g, b);
+  const r = pure[0] - ground[0];
+  const g = pure[1] - ground[1];
+  const b = pure[2] - ground[2];
+  const sr = seen[0] - ground[0];
+  const sg = seen[1] - ground[1];
+  const sb = seen[2] - ground[2];
+  const length = Math.sqrt(r * r + g * g + b * b);
   const share = Math.max(0, (r * sr + g * sg + b * sb) / length ** 2);
-  const miss = Math.hypot(sr - share * r, sg - share * g, sb - share * b);
+  const miss = Math.sqrt((sr - share * r) ** 2 + (sg - share * g) ** 2 + (sb - share * b) ** 2);
   return miss <= 0.1 * length + tolerance ? share : undefined;
 }
 

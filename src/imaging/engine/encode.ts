@@ -100,8 +100,8 @@ function withCodec(image: Sharp, encoding: Encoding & { format: Exclude<ImageFor
         ...timing,
       });
     case 'avif':
-      // In WebAssembly the default effort takes twenty times as long, to save a twentieth.
-      return image.avif({ quality, lossless, effort: 1 });
+      // In WebAssembly the next effort takes three times as long on a photograph, to save 3%.
+      return image.avif({ quality, lossless, effort: 0 });
     case 'gif':
       return image.gif({ ...palette, ...timing });
   }

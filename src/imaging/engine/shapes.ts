@@ -140,15 +140,23 @@ function measure({ width, height, rgba }: Pixels, { shapes, labels }: Shapes) {
     }
     return false;
   };
-  const measures = shapes.map(({ isInk }) => ({ isInk, thickness: 0, outline: 0, lines: 0 }));
+  const counters = () => new Uint32Array(shapes.length);
+  const [deepest, outlines, lines] = [counters(), counters(), counters()];
+  const isInk = Uint8Array.from(shapes, (shape) => Number(shape.isInk));
   for (let at = 0; at < depths.length; at++) {
-    const own = measures[labels[at] ?? 0];
-    if (!own) continue;
-    const depth = (depths[at] ?? 0) / STRAIGHT;
-    // The outermost pixel on each side is about half ink.
-    own.thickness = Math.max(own.thickness, 2 * depth - 1.5);
-    if (depth === 1) own.outline++;
-    else if (own.isInk && depth > 4 && (differs(at, at + 1) || differs(at, at + width))) own.lines++;
+    const label = labels[at] ?? 0;
+    const depth = depths[at] ?? 0;
+    if (depth > (deepest[label] ?? 0)) deepest[label] = depth;
+    if (depth === STRAIGHT) outlines[label] = (outlines[label] ?? 0) + 1;
+    else if (isInk[label] && depth > 4 * STRAIGHT && (differs(at, at + 1) || differs(at, at + width))) {
+      lines[label] = (lines[label] ?? 0) + 1;
+    }
   }
+  const measures = shapes.map((_, label) => ({
+    // The outermost pixel on each side is about half ink.
+    thickness: (2 * (deepest[label] ?? 0)) / STRAIGHT - 1.5,
+    outline: outlines[label],
+    lines: lines[label],
+  }));
   return new Map(shapes.map((shape, index) => [shape, measures[index]]));
 }
