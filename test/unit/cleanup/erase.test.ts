@@ -8,7 +8,6 @@ import { locateStore } from '../../../src/library/store-location';
 import { copyStores, removeOldStores } from '../../../src/library/store-move';
 import { resolveInFolder } from '../../../src/library/workspace-paths';
 import { liveEntries, turnsOf } from '../../../src/log/turns';
-import { storeResult } from '../../../src/mcp/payload';
 import { fileOfBytes } from '../../../src/sessions/draft';
 import { exportSession } from '../../../src/sessions/export/export';
 import { picture, Studio } from '../../support/cleanup';
@@ -42,7 +41,9 @@ describe('Erase Image', () => {
     const owl = await studio.generate(session, 'an owl');
     await studio.generate(session, 'saved', secret);
     const shot = await studio.screenshot(session, secret, async ({ store }, { hash, mimeType }) => ({
-      payload: await storeResult(store, ['page text', { hash, mimeType, spelling: {} as never }]),
+      payload: await store.payloads.put(
+        JSON.stringify(['page text', { hash, mimeType, spelling: {} as never }]),
+      ),
     }));
     server.reply(
       toolCall('view_media', { source: shot.media.id, crop: { x: 0, y: 0, width: 100, height: 50 } }),

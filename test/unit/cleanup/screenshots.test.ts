@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import { planScreenshots } from '../../../src/cleanup/plan';
 import { Trash } from '../../../src/cleanup/trash';
-import { storeResult } from '../../../src/mcp/payload';
 import { Studio } from '../../support/cleanup';
 import { png } from '../../support/images';
 import { text, toolCall } from '../../support/provider';
@@ -20,7 +19,7 @@ describe('Clean Up Screenshots and Frames', () => {
     const { studio, session, server } = world;
     const fox = await studio.generate(session, 'a fox');
     const shot = await studio.screenshot(session, undefined, async ({ store }, { hash, mimeType }) => ({
-      payload: await storeResult(store, [{ hash, mimeType, spelling: {} as never }]),
+      payload: await store.payloads.put(JSON.stringify([{ hash, mimeType, spelling: {} as never }])),
     }));
     const { batch, removed } = await studio.cleanup.remove(await plan(session));
     assert.deepEqual(

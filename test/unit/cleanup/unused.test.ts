@@ -15,7 +15,6 @@ import { planSessionFiles, planUnused } from '../../../src/cleanup/plan';
 import { cleanUpUnused } from '../../../src/cleanup/remove';
 import { amountOf } from '../../../src/cleanup/stored-files';
 import { Trash } from '../../../src/cleanup/trash';
-import { storeResult } from '../../../src/mcp/payload';
 import { fileOfBytes } from '../../../src/sessions/draft';
 import { picture, Studio } from '../../support/cleanup';
 import { failWith, replaceOnDisk } from '../../support/disk-faults';
@@ -198,9 +197,9 @@ describe('Clean Up Unused Media', () => {
     const { studio, session, server } = world;
     const inner = await studio.generate(session, 'only in a payload');
     const shot = await studio.screenshot(session, undefined, async ({ store }) => ({
-      payload: await storeResult(store, [
-        { hash: inner.media.hash, mimeType: 'image/png', spelling: {} as never },
-      ]),
+      payload: await store.payloads.put(
+        JSON.stringify([{ hash: inner.media.hash, mimeType: 'image/png', spelling: {} as never }]),
+      ),
     }));
     await deleteTurn(session, inner);
     assert.deepEqual(await labels(), [inner.path]);
