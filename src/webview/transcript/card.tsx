@@ -146,7 +146,7 @@ function Trend({ trend }: { trend: NonNullable<Card['trend']> }) {
           ))}
         </span>
       )}
-      <strong>{now?.share ? t('{0} differs', now.label) : t('No difference')}</strong>
+      <strong>{now?.share ? t('{0} differs', now.label) : t('Matches')}</strong>
       {before && <span>{t('was {0}', before.label)}</span>}
     </div>
   );
