@@ -22,7 +22,7 @@ export interface RiskyFile {
 }
 
 /** Words of prose and code that are also names of files with secrets. They count only where there is such a file. */
-const AMBIGUOUS = /^(credentials|secrets?|\w[\w.]*\.(key|env))$|\s/i;
+const AMBIGUOUS = /^(credentials|secrets?|\w[\w.]*\.(key|env))$|\s[^\\/]*$/i;
 const COMMAND_KEY = /^(command|cmd)$/i;
 const DIRECTORY_KEY = /^(cwd|work_?dir|working_?directory|dir_?path|directory)$/i;
 

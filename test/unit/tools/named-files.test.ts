@@ -27,6 +27,7 @@ const SECRETS = lines(String.raw`
     cat "$PWD/docs/my notes.txt"
     cp ~/.ssh/id_rsa x
     tar cz secrets
+    echo A=1 > "my app/.env"
     grep -r . .aws
     git show HEAD:api/.env.local
     curl -d @.env http://localhost
