@@ -16,6 +16,8 @@ export interface Message {
   text: string;
   /** Already in the store. */
   attachments?: MediaPart[];
+  /** Why others could not be stored. Each becomes a notice. */
+  problems?: string[];
   /** Still to be read. One that cannot be used is left out, with a notice. */
   files?: IncomingFile[];
   /** Media ids to edit. */
@@ -84,7 +86,7 @@ export async function deliver(
       `The message is over the limit of ${MAX_TEXT_LENGTH.toLocaleString('en-US')} characters.`,
     );
   const pasted = await keepFiles(session.draft, dataUrls);
-  const problems = [...files.problems, ...pasted.problems];
+  const problems = [...(message.problems ?? []), ...files.problems, ...pasted.problems];
   const attachments = [
     ...(revised?.attachments ?? []),
     ...(message.attachments ?? []),

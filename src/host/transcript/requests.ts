@@ -3,6 +3,7 @@ import * as vscode from 'vscode';
 import { assertItemSize } from '../../library/intake';
 import { findTurn } from '../../log/turns';
 import { fileOfBytes, type IncomingFile } from '../../sessions/draft';
+import { keepFiles, takePastedMedia } from '../../sessions/message';
 import type { Project } from '../../sessions/project';
 import type { Session } from '../../sessions/session';
 import type { Sessions } from '../../sessions/sessions';
@@ -171,7 +172,7 @@ async function send(
   outgoing: Outgoing,
   revises?: string,
 ): Promise<void> {
-  const { text, source, area, path, imageOptions, mentions } = outgoing;
+  const { source, area, path, imageOptions, mentions } = outgoing;
   const kept = unsent.add(transcript.session?.id, outgoing, transcript);
   let giveBackAttachments: (() => Promise<void>) | undefined;
   let isInHistory = false;
@@ -181,9 +182,14 @@ async function send(
     const { draft, project } = session;
     const attachments = revises === undefined ? await draft.takeAttachments() : [];
     giveBackAttachments = () => draft.giveBack(attachments);
+    // Stored now, since the message may wait in the queue, and workspace state keeps no data URL through a reload.
+    const { text, files } = takePastedMedia(outgoing.text);
+    const { parts, problems } = await keepFiles(draft, files);
+    attachments.push(...parts);
+    unsent.update(kept, { outgoing: { ...outgoing, text } });
     const context = mentions.length > 0 ? await contextOf(project, mentions) : undefined;
     const sources = source === undefined ? [] : [source];
-    const message = { text, path, imageOptions, context, sources, area, attachments, revises };
+    const message = { text, path, imageOptions, context, sources, area, attachments, problems, revises };
     const { retracted, entries } = await session.send(message, () => unsent.remove(kept.id));
     // There is no turn when the message that this one was to revise has been deleted meanwhile.
     isInHistory = !retracted && entries.length > 0;

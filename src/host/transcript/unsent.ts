@@ -43,7 +43,7 @@ export class UnsentMessages {
   }
 
   /** Also brings back one that was removed. */
-  update(message: Unsent, changes: Pick<Unsent, 'sessionId' | 'holder'>): void {
+  update(message: Unsent, changes: Partial<Omit<Unsent, 'id'>>): void {
     this.messages.add(Object.assign(message, changes));
     this.save();
   }

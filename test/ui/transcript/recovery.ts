@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { Chat } from '../../support/chat';
+import { png } from '../../support/images';
 import { gate, httpError, MODELS, text } from '../../support/provider';
 import { startRawServer } from '../../support/provider/client';
 import { write } from './approvals';
@@ -94,7 +95,7 @@ export function describeRecovery(studio: Studio) {
       server.reply(text('So far'), held);
       await chat.type('Running');
       await held.reached;
-      await chat.type('Queued');
+      await chat.type(`Queued data:image/png;base64,${png({ width: 20, height: 20, noiseRows: 20 }).toString('base64')}`);
       await chat.frame.locator('.queue', { hasText: 'Queued' }).waitFor();
       await chat.input.fill('Typing');
 
@@ -102,15 +103,16 @@ export function describeRecovery(studio: Studio) {
       await studio.openSession('Keep my words');
       assert.equal(await editBox().inputValue(), 'Reworded');
       await editor.reload();
-      await composerHolds('Typing\n\nQueued');
+      await composerHolds('Typing\n\nQueued pasted-1.png');
       assert.equal(await editBox().inputValue(), 'Reworded');
+      await chat.frame.getByRole('button', { name: 'Remove pasted-1.png' }).click();
 
       await editor.executeCommand('easel.openInEditor');
       const tab = new Chat(editor, 'tab');
       await tab.input.fill('In a tab');
       await tab.button('Send').click({ trial: true });
       await editor.executeCommand('workbench.action.closeAllEditors');
-      await composerHolds('Typing\n\nQueued\n\nIn a tab');
+      await composerHolds('Typing\n\nQueued pasted-1.png\n\nIn a tab');
 
       const deleting = editor.executeCommand('easel.deleteSession');
       await editor
@@ -118,7 +120,7 @@ export function describeRecovery(studio: Studio) {
         .getByRole('button', { name: /^Delete/ })
         .click();
       await deleting;
-      await composerHolds('Typing\n\nQueued\n\nIn a tab\n\nReworded');
+      await composerHolds('Typing\n\nQueued pasted-1.png\n\nIn a tab\n\nReworded');
       await chat.input.fill('');
     });
   });

@@ -17,7 +17,7 @@ describe('built-in tools', () => {
     assert.deepEqual(
       sorted(parameters('save_media')),
       sorted(
-        'source path size format fit crop trim background removeBackground pixelArt quality maxBytes padding',
+        'source path size format fit crop trim background removeBackground pixelArt quality maxBytes padding frame holes',
       ),
     );
     assert.equal(parameters('capture_page'), 'url viewport fullPage selector colorScheme scale waitFor');
