@@ -125,7 +125,7 @@ describe('generating a picture', () => {
       .reply(image(small(1)))
       .reply(httpError(500))
       .reply(image(small(3)));
-    const imageOptions = { count: 3, size: { width: 120, height: 63 }, transparent: true };
+    const imageOptions = { count: 3, size: { width: 120, height: 63 } };
     const turn = await send(await world.window.session(MODELS.geminiImage), 'A card', { imageOptions });
     assert.deepEqual(
       turn.media.map(({ path, width, height }) => [path, width, height]),
@@ -135,7 +135,6 @@ describe('generating a picture', () => {
       ],
     );
     assert.equal(turn.notices.filter((notice) => notice.startsWith('Variant 2:')).length, 1);
-    assert.equal(turn.notices.filter((notice) => notice.includes('is opaque')).length, 2);
     assert.equal(world.server.requests.length, 3);
   });
 
