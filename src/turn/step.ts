@@ -60,7 +60,10 @@ interface Reply {
 export async function* runStep(turn: ModelTurn, isFirst: boolean): AsyncGenerator<TurnEvent, Reply> {
   const { profile } = turn.model;
   const { toolContext, effects, prompt } = turn;
-  const generation = new Generation({ ...toolContext, ...effects }, { profile, prompt: prompt.text, parents: [] });
+  const generation = new Generation(
+    { ...toolContext, ...effects },
+    { profile, prompt: prompt.text, parents: [] },
+  );
   const requesting = { ...turn, meter: effects.meter, generation };
   const isUp = isFirst && (yield* OutageCheck.afterTimeout(requesting));
   const compacting = { ...requesting, isUp };
@@ -128,7 +131,8 @@ async function* judgeFailure(
   { error, plan, mayBePaid }: { error: ProviderError; plan: Plan; mayBePaid: boolean },
 ): AsyncGenerator<TurnEvent, 'content' | 'repeat'> {
   if (!profile.readsHistory && mayBePaid) {
-    if (outage.followsFailure && causeOf(error) === 'unknown') yield record(...noticeEntries([pinAdvice(plan)]));
+    if (outage.followsFailure && causeOf(error) === 'unknown')
+      yield record(...noticeEntries([pinAdvice(plan)]));
     throw error;
   }
   // Providers say in many ways that a file is gone.
