@@ -18,14 +18,12 @@ import type { Figure } from './figure';
 
 /** None of these was used to choose a threshold. A font that is not installed falls back to the browser's own. */
 const DESIGNS: Design[] = [
-  { font: 'Noto Sans', size: 14, ink: '#1f2937', paper: '#ffffff', seed: 101 },
-  { font: 'Noto Sans', size: 12, ink: '#f8fafc', paper: '#1e293b', seed: 102 },
-  { font: 'Noto Serif', size: 15, ink: '#292524', paper: '#fafaf9', seed: 103 },
-  { font: 'Nimbus Sans', size: 13, ink: '#57606a', paper: '#f6f8fa', seed: 104 },
-  { font: 'Liberation Mono', size: 12, ink: '#d4d4d4', paper: '#000000', seed: 105 },
-  { font: 'URW Gothic', size: 16, ink: '#7c2d12', paper: '#fff7ed', seed: 106 },
-  { font: 'Inter', size: 11, ink: '#374151', paper: '#ffffff', seed: 107 },
-  { font: 'Inter', size: 15, weight: 700, ink: '#ffffff', paper: '#4338ca', seed: 108 },
+  { font: 'Noto Sans', size: 13, ink: '#3f3f46', paper: '#fafafa', seed: 201 },
+  { font: 'Nimbus Roman', size: 17, ink: '#1c1917', paper: '#fffbeb', seed: 202 },
+  { font: 'Noto Mono', size: 12, ink: '#c9d1d9', paper: '#0d1117', seed: 203 },
+  { font: 'Liberation Sans', size: 15, ink: '#5a5c69', paper: '#ffffff', seed: 204 },
+  { font: 'P052', size: 14, weight: 700, ink: '#fef2f2', paper: '#7f1d1d', seed: 205 },
+  { font: 'Inter', size: 12, ink: '#475569', paper: '#f8fafc', seed: 206 },
 ];
 
 const GROUPS = {

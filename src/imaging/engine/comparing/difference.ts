@@ -69,20 +69,24 @@ function isChanged(cells: Cells, left: number, top: number, most: number): boole
   // Shadows and gradients are drawn a little differently at each resolution.
   const rounding = detail ? 2 * ROUNDING : ROUNDING;
   const ringing = ringingIn(cells, left, top);
-  if (hasNewMark(pair, left, top, rounding + ringing)) return true;
+  // At one resolution a round letter overshoots its line faintly, and at another it does not.
+  const overshoot = detail ? 0.2 * cells.contrast(left, top, LUMA, CELL) : 0;
+  if (hasNewMark(pair, left, top, rounding + ringing + overshoot)) return true;
   if ((noise || detail) && isTinted(cells, left, top)) return true;
   if (most <= rounding) return false;
-  if (changesInk(pair, left, top, rounding + ringing / 2)) return true;
+  // Smeared colour that passes white or black is clipped, which changes its brightness.
+  const clipping = noise && !detail ? 0.1 * cells.colorContrastAround(left, top, 2 * CELL) : 0;
+  if (changesInk(pair, left, top, rounding + ringing / 2 + 2 * clipping)) return true;
 
   const plane = clearestPlane(cells, left, top);
-  if (detail) {
-    if (movesStraightEdge(pair, left, top, noise ? 2 * rounding : rounding)) return true;
-    return !matchesHinted(pair, detail, left, top, plane, rounding);
+  if (!detail) {
+    const limit = rounding + 0.1 * cells.contrast(left, top, plane, CELL) + clipping;
+    return !matchesShifted(pair, left, top, plane, limit);
   }
-  const contrast = cells.contrast(left, top, plane, CELL);
-  // Smeared colour that passes white or black is clipped, which changes its brightness.
-  const clipping = noise ? 0.1 * cells.colorContrastAround(left, top, 2 * CELL) : 0;
-  return !matchesShifted(pair, left, top, plane, rounding + 0.1 * contrast + clipping);
+  return (
+    movesStraightEdge(pair, left, top, noise ? 2 * rounding : rounding) ||
+    !matchesHinted(pair, detail, left, top, plane, rounding)
+  );
 }
 
 /** How far compression can have moved one pixel of a cell. It grows with the edges nearby, up to the file's limit. */

@@ -26,7 +26,8 @@ const MAX_COST = 0.29;
 // Scratch space, since this runs for every cell of text.
 const coarse = new Float32Array(PATCH.width * PATCH.height);
 const scaledDown = new Float32Array(PATCH.width * PATCH.height);
-const sumsByShift = SHIFTS.map(() => new Float32Array(PATCH.width * (2 * PATCH.height + 1)));
+const SUMS_LENGTH = PATCH.width * (2 * PATCH.height + 1);
+const allSums = new Float32Array(SHIFTS.length * SUMS_LENGTH);
 const costs = new Float32Array(OFFSETS);
 const nextCosts = new Float32Array(OFFSETS);
 
@@ -48,15 +49,33 @@ export function matchesHinted(
       scaledDown[at] = pair.levelAt(detail.side, x, y, plane);
     }
   }
-  let unmatched = CORNERS.map(({ x, y }) => ({ x, y, contrast: contrastAround(x, y) + noise })).filter(
-    ({ x, y, contrast }) => costAsItIs(x, y, contrast) > MAX_COST,
-  );
-  for (const [index, sums] of sumsByShift.entries()) {
-    if (unmatched.length === 0) break;
-    sumHalfRows(detail, left + (SHIFTS[index] ?? 0), top, plane, sums);
-    unmatched = unmatched.filter(({ x, y, contrast }) => costOfBestStretch(sums, x, y, contrast) > MAX_COST);
+  const sumsByShift: Float32Array[] = [];
+  const sumsAt = (index: number) =>
+    (sumsByShift[index] ??= sumHalfRows(detail, left + (SHIFTS[index] ?? 0), top, plane, index));
+
+  return CORNERS.every(({ x, y }) => {
+    const contrast = contrastAround(x, y) + noise;
+    if (costAsItIs(x, y, contrast) <= MAX_COST) return true;
+    const end = x + WINDOW.width;
+    const costAt = (shift: number, from: number, to: number) =>
+      costOfBestStretch(sumsAt(shift), from, to, y, contrast);
+    if (SHIFTS.some((_, shift) => costAt(shift, x, end) <= MAX_COST)) return true;
+    // Each letter is hinted by itself.
+    const gap = gapIn(x, y, contrast);
+    const leastCost = (from: number, to: number) => Math.min(...SHIFTS.map((_, shift) => costAt(shift, from, to)));
+    return gap !== undefined && leastCost(x, gap) + leastCost(gap, end) <= MAX_COST;
+  });
+}
+
+/** The column of a window that lies between two letters: the emptiest, if no stroke crosses it. */
+function gapIn(left: number, top: number, contrast: number): number | undefined {
+  let [gap, least]: [number | undefined, number] = [undefined, 0.6 * contrast];
+  for (let x = left + 1; x < left + WINDOW.width; x++) {
+    const levels = Array.from({ length: WINDOW.height }, (_, row) => coarse[(top + row) * PATCH.width + x] ?? 0);
+    const range = Math.max(...levels) - Math.min(...levels);
+    if (range < least) [gap, least] = [x, range];
   }
-  return unmatched.length === 0;
+  return gap;
 }
 
 /** Of a window and the pixels beside it. */
@@ -94,8 +113,8 @@ function sumHalfRows(
   left: number,
   top: number,
   plane: number,
-  sums: Float32Array,
-) {
+  slot: number): Float32Array {
+  const sums = allSums.subarray(slot * SUMS_LENGTH, (slot + 1) * SUMS_LENGTH);
   for (let row = 0; row < 2 * PATCH.height; row++) {
     const y0 = (top + row / 2) * factor;
     const y1 = y0 + factor / 2;
@@ -111,10 +130,11 @@ function sumHalfRows(
       sums[at + PATCH.width] = (sums[at] ?? 0) + (2 * sum) / (factor * factor);
     }
   }
+  return sums;
 }
 
 /** Dynamic time warping: each row of the window is the mean of the next one, two or three half rows. */
-function costOfBestStretch(sums: Float32Array, left: number, top: number, contrast: number): number {
+function costOfBestStretch(sums: Float32Array, left: number, right: number, top: number, contrast: number): number {
   costs.fill(0);
   for (let y = top; y < top + WINDOW.height; y++) {
     nextCosts.fill(Infinity);
@@ -124,7 +144,7 @@ function costOfBestStretch(sums: Float32Array, left: number, top: number, contra
         const start = (2 * (y - REACH) + from) * PATCH.width;
         const end = (2 * (y - REACH) + 2 + to) * PATCH.width;
         let cost = (costs[from] ?? 0) + (to === from ? 0 : STRETCH_COST);
-        for (let x = left; x < left + WINDOW.width; x++) {
+        for (let x = left; x < right; x++) {
           const level = ((sums[end + x] ?? 0) - (sums[start + x] ?? 0)) / (2 + to - from);
           cost += costOf(level - (coarse[y * PATCH.width + x] ?? 0), contrast);
         }
