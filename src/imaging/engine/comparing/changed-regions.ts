@@ -142,7 +142,9 @@ function commonestColors(pair: PicturePair, points: Point[]): { colors: [Color, 
     const [a, b] = [pair.at(0, x, y), pair.at(1, x, y)];
     counts.set(`${a} ${b}`, { a, b, count: 1 + (counts.get(`${a} ${b}`)?.count ?? 0) });
   }
-  const all = [...counts.values()].sort((one, other) => other.count - one.count || distance(other.a, other.b) - distance(one.a, one.b));
+  const all = [...counts.values()].sort(
+    (one, other) => other.count - one.count || distance(other.a, other.b) - distance(one.a, one.b),
+  );
   const alike = pair.noise ? 4 * ROUNDING : ROUNDING;
   let best = { a: 0, b: 0, share: 0, weight: -1 };
   for (const { a, b, count: exactly } of all.slice(0, MAX_COLOR_PAIRS)) {

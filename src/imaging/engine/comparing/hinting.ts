@@ -62,7 +62,8 @@ export function matchesHinted(
     if (SHIFTS.some((_, shift) => costAt(shift, x, end) <= MAX_COST)) return true;
     // Each letter is hinted by itself.
     const gap = gapIn(x, y, contrast);
-    const leastCost = (from: number, to: number) => Math.min(...SHIFTS.map((_, shift) => costAt(shift, from, to)));
+    const leastCost = (from: number, to: number) =>
+      Math.min(...SHIFTS.map((_, shift) => costAt(shift, from, to)));
     return gap !== undefined && leastCost(x, gap) + leastCost(gap, end) <= MAX_COST;
   });
 }
@@ -71,7 +72,10 @@ export function matchesHinted(
 function gapIn(left: number, top: number, contrast: number): number | undefined {
   let [gap, least]: [number | undefined, number] = [undefined, 0.6 * contrast];
   for (let x = left + 1; x < left + WINDOW.width; x++) {
-    const levels = Array.from({ length: WINDOW.height }, (_, row) => coarse[(top + row) * PATCH.width + x] ?? 0);
+    const levels = Array.from(
+      { length: WINDOW.height },
+      (_, row) => coarse[(top + row) * PATCH.width + x] ?? 0,
+    );
     const range = Math.max(...levels) - Math.min(...levels);
     if (range < least) [gap, least] = [x, range];
   }
@@ -113,7 +117,8 @@ function sumHalfRows(
   left: number,
   top: number,
   plane: number,
-  slot: number): Float32Array {
+  slot: number,
+): Float32Array {
   const sums = allSums.subarray(slot * SUMS_LENGTH, (slot + 1) * SUMS_LENGTH);
   for (let row = 0; row < 2 * PATCH.height; row++) {
     const y0 = (top + row / 2) * factor;
@@ -134,7 +139,13 @@ function sumHalfRows(
 }
 
 /** Dynamic time warping: each row of the window is the mean of the next one, two or three half rows. */
-function costOfBestStretch(sums: Float32Array, left: number, right: number, top: number, contrast: number): number {
+function costOfBestStretch(
+  sums: Float32Array,
+  left: number,
+  right: number,
+  top: number,
+  contrast: number,
+): number {
   costs.fill(0);
   for (let y = top; y < top + WINDOW.height; y++) {
     nextCosts.fill(Infinity);
