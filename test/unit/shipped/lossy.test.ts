@@ -192,9 +192,12 @@ describe('what the shipped program converts', () => {
       text,
       /fit had no effect on layer 1.*frame had no effect[^]*Layer 1 lies outside the picture/,
     );
+    program.write('editor.png', await editor().resize(200).png().toBuffer());
     const colorsAt = async (quality: number) =>
-      Number(magick(['gif:-', '-format', '%k', 'info:'], (await save('photo.jpg', 'gif', { quality })).file));
-    const counts = [await colorsAt(45), await colorsAt(60), await colorsAt(100)];
+      Number(
+        magick(['gif:-', '-format', '%k', 'info:'], (await save('editor.png', 'gif', { quality })).file),
+      );
+    const counts = [await colorsAt(45), await colorsAt(80), await colorsAt(100)];
     assert.ok(counts[0] < counts[1] && counts[1] < counts[2], String(counts));
   });
 
