@@ -143,7 +143,8 @@ export function diagnose(thrown: unknown, call: FailedCall): Diagnosis {
   const reported = reportedErrorIn(thrown);
   if (reported) {
     const diagnosis = answer(reported, call);
-    diagnosis.error.wasTurnedAway = reported.status < 500;
+    diagnosis.error.wasTurnedAway =
+      reported.status < 500 && !['timeout', 'server'].includes(diagnosis.error.kind);
     diagnosis.error.status = reported.status;
     if (diagnosis.transient) diagnosis.error.waitMs = reported.waitMs;
     return diagnosis;

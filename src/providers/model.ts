@@ -204,7 +204,7 @@ export interface ImageRefusal {
 /** Its message names the cause and the next step, and holds no key. */
 export class ProviderError extends EaselError {
   override readonly name = 'ProviderError';
-  /** The provider gave a 4xx status, and so did no work that it could bill. */
+  /** The provider gave a 4xx status that is no timeout or trouble of its own, and so did no work that it could bill. */
   wasTurnedAway = false;
   /** The HTTP status, where the provider itself reported the failure. */
   status?: number;

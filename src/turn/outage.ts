@@ -71,7 +71,7 @@ export class OutageCheck {
     if (!canAsk || !(isWorthAsking || this.hasDoubted)) throw error;
 
     yield* assertUp(this.context);
-    const isProven = this.hasDoubted || error.kind === 'timeout';
+    const isProven = this.hasDoubted || (error.kind === 'timeout' && this.isUp);
     this.hasDoubted = true;
     return isProven ? 'content' : 'repeat';
   }

@@ -93,7 +93,7 @@ export async function* runStep(turn: ModelTurn, isFirst: boolean): AsyncGenerato
       break;
     } catch (error) {
       if (!(error instanceof ProviderError) || !reply.wasSent || reply.hasOutput) throw error;
-      ladder.mayHaveBeenBilled ||= !error.wasTurnedAway || error.kind === 'timeout';
+      ladder.mayHaveBeenBilled ||= !error.wasTurnedAway;
       const mayBePaid = ladder.mayHaveBeenBilled && !isUnpaid;
       if ((yield* judgeFailure(turn, outage, { error, plan, mayBePaid })) === 'repeat') continue;
       // The files are ruled out before the ladder, which would take their failure for a limit.

@@ -136,7 +136,14 @@ describe('an outage', () => {
     world.window.settings.uploadOnce = true;
     const session = await world.window.session(MODELS.anthropic);
     await send(session, 'Look', withPicture());
-    for (const fault of [busy(503), busy(429), httpError(401), dropConnection(), text('Fine.')]) {
+    for (const fault of [
+      busy(503),
+      busy(429),
+      httpError(401),
+      httpError(408),
+      dropConnection(),
+      text('Fine.'),
+    ]) {
       answerWith(fault);
       await send(session, 'Again');
     }
