@@ -29,7 +29,7 @@ export interface EditedPart {
 
 /** What was asked of a model that makes media. */
 export interface GenerationRequest {
-  profile: Pick<ModelProfile, 'ref' | 'billed'>;
+  profile: Pick<ModelProfile, 'ref'>;
   prompt: string;
   /** The ids of the pictures that it was given. */
   parents: string[];

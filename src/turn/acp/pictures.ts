@@ -88,8 +88,7 @@ export class TurnPictures {
     this.generation = new Generation(
       { ...toolContext, ...effects },
       {
-        // What an agent pays for is not Easel's to count.
-        profile: { ref: prompt.model, billed: false },
+        profile: { ref: prompt.model },
         prompt: prompt.text,
         parents: prompt.sources.map(({ id }) => id),
         path: prompt.path,
