@@ -10,6 +10,13 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise
   });
 }
 
+/** Also aborts after `ms`. Inside `AbortSignal.any`, Node collects an `AbortSignal.timeout` as garbage, and it never fires. */
+export function withTimeLimit(signal: AbortSignal, ms: number): AbortSignal {
+  const overdue = new AbortController();
+  setTimeout(() => overdue.abort(new DOMException('Out of time.', 'TimeoutError')), ms).unref();
+  return AbortSignal.any([signal, overdue.signal]);
+}
+
 /** Resolves when the work has settled either way, or after `ms`. */
 export function atMost(ms: number, work: Promise<unknown>): Promise<void> {
   return new Promise((resolve) => {

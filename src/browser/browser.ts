@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Browser as Chromium, CDPSession, Page, Protocol } from 'puppeteer-core';
 import { type Diagnostics, EaselError } from '../base/errors';
 import { endProcessTree } from '../base/processes';
-import { assertNotStopped, atMost, Serial, STOPPED, unlessAborted } from '../base/waiting';
+import { assertNotStopped, atMost, Serial, STOPPED, unlessAborted, withTimeLimit } from '../base/waiting';
 import { findBrowser } from './find';
 import { type Admits, Gate } from './gate';
 
@@ -135,13 +135,10 @@ export class Browser {
     running.route = route;
     if (admits !== 'open') running.gate?.admit(admits);
     const crashed = new Promise<never>((_, fail) => page.once('error', fail));
-    // Not `AbortSignal.timeout`, which Node can collect as garbage inside `AbortSignal.any`.
-    const overdue = new AbortController();
-    const timer = setTimeout(() => overdue.abort(), limitMs);
     try {
       assertNotStopped(signal);
       const working = Promise.race([work(page), crashed]);
-      const result = await unlessAborted(working, AbortSignal.any([signal, overdue.signal]));
+      const result = await unlessAborted(working, withTimeLimit(signal, limitMs));
       if (!result)
         throw new EaselError(
           `The page did not respond within ${limitMs / 1000} s. A script may be in an endless loop.`,
@@ -152,7 +149,6 @@ export class Browser {
         error instanceof EaselError ? error : this.failure('The page crashed, or the browser stopped', error),
       );
     }
-    clearTimeout(timer);
     running.route = undefined;
     running.gate?.admit();
     await atMost(CLOSE_MS, page.browserContext().close());

@@ -12,7 +12,7 @@ import * as z from 'zod';
 import { EaselError, errorCode, messageOf } from '../base/errors';
 import { isObject } from '../base/json';
 import { plural } from '../base/units';
-import { unlessAborted } from '../base/waiting';
+import { unlessAborted, withTimeLimit } from '../base/waiting';
 import { httpTransport } from './http-transport';
 import { LargeMessages } from './large-messages';
 import type { Launch } from './launch';
@@ -200,7 +200,7 @@ export class Connection {
     [this.client, this.transport, this.cause] = [client, transport, undefined];
 
     // The client's timeout covers its requests, but not the opening of an event stream.
-    const signal = AbortSignal.any([AbortSignal.timeout(timeout + 1000), this.closed.signal]);
+    const signal = withTimeLimit(this.closed.signal, timeout + 1000);
     const connected = await unlessAborted(
       client.connect(transport, { timeout }).then(() => true),
       signal,
