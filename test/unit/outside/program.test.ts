@@ -1,16 +1,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { execSync } from 'node:child_process';
-import {
-  chmodSync,
-  cpSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  appendFileSync,
-  writeFileSync,
-} from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, appendFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
@@ -259,12 +250,11 @@ describe('the program easel, installed from its tarball', function () {
       assert.match((await call('generate_image', { prompt: 'A fox' })).said, /daily limit of \$0\.01/);
       assert.equal(world.server.requests.length, 0);
 
-      for (const [seed, name] of ['a.png', 'b.png', 'run.png'].entries())
-        writeFileSync(inFolder(name), picture(seed));
+      for (const [seed, name] of ['a.png', 'b.png'].entries()) writeFileSync(inFolder(name), picture(seed));
       assert.equal((await call('save_media', { source: 'a.png', path: 'b.png' })).isError, false);
       assert.deepEqual(readFileSync(inFolder('b.png')), picture(0));
       if (process.platform === 'win32') return;
-      chmodSync(inFolder('run.png'), 0o755);
+      writeFileSync(inFolder('run.png'), '#!/bin/sh\n', { mode: 0o755 });
       assert.match((await call('save_media', { source: 'a.png', path: 'run.png' })).said, /refused/);
     });
 

@@ -6,7 +6,6 @@ import { filesIn } from '../../support/window';
 
 const root = join(import.meta.dirname, '../../..');
 const readJson = (path: string) => JSON.parse(readFileSync(join(root, path), 'utf8'));
-const released = readJson('test/fixtures/released/f6f8584.json');
 
 /** Each way in which a value that the released schema took could be refused by `now`. */
 function narrowings(was, now, at: string): string[] {
@@ -38,37 +37,39 @@ const narrowedAmong = (was: object, now: object) =>
 const schemasOf = (tools) => Object.fromEntries(tools.map(({ name, inputSchema }) => [name, inputSchema]));
 
 // test/host/released.test.ts checks the API.
-describe('what f6f8584 released', () => {
-  const { contributes } = readJson('package.json');
+for (const commit of ['f6f8584', '2cd1b30'])
+  describe(`what ${commit} released`, () => {
+    const released = readJson(`test/fixtures/released/${commit}.json`);
+    const { contributes } = readJson('package.json');
 
-  it('keeps every command, with code behind it', () => {
-    const declared = contributes.commands.map(({ command }) => command);
-    const host = filesIn(join(root, 'src/host'))
-      .map((file) => readFileSync(join(root, 'src/host', file), 'utf8'))
-      .join('');
-    const hasCode = (id: string) => host.includes(`'${id}':`) || host.includes(`'${id}'(`);
-    assert.deepEqual(
-      released.commands.filter((id) => !declared.includes(id) || !hasCode(id)),
-      [],
-    );
-  });
+    it('keeps every command, with code behind it', () => {
+      const declared = contributes.commands.map(({ command }) => command);
+      const host = filesIn(join(root, 'src/host'))
+        .map((file) => readFileSync(join(root, 'src/host', file), 'utf8'))
+        .join('');
+      const hasCode = (id: string) => host.includes(`'${id}':`) || host.includes(`'${id}'(`);
+      assert.deepEqual(
+        released.commands.filter((id) => !declared.includes(id) || !hasCode(id)),
+        [],
+      );
+    });
 
-  it('keeps every setting, and every value that it took', () => {
-    const settings = Object.assign(
-      {},
-      ...[contributes.configuration].flat().map(({ properties }) => properties),
-    );
-    assert.deepEqual(narrowedAmong(released.settings, settings), []);
-  });
+    it('keeps every setting, and every value that it took', () => {
+      const settings = Object.assign(
+        {},
+        ...[contributes.configuration].flat().map(({ properties }) => properties),
+      );
+      assert.deepEqual(narrowedAmong(released.settings, settings), []);
+    });
 
-  it('keeps every tool and parameter, for its own agent and for others', () => {
-    assert.deepEqual(
-      narrowedAmong(released.tools, schemasOf(builtInTools({ imageModel: undefined, hasFolder: true }))),
-      [],
-    );
-    assert.deepEqual(
-      narrowedAmong(released.languageModelTools, schemasOf(contributes.languageModelTools)),
-      [],
-    );
+    it('keeps every tool and parameter, for its own agent and for others', () => {
+      assert.deepEqual(
+        narrowedAmong(released.tools, schemasOf(builtInTools({ imageModel: undefined, hasFolder: true }))),
+        [],
+      );
+      assert.deepEqual(
+        narrowedAmong(released.languageModelTools, schemasOf(contributes.languageModelTools)),
+        [],
+      );
+    });
   });
-});
