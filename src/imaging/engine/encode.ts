@@ -100,8 +100,8 @@ function withCodec(image: Sharp, encoding: Encoding & { format: Exclude<ImageFor
         ...timing,
       });
     case 'avif':
-      // In WebAssembly the next effort takes three times as long on a photograph, to save 3%.
-      return image.avif({ quality, lossless, effort: 0 });
+      // Effort 0 makes a screenshot almost half as large again.
+      return image.avif({ quality, lossless, effort: 1 });
     case 'gif':
       return image.gif({ ...palette, ...timing });
   }

@@ -83,6 +83,8 @@ function encoderOf(frames: Frames, encoding: Encoding): (quality: number | undef
 
 /** Bands begin to show. */
 const MAX_BANDING = 1;
+/** A lower quality is chosen to save bytes, and dithering would make the file larger than at a higher one. */
+const MIN_DITHERED_QUALITY = 50;
 
 /**
  * Dithers only where bands would show, and only if that comes closer. The dithering of libimagequant 2.4 carries its
@@ -95,7 +97,7 @@ async function withPalette(frames: Frames, encoding: Encoding): Promise<Attempt 
     return { ...file, quality: encoding.quality, fidelity: await measure(frames, file, encoding) };
   };
   const plain = await attempt(false);
-  if (plain.fidelity.banding <= MAX_BANDING) return plain;
+  if (plain.fidelity.banding <= MAX_BANDING || (encoding.quality ?? 100) < MIN_DITHERED_QUALITY) return plain;
   const dithered = await attempt(true);
   const [before, after] = [plain.fidelity, dithered.fidelity];
   return after.banding < before.banding && after.flatShift <= before.flatShift + 1 ? dithered : plain;
