@@ -14,6 +14,7 @@ import type { ResultPart } from '../log/entries';
 import type { Step } from '../log/media';
 import { describeEstimate } from '../providers/cost';
 import { type Model, type ModelProfile, QUALITIES } from '../providers/model';
+import { isRecording } from '../recordings/recordings';
 import { imageRequest } from './image-request';
 import {
   boxArgument,
@@ -109,7 +110,7 @@ export function generateImage(imageModel: ImageModels): Tool {
           return makeVariant(receiveReply({ ...running, keep }, model, request), running);
         });
         const paidPictures = profile.billed ? variants.flatMap((variant) => variant.parts).length : 0;
-        return { ...report(variants, parts, prompt), paidPictures };
+        return { ...report(variants, parts, prompt, sources), paidPictures };
       };
       const price = describeEstimate(model.pricing?.estimate(request), count);
       return {
@@ -253,9 +254,16 @@ async function makeVariant(
   return { parts, notices, remarks };
 }
 
-function report(variants: Variant[], sourceParts: ResultPart[], prompt: string): ToolOutput {
-  const parts = [...sourceParts];
-  const notices: string[] = [];
+function report(
+  variants: Variant[],
+  sourceParts: ResultPart[],
+  prompt: string,
+  sources: Source[],
+): ToolOutput {
+  const notices = sources
+    .filter(({ info }) => isRecording(info))
+    .map(({ label }) => `${label} is animated, and the image model got only its first frame.`);
+  const parts = [...sourceParts, ...notices.map((text): ResultPart => ({ type: 'text', text }))];
   if (sourceParts.length > 0) parts.push({ type: 'text', text: 'The result:' });
   for (const [index, variant] of variants.entries()) {
     const labelled = (text: string) => (variants.length > 1 ? `Variant ${index + 1}: ${text}` : text);

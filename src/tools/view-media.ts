@@ -67,6 +67,8 @@ export const viewMedia = defineTool({
           viewRecording(context, effects, source, Math.min(frames || DEFAULT_FRAMES, MAX_FRAMES)),
       };
     }
+    if (time)
+      throw new FileProblem(label, `is a still picture, with no frame at ${time} s. Leave out \`time\``);
     if (crop) return { run: (effects) => viewCrop(context, effects, source, crop) };
     if (!isDecodable(info.mimeType)) {
       const format = formatName(info.mimeType);

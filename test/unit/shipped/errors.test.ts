@@ -183,6 +183,7 @@ describe('errors of the program that ships', function () {
       [{ source: 'broken.ipynb' }, /is not a notebook of format 4/],
       [{ source: 'bare.ipynb' }, /has no saved pictures/],
       [{ source: 'bare.ipynb', crop }, /is a notebook\. View it first/],
+      [{ source: 'a.png', time: 5 }, /is a still picture/],
       [{ source: 'blink.gif', time: 5 }, /lasts only 0\.2/],
     ]);
   });

@@ -5,7 +5,7 @@ import { ImageError } from '../../../../src/imaging/types';
 import { DemoProvider } from '../../../../src/providers/demo/provider';
 import { ProviderError } from '../../../../src/providers/model';
 import { generateImage } from '../../../../src/tools/generate-image';
-import { decode, heic, jpeg, pixelAt, png, screenshot, wav } from '../../../support/images';
+import { animatedGif, decode, heic, jpeg, pixelAt, png, screenshot, wav } from '../../../support/images';
 import { MODELS } from '../../../support/provider';
 import { audio, gate, httpError, image, refusal, text } from '../../../support/provider/steps';
 import { mediaOf, TestToolContext, textOf } from '../../../support/tool-context';
@@ -47,6 +47,12 @@ describe('generate_image', () => {
       { prompt: 'A red fox', ...input },
     );
   }
+
+  it('says that an animated source went as its first frame', async () => {
+    context.write('wave.gif', animatedGif({ width: 40, height: 40 }));
+    const output = await generate({ prompt: 'Make it blue', sources: ['wave.gif'] });
+    assert.match(textOf(output), /wave\.gif is animated, and the image model got only its first frame/);
+  });
 
   it('makes four files with four true names from one prompt, after one approval', async () => {
     const output = await generate({ count: 4 });
