@@ -1,3 +1,4 @@
+import { withTimeLimit } from '../base/waiting';
 import type { Abilities, Facts } from './abilities';
 import { Credentials, type Endpoint, TokenCache } from './credentials';
 import {
@@ -146,7 +147,7 @@ export class RemoteProvider implements Provider {
       return;
     }
 
-    const briefly = AbortSignal.any([signal, AbortSignal.timeout(LIST_WAIT_MS)]);
+    const briefly = withTimeLimit(signal, LIST_WAIT_MS);
     if (Date.now() - this.listedAt > LIST_AGE_MS) {
       await this.fetchList(endpoint, briefly);
       this.listedAt = Date.now();
