@@ -16,7 +16,7 @@ export interface Tolerated {
     pixels: number;
     /** The most that one of them is off, of 255. */
     levels: number;
-    /** The commonest flat colour among them, and a place that has it. */
+    /** The flat colour among them that is furthest off, and a place that has it. */
     shade?: { x: number; y: number; colors: readonly [Color, Color] };
   };
   /** Those that are off by more, where antialiasing or compression explains it. */

@@ -114,7 +114,7 @@ function scalingNote({ factors }: Comparison): string | undefined {
   if (factor === 1) return undefined;
   const [wide, narrow] = factors[0] === factor ? ['a', 'b'] : ['b', 'a'];
   const advice = Number.isInteger(2 * factor)
-    ? 'Small text that is one pixel off, a shade lighter, or has a comma for a full stop can go unnoticed: for that, compare at one resolution.'
+    ? 'Text, a box around it or a faint line may be one pixel higher or lower, since browsers round differently at each resolution. That is tolerated, and small text that is a shade lighter can go unnoticed: for those, compare at one resolution.'
     : 'If they show one page, capture it at the same width.';
   return `${wide} was scaled down ${Number(factor.toFixed(3))} times, and all figures are in pixels of ${narrow}. ${advice}`;
 }

@@ -67,11 +67,60 @@ describe('the shipped program, comparing', () => {
       );
       const missed = await missedIn(program.read(`${name}.png`), changes);
       assert.deepEqual(
-        [status, missed.filter(({ kind }) => ['digit', 'shade', 'weight'].includes(kind))],
+        [status, missed.filter(({ kind }) => ['digit', 'punctuation', 'shade', 'weight'].includes(kind))],
         [3, []],
         name,
       );
     }
+  });
+
+  it('tells a comma from a full stop in a price, against a mockup at 2x', async () => {
+    const { before } = await pagePair({ font: 'Inter', size: 13, ink: '#222222', paper: '#ffffff', seed: 1 });
+    const style = before.slice(0, before.indexOf('</style>'));
+    const shoot = (price, deviceScaleFactor) =>
+      withPage({ viewport: { width: 120, height: 60 }, deviceScaleFactor }, (tab) =>
+        screenshotOf(tab, `${style}</style><p style="margin: 20px">${price}`),
+      );
+    const shots = [await shoot('$18.00', 1), await shoot('$18,00', 1)];
+    const compare = await connect();
+    for (const [index, price] of ['$18.00', '$18,00'].entries()) {
+      const mockup = await shoot(price, 2);
+      assert.match((await compare(mockup, shots[index])).text, /^No pixels differ/m);
+      assert.match((await compare(mockup, shots[1 - index])).text, /% of the pixels differ/);
+    }
+  });
+
+  it('lets a divider or a labelled box end one row off across resolutions, and no further', async () => {
+    const label = [0, 1, 2, 3].map((index) => box(80 + 8 * index, 50, 2, 12, '#ffffff')).join('');
+    const button = (by) => box(40, 40, 120, 32 + by, '#2563eb') + label;
+    const divider = (by, thickness = 1) => box(20, 120 + by, 280, thickness, '#dddddd');
+    const atScale = (scale, content) =>
+      drawn(
+        320 * scale,
+        200 * scale,
+        `<g transform="scale(${scale})">${box(0, 0, 320, 200, '#ffffff')}${content}</g>`,
+      ).png();
+    const compare = await connect();
+    const report = async (scale, a, b) => (await compare(atScale(scale, a), atScale(1, b))).text;
+
+    for (const shape of [button, divider]) {
+      assert.match(
+        await report(2, shape(0), shape(1)),
+        /^No pixels differ beyond[^]*one pixel higher or lower/m,
+      );
+      assert.match(await report(2, shape(0), shape(2)), /% of the pixels differ/);
+      assert.match(await report(1, shape(0), shape(1)), /% of the pixels differ/);
+    }
+    assert.match(await report(2, divider(0), divider(0, 2)), /% of the pixels differ/);
+  });
+
+  it('names a tint that compression could explain, and not the background that is off by less', async () => {
+    const card = (fill) => page('#f8fafc', box(48, 48, 96, 64, fill));
+    const compare = await connect();
+    assert.match(
+      (await compare(card('#e0e0e0').webp({ quality: 90 }), card('#e0e0e4'))).text,
+      /^Tolerated: .*such as #\w+ in a and #e0e0e4 in b/m,
+    );
   });
 
   it('gives the shade of a page against a compressed mockup, also where only the mockup has the box', async () => {

@@ -18,7 +18,9 @@ export class Cells {
 
   /** How much higher the plane is in the second picture, on average. */
   change(left: number, top: number, plane: number): number {
-    return this.field(left, top, 1, plane, MEAN) - this.field(left, top, 0, plane, MEAN);
+    const fields = this.fieldsOf(plane);
+    const meanOf = (side: Side) => fields[this.startOf(fields, left, top, side, plane) + MEAN] ?? 0;
+    return meanOf(1) - meanOf(0);
   }
 
   /** The contrast that both pictures have in the cell and, with `margin`, in the cells around it. */
@@ -32,25 +34,32 @@ export class Cells {
   }
 
   range(left: number, top: number, side: Side, plane: number, margin = 0): number {
+    const fields = this.fieldsOf(plane);
     let low = Infinity;
     let high = -Infinity;
     for (let y = top - margin; y <= top + margin; y += CELL) {
       for (let x = left - margin; x <= left + margin; x += CELL) {
-        low = Math.min(low, this.field(x, y, side, plane, LOW));
-        high = Math.max(high, this.field(x, y, side, plane, HIGH));
+        const start = this.startOf(fields, x, y, side, plane);
+        low = Math.min(low, fields[start + LOW] ?? 0);
+        high = Math.max(high, fields[start + HIGH] ?? 0);
       }
     }
     return high - low;
   }
 
-  private field(left: number, top: number, side: Side, plane: number, field: number): number {
-    const column = Math.max(0, Math.min(left / CELL, this.columns - 1));
-    const row = Math.max(0, Math.min(top / CELL, this.rows - 1));
-    const length = this.columns * this.rows * SIDES.length * FIELDS;
-    const fields = (this.planes[plane] ??= new Float32Array(length).fill(NaN));
+  private fieldsOf(plane: number): Float32Array {
+    return (this.planes[plane] ??= new Float32Array(this.columns * this.rows * SIDES.length * FIELDS).fill(
+      NaN,
+    ));
+  }
+
+  /** Where the fields of a cell are, once it is measured. */
+  private startOf(fields: Float32Array, left: number, top: number, side: Side, plane: number): number {
+    const column = Math.max(0, Math.min((left / CELL) | 0, this.columns - 1));
+    const row = Math.max(0, Math.min((top / CELL) | 0, this.rows - 1));
     const start = ((row * this.columns + column) * SIDES.length + side) * FIELDS;
     if (Number.isNaN(fields[start])) fields.set(this.measure(column * CELL, row * CELL, side, plane), start);
-    return fields[start + field] ?? 0;
+    return start;
   }
 
   private measure(left: number, top: number, side: Side, plane: number): number[] {

@@ -1,9 +1,11 @@
 /** Which pixels of two pictures differ, leaving out rounding, antialiasing and the noise of compression. */
 import { matchesShifted } from './antialiasing';
 import { Cells } from './cells';
+import { movesStraightEdge } from './edges';
 import { matchesHinted } from './hinting';
-import { changesInk, hasNewMark, movesStraightEdge } from './ink';
+import { changesInk, hasNewMark } from './ink';
 import { ALPHA, BLUENESS, CELL, LUMA, type PicturePair, REDNESS, ROUNDING } from './picture-pair';
+import { changesPunctuation } from './punctuation';
 import { isShaded, isTinted, markShadedAreas, shadeLimitsOf } from './shades';
 
 export interface Difference {
@@ -80,11 +82,14 @@ function isChanged(cells: Cells, left: number, top: number, most: number): boole
 
   const plane = clearestPlane(cells, left, top);
   if (!detail) {
-    const limit = rounding + 0.1 * cells.contrast(left, top, plane, CELL) + clipping;
+    // Compression also smooths a faint edge away.
+    const limit =
+      rounding + Math.max(noise?.luma ?? 0, 0.1 * cells.contrast(left, top, plane, CELL)) + clipping;
     return !matchesShifted(pair, left, top, plane, limit);
   }
   return (
     movesStraightEdge(pair, left, top, noise ? 2 * rounding : rounding) ||
+    changesPunctuation(cells, detail, left, top, plane) ||
     !matchesHinted(pair, detail, left, top, plane, rounding)
   );
 }
@@ -100,6 +105,7 @@ function ringingIn(cells: Cells, left: number, top: number): number {
 /** The one that shows the shapes around a cell best. */
 function clearestPlane(cells: Cells, left: number, top: number): number {
   const contrast = (plane: number) => cells.contrast(left, top, plane, CELL);
-  const others = cells.pair.noise ? [ALPHA] : [ALPHA, BLUENESS, REDNESS];
+  const { noise, sharpPlanes } = cells.pair;
+  const others = [...(sharpPlanes.includes(ALPHA) ? [ALPHA] : []), ...(noise ? [] : [BLUENESS, REDNESS])];
   return others.reduce((best, plane) => (contrast(plane) > contrast(best) ? plane : best), LUMA);
 }

@@ -1,8 +1,5 @@
-/** Finds ink that only one picture has: a mark, another colour of text, or one more row of a box. */
-import { ALPHA, CELL, CHANNELS, LUMA, type PicturePair, type Side, SIDES } from './picture-pair';
-
-const SHARP_PLANES = [LUMA, ALPHA];
-const planesOf = ({ noise }: PicturePair) => (noise ? SHARP_PLANES : CHANNELS);
+/** Finds ink that only one picture has: a mark, or another colour of text. */
+import { CELL, type PicturePair, type Side, SIDES } from './picture-pair';
 
 /** Some pixel is more than `tolerance` from all that the other picture has around it. */
 export function hasNewMark(pair: PicturePair, left: number, top: number, tolerance: number): boolean {
@@ -12,7 +9,7 @@ export function hasNewMark(pair: PicturePair, left: number, top: number, toleran
   for (let y = Math.max(top, rim); y < Math.min(top + CELL, pair.height - rim); y++) {
     for (let x = left; x < left + CELL; x++) {
       if (pair.distanceAt(x, y) <= tolerance) continue;
-      for (const plane of planesOf(pair))
+      for (const plane of pair.sharpPlanes)
         for (const side of SIDES) if (strangeness(pair, side, x, y, plane, reach) > tolerance) return true;
     }
   }
@@ -57,7 +54,8 @@ export function changesInk(pair: PicturePair, left: number, top: number, toleran
   const { noise, detail } = pair;
   const margin = detail ? 4 : 2;
   const radius = CELL / 2 + margin;
-  return planesOf(pair).some((plane) => {
+  const totalWeight = radius ** 4;
+  return pair.sharpPlanes.some((plane) => {
     let lowA = Infinity;
     let lowB = Infinity;
     let highA = -Infinity;
@@ -74,8 +72,8 @@ export function changesInk(pair: PicturePair, left: number, top: number, toleran
         highA = Math.max(highA, a);
         lowB = Math.min(lowB, b);
         highB = Math.max(highB, b);
-        // The rim counts for little, since ink moves in and out there. The weights add up to 1.
-        const change = ((b - a) * (radius - Math.abs(dx)) * (radius - Math.abs(dy))) / radius ** 4;
+        // The rim counts for little, since ink moves in and out there.
+        const change = ((b - a) * (radius - Math.abs(dx)) * (radius - Math.abs(dy))) / totalWeight;
         net += change;
         gross += Math.abs(change);
       }
@@ -88,33 +86,4 @@ export function changesInk(pair: PicturePair, left: number, top: number, toleran
       Math.abs(net) > Math.max(0.7 * gross, (noise?.luma ?? 0) + MIN_INK_CHANGE * contrast)
     );
   });
-}
-
-/** Longer than any stroke of a letter in running text. */
-const STRAIGHT_LENGTH = 32;
-
-/** Across resolutions a letter may be a row taller or shorter, but the long edge of a box may not. */
-export function movesStraightEdge(pair: PicturePair, left: number, top: number, tolerance: number): boolean {
-  // Half a pixel is the rounding of a place between two.
-  const directionAt = (x: number, y: number) => {
-    const change = pair.levelAt(1, x, y, LUMA) - pair.levelAt(0, x, y, LUMA);
-    if (Math.abs(change) <= tolerance) return 0;
-    const levels = SIDES.flatMap((side) => [-1, 0, 1].map((dy) => pair.levelAt(side, x, y + dy, LUMA)));
-    return Math.abs(change) > 0.6 * (Math.max(...levels) - Math.min(...levels)) ? Math.sign(change) : 0;
-  };
-  for (let y = top; y < top + CELL; y++) {
-    for (const x of [left, left + CELL - 1]) {
-      const direction = directionAt(x, y);
-      if (direction === 0) continue;
-      // An underline moves with the letters above it.
-      const above = (column: number) => pair.levelAt(0, column, y - 4, LUMA);
-      const goesOn = (column: number) =>
-        directionAt(column, y) === direction && Math.abs(above(column) - above(x)) <= 2 * tolerance;
-      let [start, end] = [x, x + 1];
-      while (end - start < STRAIGHT_LENGTH && start > 0 && goesOn(start - 1)) start--;
-      while (end - start < STRAIGHT_LENGTH && end < pair.width && goesOn(end)) end++;
-      if (end - start === STRAIGHT_LENGTH) return true;
-    }
-  }
-  return false;
 }

@@ -25,6 +25,12 @@ export class PackedPicture implements Size {
     this.values = new Int32Array(aligned.buffer, aligned.byteOffset, width * height);
   }
 
+  isOpaque(): boolean {
+    const { values } = this;
+    for (let at = 0; at < values.length; at++) if ((values[at] ?? 0) >>> 24 !== 255) return false;
+    return true;
+  }
+
   /** Beyond the edge it is the nearest pixel. */
   at(x: number, y: number): number {
     const { width, height } = this;
@@ -48,6 +54,10 @@ export class PicturePair implements Size {
   readonly height: number;
   /** Undefined where both files are lossless. */
   readonly noise: Noise | undefined;
+  /** The planes in which a single pixel can be trusted. Alpha is left out where it is the same everywhere. */
+  readonly sharpPlanes: number[];
+  /** The picture that compression and scaling have changed least, in which an area of one colour is whole. */
+  readonly cleanSide: Side;
 
   constructor(
     private readonly a: PackedPicture,
@@ -56,6 +66,9 @@ export class PicturePair implements Size {
     readonly detail?: Detail,
   ) {
     this.noise = noiseOfBoth(...noises);
+    this.cleanSide = noises[0] || (!noises[1] && detail?.side === 0) ? 1 : 0;
+    const colors = this.noise ? [LUMA] : [RED, GREEN, BLUE];
+    this.sharpPlanes = a.isOpaque() && b.isOpaque() ? colors : [...colors, ALPHA];
     this.width = Math.min(a.width, b.width);
     this.height = Math.min(a.height, b.height);
   }

@@ -2,11 +2,14 @@
 import type { Cells } from './cells';
 import {
   ALPHA,
+  BLUE,
   BLUENESS,
   CELL,
   CHANNELS,
+  GREEN,
   LUMA,
   type PicturePair,
+  RED,
   REDNESS,
   ROUNDING,
   type Side,
@@ -39,9 +42,7 @@ const MAJORITY = { share: 0.8, margin: 24 };
 
 /** Marks each area of one colour, such as a card around its text, most of which has another shade in the other picture. */
 export function markShadedAreas(pair: PicturePair, limits: Limit[], mask: Uint8Array): void {
-  const { width, height, noises } = pair;
-  // In a lossless picture an area is whole.
-  const side = noises[0] || (!noises[1] && pair.detail?.side === 0) ? 1 : 0;
+  const { width, height, cleanSide: side } = pair;
   const seen = new Uint8Array(width * height);
   for (let y = RIM; y < height; y += 2 * RIM) {
     for (let x = RIM; x < width; x += 2 * RIM) {
@@ -90,20 +91,33 @@ function areaAround(pair: PicturePair, side: Side, startX: number, startY: numbe
 /** The limit that most of the area passes, signed with its direction. A vote ignores the ringing around text. */
 function shiftOfMost(pair: PicturePair, side: Side, runs: Run[], limits: Limit[]): Limit | undefined {
   const ballot = limits.flatMap(({ plane, levels }) =>
-    [levels, -levels].map((by) => ({ plane, levels: by, votes: 0 })),
+    [levels, -levels].map((by) => ({ plane, levels: by, votes: 0, voters: 0 })),
   );
-  let voters = 0;
   for (const [y, x0, x1] of runs) {
     // A long run needs only some of its pixels asked.
     const step = 1 + ((x1 - x0) >> 5);
     for (let x = x0 + RIM; x < x1 - RIM; x += step) {
       if (!isInside(pair, side, x, y)) continue;
-      voters += step;
-      for (const choice of ballot)
-        if (changeAt(pair, x, y, choice.plane) / choice.levels > 1) choice.votes += step;
+      const isNear = pair.distanceAt(x, y) < 2;
+      const isClipped = !isNear && hasClippedSmear(pair, side === 0 ? 1 : 0, x, y);
+      for (const choice of ballot) {
+        if (isClipped && choice.plane === LUMA) continue;
+        choice.voters += step;
+        if (!isNear && changeAt(pair, x, y, choice.plane) / choice.levels > 1) choice.votes += step;
+      }
     }
   }
-  return ballot.find(({ votes }) => votes > MAJORITY.share * voters + MAJORITY.margin);
+  return ballot.find(({ votes, voters }) => votes > MAJORITY.share * voters + MAJORITY.margin);
+}
+
+/** Smeared colour that passes white or black is clipped, so the pixel's brightness says nothing. */
+function hasClippedSmear(pair: PicturePair, side: Side, x: number, y: number): boolean {
+  const noise = pair.noises[side];
+  return (
+    noise !== undefined &&
+    [RED, GREEN, BLUE].some((channel) => pair.levelAt(side, x, y, channel) % 255 === 0) &&
+    [BLUENESS, REDNESS].some((plane) => Math.abs(changeAt(pair, x, y, plane)) > noise.chroma)
+  );
 }
 
 /** A cell with no more contrast than this is flat. */

@@ -1,13 +1,17 @@
 /** The account of what a comparison let pass. */
 import type { Tolerated } from '../../comparison';
+import type { Color } from '../../types';
 import type { Difference } from './difference';
-import { colorOf, distance, type PicturePair, ROUNDING } from './picture-pair';
+import { CHANNELS, colorOf, distance, type PicturePair, ROUNDING } from './picture-pair';
 
 const MAX_SAMPLES = 20_000;
+/** In pixels. A smaller area counts for less, since it can be a few blocks of a lossy file. */
+const FULL_AREA = 200;
 
 export function toleratedIn(pair: PicturePair, { mask, toleratedByLevels }: Difference): Tolerated {
+  const { luma = 0, chroma = 0 } = pair.noise ?? {};
   // A step in the plane of blue is nearly two in the channel.
-  const faintLimit = Math.max(ROUNDING, Math.floor(1.8 * (pair.noise?.chroma ?? 0)));
+  const faintLimit = Math.max(ROUNDING, Math.round(luma + 1.8 * chroma));
   const [faint, beyond] = [
     toleratedByLevels.subarray(0, faintLimit + 1),
     toleratedByLevels.subarray(faintLimit + 1),
@@ -17,28 +21,52 @@ export function toleratedIn(pair: PicturePair, { mask, toleratedByLevels }: Diff
   return {
     faint:
       pixels > 0
-        ? { pixels, levels: faint.findLastIndex(Boolean), shade: commonestShade(pair, mask, faintLimit) }
+        ? { pixels, levels: faint.findLastIndex(Boolean), shade: clearestShade(pair, mask, faintLimit) }
         : undefined,
     onEdges: total(beyond),
   };
 }
 
-/** Of the flat places that are a little off, the pair of colours that most have. */
-function commonestShade(pair: PicturePair, mask: Uint8Array, limit: number) {
+interface Sample {
+  x: number;
+  y: number;
+  /** What the other picture has there. */
+  color: Color;
+}
+
+/** Of the flat colours that are a little off, the one that is furthest off on average, at a place that shows it. */
+function clearestShade(pair: PicturePair, mask: Uint8Array, limit: number) {
   const step = Math.max(2, Math.ceil(Math.sqrt(mask.length / MAX_SAMPLES)));
-  const shades = new Map<string, { a: number; b: number; x: number; y: number; count: number }>();
+  const side = pair.cleanSide;
+  // A lossy file smears a colour with its neighbours, which would pass for a shade.
+  const around = pair.noise ? [-6, -3, 3, 6] : [1, 2, 3];
+  const samplesByColor = new Map<number, Sample[]>();
   for (let y = 0; y < pair.height; y += step) {
     for (let x = 0; x < pair.width; x += step) {
-      const [a, b] = [pair.at(0, x, y), pair.at(1, x, y)];
-      if (a === b || distance(a, b) > limit || mask[y * pair.width + x]) continue;
-      const isFlat = [1, 2, 3].every(
-        (by) => pair.at(0, x + by, y + by) === a && pair.at(1, x + by, y + by) === b,
-      );
-      if (!isFlat) continue;
-      const shade = shades.get(`${a} ${b}`) ?? { a, b, x, y, count: 0 };
-      shades.set(`${a} ${b}`, { ...shade, count: shade.count + 1 });
+      const [value, other] = [pair.at(side, x, y), pair.at(side === 0 ? 1 : 0, x, y)];
+      if (value === other || distance(value, other) > limit || mask[y * pair.width + x]) continue;
+      if (around.some((by) => pair.at(side, x + by, y + by) !== value)) continue;
+      const samples = samplesByColor.get(value) ?? [];
+      samples.push({ x, y, color: colorOf(other) });
+      samplesByColor.set(value, samples);
     }
   }
-  const [most] = [...shades.values()].sort((one, other) => other.count - one.count);
-  return most && { x: most.x, y: most.y, colors: [colorOf(most.a), colorOf(most.b)] as const };
+  const shades = [...samplesByColor].map(([value, samples]) => {
+    const mean = CHANNELS.map(
+      (channel) => samples.reduce((sum, { color }) => sum + (color[channel] ?? 0), 0) / samples.length,
+    );
+    const fromMean = (color: Color) =>
+      Math.hypot(...color.map((level, channel) => level - (mean[channel] ?? 0)));
+    const typical = samples.reduce((best, next) =>
+      fromMean(next.color) < fromMean(best.color) ? next : best,
+    );
+    return {
+      ...typical,
+      weight: fromMean(colorOf(value)) * Math.min(1, (samples.length * step ** 2) / FULL_AREA),
+    };
+  });
+  const [clearest] = shades.sort((one, other) => other.weight - one.weight);
+  if (!clearest) return undefined;
+  const { x, y } = clearest;
+  return { x, y, colors: [colorOf(pair.at(0, x, y)), colorOf(pair.at(1, x, y))] as const };
 }
