@@ -18,12 +18,12 @@ import type { Figure } from './figure';
 
 /** None of these was used to choose a threshold. A font that is not installed falls back to the browser's own. */
 const DESIGNS: Design[] = [
-  { font: 'Noto Sans', size: 13, ink: '#3f3f46', paper: '#fafafa', seed: 201 },
-  { font: 'Nimbus Roman', size: 17, ink: '#1c1917', paper: '#fffbeb', seed: 202 },
-  { font: 'Noto Mono', size: 12, ink: '#c9d1d9', paper: '#0d1117', seed: 203 },
-  { font: 'Liberation Sans', size: 15, ink: '#5a5c69', paper: '#ffffff', seed: 204 },
-  { font: 'P052', size: 14, weight: 700, ink: '#fef2f2', paper: '#7f1d1d', seed: 205 },
-  { font: 'Inter', size: 12, ink: '#475569', paper: '#f8fafc', seed: 206 },
+  { font: 'Nimbus Sans', size: 14, ink: '#27272a', paper: '#f4f4f5', seed: 301 },
+  { font: 'Noto Serif', size: 15, ink: '#292524', paper: '#fefce8', seed: 302 },
+  { font: 'Liberation Mono', size: 13, ink: '#d4d4d8', paper: '#18181b', seed: 303 },
+  { font: 'Noto Sans', size: 12, ink: '#52525b', paper: '#ffffff', seed: 304 },
+  { font: 'C059', size: 17, weight: 700, ink: '#eff6ff', paper: '#1e3a8a', seed: 305 },
+  { font: 'Inter', size: 16, ink: '#374151', paper: '#f9fafb', seed: 306 },
 ];
 
 const GROUPS = {
