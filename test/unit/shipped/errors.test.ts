@@ -2,7 +2,8 @@
 import assert from 'node:assert/strict';
 import { chmodSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { bmp, heic, jpeg, png, psd, wav } from '../../support/images';
+import { svgOf } from '../../support/artwork';
+import { bmp, heic, jpeg, mp4, png, psd, wav } from '../../support/images';
 import { magick } from '../../support/judges';
 import { callTool, useProgram } from '../../support/program';
 import {
@@ -188,6 +189,71 @@ describe('errors of the program that ships', function () {
     ]);
   });
 
+  it('of composing', async () => {
+    program.write('broken.ttf', 'No font');
+    const words = { text: 'Hi', x: 0, y: 0, fontSize: 20 };
+    const layers = (more: object) => ({ size: '100x50', layers: [{ ...words, ...more }] });
+    await assertRefused('compose_media', { path: 'b.png' }, [
+      [{}, /Give layers, a grid, or both/],
+      [{ layers: [words] }, /needs a size with width and height/],
+      [{ ...layers({}), path: 'b.txt' }, /must end in \.png, \.jpg/],
+      [{ ...layers({}), path: 'b.ico' }, /make the ICO from it with save_media/],
+      [layers({ font: 'Comic Sans' }), /The font "Comic Sans" is not there/],
+      [layers({ font: 'broken.ttf' }), /is not a TTF, OTF, WOFF or WOFF2 file/],
+      [layers({ text: '狐' }), /has no glyph for .*狐/],
+    ]);
+  });
+
+  it('of drawings that are too large', async () => {
+    program.write('map.svg', svgOf(90_000, 90_000, '<rect width="9" height="9"/>'));
+    await assertRefused('save_media', { source: 'map.svg', path: 'b.png' }, [
+      [{}, /too large to draw whole\. Give a size/],
+      [{ crop: { x: 0, y: 0, width: 1, height: 1 }, size: '1000' }, /cannot be enlarged that far/],
+    ]);
+  });
+
+  it('of a video with nothing to play it', async () => {
+    program.write('clip.mp4', mp4());
+    program.env = { PATH: program.home };
+    program.configure({ browserPath: program.path('nothing') });
+    await assertRefused('view_media', {}, [
+      [{ source: 'clip.mp4' }, /needs ffmpeg, Chrome, Edge or Chromium/],
+    ]);
+  });
+
+  it('of addresses and pages', async () => {
+    const gone = await startSite();
+    await gone.close();
+    program.write('index.html', '<p>Hello');
+    await assertRefused('capture_page', { url: 'index.html' }, [
+      [{ url: 'javascript:alert(1)' }, /neither an http or https address nor a file/],
+      [{ url: 'http://[' }, /is not a valid address/],
+      [{ url: gone.origin.replace('//', '//me:secret@') }, /The address holds a login/],
+      [{ url: 'a.png' }, /is not an HTML file/],
+      [{ waitFor: '20000' }, /waitFor is at most 10000/],
+      [{ selector: 'p[' }, /is not a valid CSS selector/],
+      [{ url: gone.origin }, /refused/],
+    ]);
+  });
+
+  it('of a recipes file, which is left as it is', async () => {
+    const client = await program.connect();
+    program.configure({ recipes: true });
+    for (const [index, [content, message]] of (
+      [
+        ['{"version": 99, "assets": {}}', /was written by a newer Easel/],
+        ['{"version": 1, "assets": {\n<<<<<<< HEAD\n=======\n>>>>>>> main\n}}', /has a merge conflict/],
+        ['{\n"version" 1}', /is not valid JSON, at line 2/],
+        ['[]', /needs a "version" and an object of "assets"/],
+      ] as const
+    ).entries()) {
+      program.write('.easel/recipes.json', content);
+      const input = { source: 'a.png', path: `${index}.png`, size: 20 + index };
+      assert.match((await callTool(client, 'save_media', input)).text, message);
+      assert.equal(program.read('.easel/recipes.json').toString(), content);
+    }
+  });
+
   it('of an original that has left the store', async () => {
     const { media } = JSON.parse((await program.run('save', 'a.png', 'b.webp', '--json')).stdout);
     const stores = join(program.home, 'stores');
@@ -293,9 +359,15 @@ describe('errors of the program that ships', function () {
         [{}, /found the request too large/, says(413, 'No')],
         [{ sources: ['a.png'] }, /could not read an image/, says(400, 'Invalid image')],
         [{}, /rejected the request \(HTTP 400: Odd\)/, says(400, 'Odd')],
+        [
+          {},
+          /baseUrl in the easel\.providers/,
+          () => server.reply(httpError(307, { headers: { location: gone.origin } })),
+        ],
         [{}, /had a server error/, says(503, 'Busy')],
         [{}, /returned no picture and no reason/, () => server.reply()],
         [gemini, /refused the request \(SAFETY\)/, () => server.reply(refusal())],
+        [gemini, /could not finish the reply/, () => server.reply(refusal('MALFORMED_FUNCTION_CALL'))],
         [gemini, /sent an empty reply/, () => server.reply()],
         [gemini, /I would rather not/, () => server.reply(text('I would rather not'))],
         [gemini, /dropped before the reply was complete/, () => server.reply(dropConnection())],
