@@ -19,19 +19,18 @@ const sharesOf = (count: number): Selection[] =>
 /** Keeps every core busy, but runs no unit test beside an editor, whose start would starve its timers. */
 async function runEverything(): Promise<Outcome[]> {
   const vsix = join(temporaryFolder().path, 'easel.vsix');
-  const prepare = async () => [
-    await runScript('install-editor'),
-    await runScript('package', { args: [vsix] }),
-  ];
   const check = async () => [
     await runScript('lint', { inSpareTime: true }),
     await runScript('typecheck', { inSpareTime: true }),
   ];
   const checks = check();
-  const [preparation, ...unit] = await Promise.all([
-    prepare(),
+  // Unit tests need the browser and the judges too, and two installers would collide.
+  const installation = await runScript('install-editor');
+  const [packaging, ...unit] = await Promise.all([
+    runScript('package', { args: [vsix] }),
     ...sharesOf(Math.min(4, availableParallelism())).map((share) => runSuite('unit', share)),
   ]);
+  const preparation = [installation, packaging];
   const failed = preparation.find(({ problem }) => problem);
   const inEditor = failed
     ? ['host', 'ui'].map((name) => ({ name, seconds: 0, problem: `not run, because ${failed.name} failed` }))
