@@ -40,15 +40,15 @@ export class Writer {
 
   /** For what has happened already, such as a picture that was paid for. Never rejects. */
   record(...drafts: NewEntry[]): Promise<void> {
- return this.writes.run(async () => {
-    if (this.backlog.length === 0) this.backlogFollows = this.log.history.leafId;
-    for (const draft of drafts) {
-      const isCutOff = this.isClosing && draft.type === 'end' && draft.outcome === 'stopped';
-      this.backlog.push(isCutOff ? { ...draft, outcome: 'interrupted' } : draft);
-    }
-    this.backlogIds.push(...drafts.map(newEntryId));
-    await this.writeBacklog().catch((error: unknown) => (this.lastFailure = messageOf(error)));
-  });
+    return this.writes.run(async () => {
+      if (this.backlog.length === 0) this.backlogFollows = this.log.history.leafId;
+      for (const draft of drafts) {
+        const isCutOff = this.isClosing && draft.type === 'end' && draft.outcome === 'stopped';
+        this.backlog.push(isCutOff ? { ...draft, outcome: 'interrupted' } : draft);
+      }
+      this.backlogIds.push(...drafts.map(newEntryId));
+      await this.writeBacklog().catch((error: unknown) => (this.lastFailure = messageOf(error)));
+    });
   }
 
   flush(): Promise<void> {

@@ -95,7 +95,9 @@ export function describeRecovery(studio: Studio) {
       server.reply(text('So far'), held);
       await chat.type('Running');
       await held.reached;
-      await chat.type(`Queued data:image/png;base64,${png({ width: 20, height: 20, noiseRows: 20 }).toString('base64')}`);
+      await chat.type(
+        `Queued data:image/png;base64,${png({ width: 20, height: 20, noiseRows: 20 }).toString('base64')}`,
+      );
       await chat.frame.locator('.queue', { hasText: 'Queued' }).waitFor();
       await chat.input.fill('Typing');
 
