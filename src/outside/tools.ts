@@ -68,13 +68,19 @@ export function describeCall(name: string, input: object): string {
 
 /** Decides for the tool whether what it keeps gets a workspace file. */
 export function withWorkspaceFiles(tool: OutsideTool, toWorkspace: boolean): OutsideTool {
+  return withEffects(tool, ({ keep }) => ({ keep: (item) => keep({ ...item, toWorkspace }) }));
+}
+
+/** The same tool, whose calls run with some of their effects replaced. */
+export function withEffects(
+  tool: OutsideTool,
+  replace: (effects: ToolEffects) => Partial<ToolEffects>,
+): OutsideTool {
   return {
     ...tool,
     async prepare(input, context) {
       const call = await tool.prepare(input, context);
-      const run = (effects: ToolEffects) =>
-        call.run({ ...effects, keep: (item) => effects.keep({ ...item, toWorkspace }) });
-      return { ...call, run };
+      return { ...call, run: (effects) => call.run({ ...effects, ...replace(effects) }) };
     },
   };
 }

@@ -131,7 +131,7 @@ const gradient = {
   spreadMethod: matching('pad|reflect|repeat'),
 };
 const SHAPES = ['path', 'rect', 'circle', 'ellipse', 'line', 'polyline', 'polygon'];
-export const GRADIENTS = ['linearGradient', 'radialGradient'];
+const GRADIENTS = ['linearGradient', 'radialGradient'];
 const CONTENT = [...SHAPES, ...GRADIENTS, 'g', 'use', 'defs', 'clipPath'];
 
 interface ElementRule {

@@ -10,7 +10,7 @@ import { InvalidArguments, parseArguments } from '../../tools/arguments';
 import { locateGiven, statIfExists } from '../../tools/files/reading';
 import { parseSize } from '../../tools/media-arguments';
 import { folderOf } from '../../tools/tool';
-import { type OutsideTool, withWorkspaceFiles } from '../tools';
+import { type OutsideTool, withEffects, withWorkspaceFiles } from '../tools';
 import type { Syntax } from './flags';
 import type { CallResult, FolderTools } from './folder-tools';
 import { terminalSessionIds } from './terminal-sessions';
@@ -260,13 +260,7 @@ async function call(
 
 /** A command has nothing else to do meanwhile, and can then print where a picture that was paid for went. */
 function waitingAfterStop(tool: OutsideTool): OutsideTool {
-  return {
-    ...tool,
-    async prepare(input, context) {
-      const call = await tool.prepare(input, context);
-      return { ...call, run: (effects) => call.run({ ...effects, finishLater: undefined }) };
-    },
-  };
+  return withEffects(tool, () => ({ finishLater: undefined }));
 }
 
 function outcomeOf({ parts, isError, cost }: CallResult): Outcome {

@@ -98,7 +98,7 @@ export class PicturePair implements Size {
   }
 }
 
-export function channelOf(value: number, channel: number): number {
+function channelOf(value: number, channel: number): number {
   return (value >>> (8 * channel)) & 255;
 }
 
