@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import { isGarbled, WRONG_ENCODING } from '../base/encoding';
 import { EaselError, FileProblem } from '../base/errors';
-import { sha256 } from '../base/hash';
 import { sliceWhole, withLineFeeds } from '../base/text';
 import { plural } from '../base/units';
 import { elidedLines } from '../imaging/base64';
@@ -10,7 +9,7 @@ import { isNotebookName, notebookText, parseNotebook } from './files/notebook';
 import { locateGiven, MAX_TEXT_FILE_BYTES, readIfExists, textIn } from './files/reading';
 import { containsSecret, holdsSecrets, secretsApproval } from './files/sensitive';
 import { ResultLines, withNotes } from './result-text';
-import { defineTool, folderOf, textOutput } from './tool';
+import { defineTool, folderOf, isExcludedFile, textOutput } from './tool';
 
 const MAX_LINES = 2000;
 const MAX_LINE_CHARS = 10_000;
@@ -41,8 +40,7 @@ export const readFile = defineTool({
       const cells = isNotebook ? parseNotebook(bytes.toString()) : undefined;
       const text = cells?.length ? notebookText(cells) : await textIn(context.codec, file, bytes);
       // An SVG is both text and a picture.
-      if (context.isExcluded({ hash: sha256(bytes) }))
-        throw new FileProblem(path, 'was excluded by the user');
+      if (await isExcludedFile(context, bytes)) throw new FileProblem(path, 'was excluded by the user');
       if (text === '') return textOutput('[The file is empty.]');
 
       const result = new ResultLines(MAX_LINES);

@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import { decodeText } from '../base/encoding';
 import { EaselError, FileProblem, messageOf } from '../base/errors';
-import { sha256 } from '../base/hash';
 import { oneLine, sliceWhole, withLineFeeds } from '../base/text';
 import { plural } from '../base/units';
 import { STOPPED } from '../base/waiting';
@@ -19,7 +18,7 @@ import {
 } from './files/scope';
 import { containsSecret, holdsSecrets, secretsApproval, withoutSecretLines } from './files/sensitive';
 import { ResultLines, withNotes } from './result-text';
-import { defineTool, folderOf, textOutput, type ToolContext, type ToolOutput } from './tool';
+import { defineTool, folderOf, isExcludedFile, textOutput, type ToolContext, type ToolOutput } from './tool';
 
 const MAX_MATCHES = 200;
 const EXCERPT_CHARS = 300;
@@ -98,8 +97,9 @@ async function search(
       if (content && !isAllowed(file) && containsSecret(content.text)) {
         // To tell of a match in the key itself would let a model find the key by guessing.
         const rest = { ...content, text: withoutSecretLines(withLineFeeds(content.text)) };
-        if (rest.text !== '' && matchesIn(file, rest, pattern, context).length > 0) withheld.add(file);
-      } else if (!matchesIn(file, content, pattern, context).every((match) => result.add(match))) {
+        if (rest.text !== '' && (await matchesIn(file, rest, pattern, context)).length > 0)
+          withheld.add(file);
+      } else if (!(await matchesIn(file, content, pattern, context)).every((match) => result.add(match))) {
         ending = 'There are more matches. Narrow the query, path or glob for the rest.';
       }
     } catch (error) {
@@ -159,7 +159,12 @@ function* readingAhead(files: WorkspacePath[], { codec }: ToolContext) {
   }
 }
 
-function matchesIn(file: WorkspacePath, content: Content, pattern: RegExp, context: ToolContext): string[] {
+async function matchesIn(
+  file: WorkspacePath,
+  content: Content,
+  pattern: RegExp,
+  context: ToolContext,
+): Promise<string[]> {
   if (!content) return [];
   const { bytes, text } = content;
   const matches = withinTimeLimit('The query', () => {
@@ -171,7 +176,7 @@ function matchesIn(file: WorkspacePath, content: Content, pattern: RegExp, conte
     return found;
   });
   // An SVG is both text and a picture.
-  return matches.length > 0 && context.isExcluded({ hash: sha256(bytes) }) ? [] : matches;
+  return matches.length > 0 && (await isExcludedFile(context, bytes)) ? [] : matches;
 }
 
 function excerpt(line: string, at: number): string {

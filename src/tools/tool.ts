@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { TextCodec } from '../base/encoding';
 import { type Diagnostics, EaselError } from '../base/errors';
+import { sha256 } from '../base/hash';
 import type { Browser } from '../browser/browser';
 import type { UserChoices } from '../generation/image-options';
 import type { Imaging } from '../imaging/imaging';
@@ -157,6 +158,11 @@ export function textOutput(text: string): ToolOutput {
 export function folderOf({ store }: Pick<ToolContext, 'store'>): string {
   if (store.folder === undefined) throw new EaselError('No folder is open in this session.');
   return store.folder;
+}
+
+/** For a file of the folder, which may be an excluded picture without its position. */
+export async function isExcludedFile(context: ToolContext, bytes: Uint8Array): Promise<boolean> {
+  return context.isExcluded({ hash: await context.store.strippedCopies.pictureIn(sha256(bytes)) });
 }
 
 export function assertTrusted({ trusted }: ToolContext): void {

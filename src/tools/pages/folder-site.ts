@@ -1,14 +1,13 @@
 import { isUtf8 } from 'node:buffer';
 import { posix } from 'node:path';
 import { FileProblem } from '../../base/errors';
-import { sha256 } from '../../base/hash';
 import type { OwnResponse } from '../../browser/browser';
 import { mimeTypeOfExtension, UNKNOWN_TYPE } from '../../imaging/media-types';
 import type { WorkspacePath } from '../../library/workspace-paths';
 import { GitIgnore } from '../files/git-ignore';
 import { locate, readIfExists } from '../files/reading';
 import { containsSecret, holdsSecrets } from '../files/sensitive';
-import { folderOf, type ToolContext } from '../tool';
+import { folderOf, isExcludedFile, type ToolContext } from '../tool';
 import { directoriesAbove, type FolderPage, MAX_FILE_BYTES } from './address';
 
 export const SECRET = 'usually holds secrets, so no page may show it';
@@ -68,7 +67,7 @@ export class FolderSite {
 
   /** By where the file really is, since a link can have any name. */
   private async objectionTo({ relative }: WorkspacePath, body: Buffer): Promise<string | undefined> {
-    if (this.context.isExcluded({ hash: sha256(body) })) return 'was excluded by the user';
+    if (await isExcludedFile(this.context, body)) return 'was excluded by the user';
     if (DATABASE.test(relative) || body.toString('latin1', 0, SQLITE.length) === SQLITE)
       return 'is a database, which no page may read';
     const isMedia = /^(image|audio|video)\//.test(mimeTypeOfExtension(posix.extname(relative)) ?? '');

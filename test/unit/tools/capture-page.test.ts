@@ -8,7 +8,7 @@ import { Browser } from '../../../src/browser/browser';
 import { usualBrowsers } from '../../../src/browser/find';
 import { capturePage } from '../../../src/tools/capture-page';
 import { Declined } from '../../../src/tools/tool';
-import { animatedGif, decode, pixelAt, png } from '../../support/images';
+import { animatedGif, decode, jpeg, pixelAt, png, withExif } from '../../support/images';
 import { startSite } from '../../support/site';
 import { mediaOf, testBrowser, TestToolContext, textOf } from '../../support/tool-context';
 
@@ -319,6 +319,14 @@ describe('capture_page', () => {
       for (const x of [20, 60, 110]) assert.notDeepEqual(pixelAt(pixels, x, 30), RED);
       for (const url of [outside, pathToFileURL(outside).href, '../outside.html', 'link.html'])
         await assert.rejects(capture({ url }), /refused/);
+    });
+
+    it('a page shows no excluded photo whose file has lost its position', async () => {
+      const photo = withExif(jpeg({ width: 8, height: 8, color: RED }), { gps: true });
+      const { hash, path } = await context.add(photo, { origin: 'generated', path: 'photo.jpg' });
+      assert.notDeepEqual(context.read(path), photo);
+      context.excluded.add(hash);
+      assert.match((await captureFile(page(`<img src="${path}">`))).text, /excluded by the user/);
     });
 
     it('a server of the folder is not asked for a secret', async () => {
