@@ -68,6 +68,23 @@ export function scaled({ width, height }: Size, scale: number): Size {
   return { width: Math.max(1, Math.round(width * scale)), height: Math.max(1, Math.round(height * scale)) };
 }
 
+/** The same part of a picture that is this many times as large. */
+export function magnified({ x, y, width, height }: Region, across: number, down = across): Region {
+  return { x: x * across, y: y * down, width: width * across, height: height * down };
+}
+
+/** With a margin on each side, which may be negative. */
+export function grown({ x, y, width, height }: Region, margin: number): Region {
+  return { x: x - margin, y: y - margin, width: width + 2 * margin, height: height + 2 * margin };
+}
+
+export function intersection(a: Region, b: Region): Region | undefined {
+  const [x, y] = [Math.max(a.x, b.x), Math.max(a.y, b.y)];
+  const width = Math.min(a.x + a.width, b.x + b.width) - x;
+  const height = Math.min(a.y + a.height, b.y + b.height) - y;
+  return width > 0 && height > 0 ? { x, y, width, height } : undefined;
+}
+
 /** The whole pixels of `wanted` that lie in the image, if any do. */
 export function overlap(wanted: Region, image: Size): Region | undefined {
   const x = Math.max(0, Math.round(wanted.x));

@@ -10,6 +10,12 @@ export interface Region extends Size {
   y: number;
 }
 
+/** A box that gets an outline and a number, by default its place in the list. */
+export interface Mark extends Region {
+  number?: number;
+  label?: string;
+}
+
 /** Each from 0 to 255, in sRGB. */
 export type Color = readonly [red: number, green: number, blue: number, alpha: number];
 

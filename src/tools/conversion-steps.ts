@@ -6,7 +6,7 @@ import * as z from 'zod';
 import { plural } from '../base/units';
 import { hasSizeAndFormat } from '../imaging/media-types';
 import type { Conversion, Converted } from '../imaging/image-worker';
-import { boxArgument, outputArguments, parseColor, parseSize, sizeArgument } from './media-arguments';
+import { boxArgument, labelArgument, MAX_MARKS, outputArguments, parseColor, parseSize, sizeArgument } from './media-arguments';
 import type { Source } from './media-source';
 
 /** Only a converted file has all the facts. */
@@ -30,6 +30,8 @@ export interface Step<Schema extends z.ZodType = z.ZodType, Value = NonNullable<
   /** What the engine is asked for. Throws for a value that cannot be used. */
   ask(value: Value): Conversion;
   keeps(conversion: Conversion): Kept;
+  /** Later steps that would spoil its work. */
+  excludes?: (keyof Conversion)[];
   /** Whether the source's own bytes will do. By default they will not. */
   isMet?(source: Source, conversion: Conversion): boolean;
   /** What was decided for the caller, and how to have it otherwise. */
@@ -52,6 +54,12 @@ export const STEPS = {
     },
   }),
 
+  redact: step({
+    option: z.array(boxArgument).min(1).max(200).optional().describe('Cover with solid blocks.'),
+    ask: (redact) => ({ redact }),
+    keeps: () => 'shape',
+  }),
+
   crop: step({
     option: boxArgument.optional(),
     ask: (crop) => ({ crop }),
@@ -61,6 +69,18 @@ export const STEPS = {
       const passesEdge = crop && (crop.x + crop.width > width + 1 || crop.y + crop.height > height + 1);
       return [passesEdge && `The crop passes the edge of the source, which is ${width}x${height}.`];
     },
+  }),
+
+  mark: step({
+    option: z
+      .array(boxArgument.extend({ label: labelArgument }))
+      .min(1)
+      .max(MAX_MARKS)
+      .optional()
+      .describe("Outline and number. All boxes are in the source's pixels."),
+    ask: (mark) => ({ mark }),
+    keeps: () => 'shape',
+    excludes: ['pixelArt', 'removeBackground', 'rotate', 'flip'],
   }),
 
   pixelArt: step({

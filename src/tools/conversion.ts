@@ -1,6 +1,6 @@
 /** What file a source and the options of `conversion-steps.ts` give. Nothing here writes. */
 import type * as z from 'zod';
-import { FileProblem } from '../base/errors';
+import { EaselError, FileProblem } from '../base/errors';
 import { transparencyOf } from '../generation/file-facts';
 import { type Conversion, pixelWork } from '../imaging/image-worker';
 import { findDefect } from '../imaging/inspect';
@@ -50,6 +50,10 @@ export function checkConversion(source: Source, input: ConversionInput): Checked
       sourceType: sourceTypeOf([source.record]),
     },
   );
+  for (const [name, { excludes }] of asked) {
+    const other = excludes?.find((each) => conversion[each]);
+    if (other) throw new EaselError(`${other} would spoil ${name}. Save with ${other} first, and then ${name} that file.`);
+  }
   const unmet = asked.filter(([, step]) => !step.isMet?.(source, conversion)).map(([name]) => name);
   assertSavable(source, input.path, unmet, conversion);
   return { source, conversion, asked, isExact: unmet.length === 0 };

@@ -1,5 +1,5 @@
 /** A sized copy of a generated picture gets its detail from the full one, but shows no more than it did. */
-import { clampedTo, completeSize } from '../imaging/geometry';
+import { clampedTo, completeSize, magnified } from '../imaging/geometry';
 import { type Conversion, pixelWork } from '../imaging/image-worker';
 import type { Region } from '../imaging/types';
 import { shownPartOf } from '../generation/shown-part';
@@ -42,12 +42,9 @@ export async function openFullPicture(
         ...conversion,
         // Where the steps change the picture's ratio, a missing side can only follow from their result.
         size: keepsShape ? completeSize(size, crop ?? own) : size,
-        crop: crop && {
-          x: crop.x * scale,
-          y: crop.y * scale,
-          width: crop.width * scale,
-          height: crop.height * scale,
-        },
+        redact: conversion.redact?.map((box) => magnified(box, scale, region.height / own.height)),
+        crop: crop && magnified(crop, scale),
+        mark: conversion.mark?.map((mark) => ({ ...mark, ...magnified(mark, scale) })),
       };
     },
     showing: (shown) => ({ ...full, shown: { ...shown, x: region.x + shown.x, y: region.y + shown.y } }),

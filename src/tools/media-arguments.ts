@@ -22,6 +22,9 @@ export const boxArgument = z.object({
   height: z.number().min(1),
 });
 
+export const MAX_MARKS = 50;
+export const labelArgument = z.string().trim().max(120).optional();
+
 export const sizeArgument = z
   .string()
   .optional()

@@ -1,4 +1,4 @@
-import { layOut, sameSize } from '../geometry';
+import { layOut, magnified, sameSize } from '../geometry';
 import type { Placement, Region, Size } from '../types';
 import type { Source } from './source';
 
@@ -14,15 +14,11 @@ export function layOutSource(source: Source, region: Region, placement: Placemen
   if (!source.exactSize || !isSized) return layOut(region, placement, wholeFactor);
   const exact = exactRegion(source, region);
   const factor = STEPS / Math.max(exact.width, exact.height);
-  const layout = layOut(times(exact, factor), placement);
-  return { ...layout, region: times(layout.region, 1 / factor) };
+  const layout = layOut(magnified(exact, factor), placement);
+  return { ...layout, region: magnified(layout.region, 1 / factor) };
 }
 
 /** The whole of a drawing has the shape that it had before its size was rounded. */
 export function exactRegion(source: Pick<Source, keyof Size | 'exactSize'>, region: Region): Region {
   return sameSize(region, source) ? { ...region, ...source.exactSize } : region;
-}
-
-function times({ x, y, width, height }: Region, factor: number): Region {
-  return { x: x * factor, y: y * factor, width: width * factor, height: height * factor };
 }

@@ -1,9 +1,10 @@
 /** The pixel work of a conversion's steps. Their options are declared, in the same order, in `tools/conversion-steps.ts`. */
-import { areaOf, clampedTo, completeSize, scaled, wholeOf } from '../geometry';
+import { areaOf, clampedTo, completeSize, intersection, magnified, scaled, wholeOf } from '../geometry';
 import { MAX_PIXELS } from '../limits';
 import {
   type Color,
   ImageError,
+  type Mark,
   type Output,
   type Pixels,
   type Placement,
@@ -12,18 +13,24 @@ import {
 } from '../types';
 import { type BackgroundRemoval, type Holes, removeBackground, trim } from './background';
 import type { Frames } from './encode';
-import { exactRegion } from './layout';
+import { exactRegion, layOutSource } from './layout';
+import { drawMarks, likelyScaleOf } from './marks';
 import { snapToGrid } from './pixel-art';
 import { CLEAR, crop, onBackground } from './pixels';
+import { redacted } from './redact';
 import { pixelsFrom, rawImage, type Reading, type Source, sourceOf } from './source';
-import { frameOf, readFrames, sourceOfFrames } from './timeline';
+import { assertFramesFit, frameCountOf, frameOf, readFrames, sourceOfFrames } from './timeline';
 
 /** The steps come first. Their result is then placed, put on `background` and written. */
 export interface Conversion extends Placement, Output, Pick<BackgroundRemoval, 'holes'> {
   /** One frame of an animation, or one page, counted from 1. */
   frame?: number;
-  /** In the upright original's pixels. */
+  /** In the upright original's pixels, as are `crop` and `mark`. */
+  redact?: Region[];
   crop?: Region;
+  mark?: Mark[];
+  /** The original's pixels to a CSS pixel, which sizes the marks. By default it is guessed from the picture's size. */
+  markScale?: number;
   pixelArt?: boolean;
   removeBackground?: Omit<BackgroundRemoval, 'holes'>;
   trim?: boolean;
@@ -72,7 +79,26 @@ function step<Name extends keyof Conversion>(name: Name, work: Work<NonNullable<
 const STEPS = [
   step('frame', async ({ source }, number) => whole(await frameOf(source, number))),
 
+  step('redact', ({ source }, boxes) => ({ source: redacted(source, boxes), isReworked: true })),
+
   step('crop', ({ source }, box) => ({ region: clampedTo(source, box, 'crop') })),
+
+  // Marks are drawn at the final size, so that they are sharp and can be read.
+  step('mark', async (picture, marks, { size: wanted, fit = 'contain', padding, markScale }) => {
+    const { source } = picture;
+    const { region, size } = layOutSource(source, picture.region, { size: wanted, fit, padding });
+    const factor = size.width / region.width;
+    const placed = marks.map((mark, index) => {
+      const box = magnified({ ...mark, x: mark.x - region.x, y: mark.y - region.y }, factor);
+      const shown = intersection(box, wholeOf(size));
+      if (!shown) throw new ImageError(`does not show the box of mark ${index + 1} in the part that is saved`);
+      return { ...mark, ...shown };
+    });
+    if (source.animation) assertFramesFit(frameCountOf(source), size);
+    const frames = (await readFrames(source, { region, size })) as Frames;
+    await drawMarks(frames, placed, Math.max(1, (markScale ?? likelyScaleOf(source)) * factor));
+    return { ...withFrames(picture, frames), staysWhole: true };
+  }),
 
   step('pixelArt', async (picture, _, conversion) => {
     const wanted = conversion.size && completeSize(conversion.size, picture.region);

@@ -15,12 +15,12 @@ const LINE_HEIGHT = 1.2;
 const ALIGNED_AT = { left: 0, center: 0.5, right: 1 };
 const bidi = createBidi();
 
-/** Draws into each frame, and says where the text lies. */
-export async function drawText(frames: Frames, layer: TextLayer): Promise<Region & { lines: string[] }> {
+/** Draws into each frame, and says where the text lies. `advice` is for a character that the font lacks. */
+export async function drawText(frames: Frames, layer: TextLayer, advice = 'Change the text, or give `font` a font file of the folder that has them'): Promise<Region & { lines: string[] }> {
   const [canvas] = frames;
   const { x, y, fontSize, color, align } = layer;
   const text = layer.text.normalize('NFC').replaceAll('\t', '    ');
-  const font = openFont(layer.font, text);
+  const font = openFont(layer.font, text, advice);
   const scale = fontSize / font.unitsPerEm;
   const widthOf = (line: string) =>
     runsOf(font, line).reduce((sum, run) => sum + run.advanceWidth, 0) * scale;
@@ -67,7 +67,7 @@ const BUNDLED_FONTS = { regular: 'Inter_400Regular.ttf', bold: 'Inter_700Bold.tt
 const NEEDS_NO_GLYPH = /[\r\n\p{Default_Ignorable_Code_Point}]/u;
 
 /** Throws unless the font can draw all of `text`. */
-function openFont(wanted: TextLayer['font'], text: string): Font {
+function openFont(wanted: TextLayer['font'], text: string, advice: string): Font {
   const isBundled = typeof wanted === 'string';
   const subject = `The font ${isBundled ? 'Inter' : wanted.label}`;
   let font: Font | undefined;
@@ -83,8 +83,7 @@ function openFont(wanted: TextLayer['font'], text: string): Font {
   }
   if (font && missing.length === 0) return font;
   throw new ImageError(
-    `has no glyph for ${nameCharacters(missing)}. ` +
-      'Change the text, or give `font` a font file of the folder that has them',
+    `has no glyph for ${nameCharacters(missing)}. ${advice}`,
     { subject },
   );
 }

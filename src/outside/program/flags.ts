@@ -95,30 +95,44 @@ function optionFor(name: string, parameter: Parameter): Option {
   const option = new Option(parameter.type === 'boolean' ? flag : `${flag} ${value}`, parameter.description);
   // A plain switch takes `=false` too, though its help shows no value.
   option.optional = isSwitch;
+  option.variadic = isList;
   return option.argParser((text, earlier: unknown) => {
-    // A single word may be a whole list in JSON.
-    if (isList) return earlier === undefined ? text : [earlier, text].flat();
+    if (isList) {
+      // A single word may be a whole list in JSON.
+      const item = withFields(text, parameter.items ?? {});
+      return earlier === undefined ? item : [earlier, item].flat();
+    }
     if (isSwitch && /^(true|false)$/i.test(text)) return text.toLowerCase() === 'true';
     if (parameter.type === 'boolean') throw new InvalidArgumentError('It is neither true nor false.');
-    const fields = numberFieldsOf(parameter);
-    if (!fields || text.trimStart().startsWith('{')) return text;
-    const given = text.trim().split(/\s*,\s*/);
-    if (given.length !== fields.length) throw new InvalidArgumentError(`It is not ${valueName(parameter)}.`);
-    return Object.fromEntries(fields.map((field, index) => [field, given[index]]));
+    return withFields(text, parameter);
   });
 }
 
-/** An object of numbers, such as a box, is written with commas. Any other object is written as JSON. */
-function numberFieldsOf({ properties }: Parameter): string[] | undefined {
-  const isNumber = (field: Parameter) => valueName(field) === 'N';
-  return properties && Object.values(properties).every(isNumber) ? Object.keys(properties) : undefined;
+/** An object of numbers, such as a box, is written with commas. A label may follow, and have commas of its own. */
+function withFields(text: string, parameter: Parameter): unknown {
+  const fields = numberFieldsOf(parameter);
+  if (!fields || /^\s*[{[]/.test(text)) return text;
+  const given = text.split(',');
+  const rest = given.splice(fields.length);
+  if (given.length < fields.length || (rest.length > 0 && !parameter.properties?.label))
+    throw new InvalidArgumentError(`It is not ${valueName(parameter)}.`);
+  const numbers = Object.fromEntries(fields.map((field, index) => [field, given[index]?.trim()]));
+  return rest.length > 0 ? { ...numbers, label: rest.join() } : numbers;
+}
+
+/** Undefined for any other object, which is written as JSON. */
+function numberFieldsOf({ properties = {} }: Parameter): string[] | undefined {
+  const fields = Object.entries(properties).filter(([name]) => name !== 'label');
+  const areNumbers = fields.length > 0 && fields.every(([, field]) => valueName(field) === 'N');
+  return areNumbers ? fields.map(([name]) => name) : undefined;
 }
 
 function valueName(parameter: Parameter): string {
   const { type, items, anyOf = [] } = parameter;
   if (items) return valueName(items);
   if (type === 'integer' || type === 'number') return 'N';
-  if (type === 'object' || anyOf.some((form) => form.type === 'object'))
-    return numberFieldsOf(parameter)?.join(',').toUpperCase() ?? 'JSON';
+  const fields = numberFieldsOf(parameter);
+  if (fields) return `${fields.join()}${parameter.properties?.label ? '[,label]' : ''}`.toUpperCase();
+  if (type === 'object' || anyOf.some((form) => form.type === 'object')) return 'JSON';
   return parameter.enum?.join('|') ?? 'VALUE';
 }
