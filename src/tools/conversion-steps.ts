@@ -6,7 +6,15 @@ import * as z from 'zod';
 import { plural } from '../base/units';
 import { hasSizeAndFormat } from '../imaging/media-types';
 import type { Conversion, Converted } from '../imaging/image-worker';
-import { boxArgument, labelArgument, MAX_MARKS, outputArguments, parseColor, parseSize, sizeArgument } from './media-arguments';
+import {
+  boxArgument,
+  labelArgument,
+  MAX_MARKS,
+  outputArguments,
+  parseColor,
+  parseSize,
+  sizeArgument,
+} from './media-arguments';
 import type { Source } from './media-source';
 
 /** Only a converted file has all the facts. */

@@ -52,7 +52,10 @@ export function checkConversion(source: Source, input: ConversionInput): Checked
   );
   for (const [name, { excludes }] of asked) {
     const other = excludes?.find((each) => conversion[each]);
-    if (other) throw new EaselError(`${other} would spoil ${name}. Save with ${other} first, and then ${name} that file.`);
+    if (other)
+      throw new EaselError(
+        `${other} would spoil ${name}. Save with ${other} first, and then ${name} that file.`,
+      );
   }
   const unmet = asked.filter(([, step]) => !step.isMet?.(source, conversion)).map(([name]) => name);
   assertSavable(source, input.path, unmet, conversion);

@@ -42,7 +42,8 @@ export async function drawMarks(frames: Frames, marks: Mark[], scale: number): P
   for (const [color, halo] of [['#fff', 2 * OUTLINE.halo * scale] as const, [INK, 0] as const]) {
     const paint: Paint = (stroke) =>
       `fill="${stroke ? 'none' : color}" stroke="${color}" stroke-width="${stroke + halo}"`;
-    for (const { box, markup } of shapes) await drawShape(frames, grown(box, 2 * edge * scale), markup(paint));
+    for (const { box, markup } of shapes)
+      await drawShape(frames, grown(box, 2 * edge * scale), markup(paint));
   }
   for (const { tag, place } of tags) for (const frame of frames) drawOver(frame, tag, place.x, place.y);
 }
@@ -50,7 +51,8 @@ export async function drawMarks(frames: Frames, marks: Mark[], scale: number): P
 /** Where the outline of a box runs. It keeps closer on the sides where it would strike through a neighbour. */
 function clearOf({ x, y, width, height }: Region, busyIn: BusyIn, scale: number): Region {
   const gapFor = (sideAt: (gap: number) => Region) => {
-    const costOf = (gap: number) => busyIn(grown(sideAt(gap * scale), OUTLINE.stroke * scale)) - gap * scale ** 2;
+    const costOf = (gap: number) =>
+      busyIn(grown(sideAt(gap * scale), OUTLINE.stroke * scale)) - gap * scale ** 2;
     return OUTLINE.gaps.reduce((best, gap) => (costOf(gap) < costOf(best) ? gap : best)) * scale;
   };
   const left = gapFor((gap) => ({ x: x - gap, y, width: 0, height }));

@@ -10,7 +10,12 @@ const BLOCK: Color = [75, 82, 96, 255];
 export function cover(image: Pixels, boxes: Region[]): Pixels {
   for (const { x, y, width, height } of boxes) {
     const [left, top] = [Math.floor(x), Math.floor(y)];
-    const touched = { x: left, y: top, width: Math.ceil(x + width) - left, height: Math.ceil(y + height) - top };
+    const touched = {
+      x: left,
+      y: top,
+      width: Math.ceil(x + width) - left,
+      height: Math.ceil(y + height) - top,
+    };
     const block = overlap(touched, image);
     if (block) paste(image, filled(block, BLOCK), block.x, block.y);
   }
@@ -25,7 +30,11 @@ export function redacted(source: Source, boxes: Region[]): Source {
   const unscaled = (reading: Reading = {}) => (isVector ? reading : { region: reading.region });
   const finish = (frame: Pixels, { region = wholeOf(source), size, kernel }: Reading = {}) => {
     const moved = boxes.map((box) =>
-      magnified({ ...box, x: box.x - region.x, y: box.y - region.y }, frame.width / region.width, frame.height / region.height),
+      magnified(
+        { ...box, x: box.x - region.x, y: box.y - region.y },
+        frame.width / region.width,
+        frame.height / region.height,
+      ),
     );
     return sourceOf(cover(frame, moved)).read({ size, kernel });
   };

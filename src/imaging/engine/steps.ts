@@ -91,7 +91,8 @@ const STEPS = [
     const placed = marks.map((mark, index) => {
       const box = magnified({ ...mark, x: mark.x - region.x, y: mark.y - region.y }, factor);
       const shown = intersection(box, wholeOf(size));
-      if (!shown) throw new ImageError(`does not show the box of mark ${index + 1} in the part that is saved`);
+      if (!shown)
+        throw new ImageError(`does not show the box of mark ${index + 1} in the part that is saved`);
       return { ...mark, ...shown };
     });
     if (source.animation) assertFramesFit(frameCountOf(source), size);

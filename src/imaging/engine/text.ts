@@ -16,7 +16,11 @@ const ALIGNED_AT = { left: 0, center: 0.5, right: 1 };
 const bidi = createBidi();
 
 /** Draws into each frame, and says where the text lies. `advice` is for a character that the font lacks. */
-export async function drawText(frames: Frames, layer: TextLayer, advice = 'Change the text, or give `font` a font file of the folder that has them'): Promise<Region & { lines: string[] }> {
+export async function drawText(
+  frames: Frames,
+  layer: TextLayer,
+  advice = 'Change the text, or give `font` a font file of the folder that has them',
+): Promise<Region & { lines: string[] }> {
   const [canvas] = frames;
   const { x, y, fontSize, color, align } = layer;
   const text = layer.text.normalize('NFC').replaceAll('\t', '    ');
@@ -82,10 +86,7 @@ function openFont(wanted: TextLayer['font'], text: string, advice: string): Font
     throw new ImageError('is damaged, or is not a TTF, OTF, WOFF or WOFF2 file', { subject, cause });
   }
   if (font && missing.length === 0) return font;
-  throw new ImageError(
-    `has no glyph for ${nameCharacters(missing)}. ${advice}`,
-    { subject },
-  );
+  throw new ImageError(`has no glyph for ${nameCharacters(missing)}. ${advice}`, { subject });
 }
 
 /** A colour emoji is a bitmap or layers, and has no outline. */

@@ -26,7 +26,22 @@ describe('redact and mark by box', () => {
 
   it('leaves nothing of what it covers, at any size, in any frame and in a drawing', async () => {
     program.write('a.png', magick([...picture(), 'png:-']));
-    program.write('a.gif', magick(['-delay', '20', ...picture(), '(', '+clone', '-fill', 'black', '-draw', 'point 1,1', ')', 'gif:-']));
+    program.write(
+      'a.gif',
+      magick([
+        '-delay',
+        '20',
+        ...picture(),
+        '(',
+        '+clone',
+        '-fill',
+        'black',
+        '-draw',
+        'point 1,1',
+        ')',
+        'gif:-',
+      ]),
+    );
     program.write(
       'a.svg',
       '<svg xmlns="http://www.w3.org/2000/svg" width="400" height="300"><path fill="#0f0" d="M101 53h60v30h-60z"/></svg>',
@@ -40,13 +55,20 @@ describe('redact and mark by box', () => {
       }
     }
     const { file } = await save('a.gif', 'gif', { redact: [SECRET] });
-    assert.equal(count(file, (r, _, b) => r > 0 && b < 255), 2 * 60 * 30);
+    assert.equal(
+      count(file, (r, _, b) => r > 0 && b < 255),
+      2 * 60 * 30,
+    );
   });
 
   it('covers the upright picture, and keeps no thumbnail of it', async () => {
     program.write('thumbnail.jpg', magick([...picture(), '-resize', '160', 'jpg:-']));
     program.write('a.jpg', withExif(magick([...picture(), '-rotate', '-90', 'jpg:-']), { orientation: 6 }));
-    exiftool('-overwrite_original', `-ThumbnailImage<=${program.path('thumbnail.jpg')}`, program.path('a.jpg'));
+    exiftool(
+      '-overwrite_original',
+      `-ThumbnailImage<=${program.path('thumbnail.jpg')}`,
+      program.path('a.jpg'),
+    );
     assert.match(exiftool('-ThumbnailImage', program.path('a.jpg')), /Binary data/);
     const { file, path } = await save('a.jpg', 'jpg', { redact: [{ x: 90, y: 40, width: 90, height: 60 }] });
     assert.deepEqual([count(file, isGreenish), exiftool('-preview:all', program.path(path))], [0, '']);
@@ -57,7 +79,13 @@ describe('redact and mark by box', () => {
     const left = [56, 64, 72, 80].flatMap((y) => ['-draw', `line 0,${y} 90,${y}`]);
     const source = magick([...picture('-fill', 'black', ...lines, ...left), 'png:-']);
     program.write('a.png', source);
-    const { status, stderr } = await program.run('save', 'a.png', 'b.png', '--mark', '101,53,60,30,Save, then go');
+    const { status, stderr } = await program.run(
+      'save',
+      'a.png',
+      'b.png',
+      '--mark',
+      '101,53,60,30,Save, then go',
+    );
     assert.equal(status, 0, stderr);
     const file = program.read('b.png');
     assert.deepEqual([count(file, isBlack), count(file, isGreenish)], [count(source, isBlack), 60 * 30]);
@@ -67,7 +95,10 @@ describe('redact and mark by box', () => {
   it('draws marks at a size that can be read, however small the result', async () => {
     program.write('a.png', magick([...picture(), 'png:-']));
     const mark = [{ x: 200, y: 200, width: 4, height: 4, label: 'Here' }];
-    const [whole, half] = [await save('a.png', 'png', { mark }), await save('a.png', 'png', { mark, size: '200' })];
+    const [whole, half] = [
+      await save('a.png', 'png', { mark }),
+      await save('a.png', 'png', { mark, size: '200' }),
+    ];
     assert.ok(count(half.file, isMark) > 0.9 * count(whole.file, isMark));
   });
 
@@ -81,6 +112,7 @@ describe('redact and mark by box', () => {
       [{ mark: [{ ...SECRET, label: '保存' }] }, /no glyph for .*Change the label/],
       [{ mark: [SECRET], flip: 'horizontal' }, /flip would spoil mark/],
     ];
-    for (const [options, message] of refusals) assert.match(await saveRefused('a.png', 'png', options), message);
+    for (const [options, message] of refusals)
+      assert.match(await saveRefused('a.png', 'png', options), message);
   });
 });

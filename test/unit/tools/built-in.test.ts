@@ -14,7 +14,7 @@ describe('built-in tools', () => {
     assert.deepEqual(
       sorted(parameters('save_media')),
       sorted(
-        'source path size format fit crop trim background removeBackground pixelArt quality maxBytes padding frame holes rotate flip',
+        'source path size format fit crop trim background removeBackground pixelArt quality maxBytes padding frame holes rotate flip redact mark',
       ),
     );
     assert.equal(parameters('capture_page'), 'url viewport fullPage selector colorScheme scale waitFor');
