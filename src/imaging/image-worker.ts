@@ -111,9 +111,8 @@ export class ImageWorker {
     return this.call('hasTransparency', [{ bytes }], { inputs: [{ bytes }], signal });
   }
 
-  /** One on which the picture can be made out. Undefined if it is opaque. */
-  backgroundFor(bytes: Uint8Array, signal?: AbortSignal) {
-    return this.call('backgroundFor', [{ bytes }], { inputs: [{ bytes }], signal });
+  surroundingsOf(bytes: Uint8Array, signal?: AbortSignal) {
+    return this.call('surroundingsOf', [{ bytes }], { inputs: [{ bytes }], signal });
   }
 
   animationFrames(bytes: Uint8Array, wanted: FramesWanted, signal?: AbortSignal): Promise<Frames> {

@@ -2,30 +2,21 @@ import { LRUCache } from 'lru-cache';
 import { EaselError, FileProblem } from '../base/errors';
 import { sha256 } from '../base/hash';
 import { assertNotStopped } from '../base/waiting';
-import { shownPartOf } from '../generation/shown-part';
-import { pixelWork } from '../imaging/image-worker';
 import { MAX_ITEM_BYTES } from '../imaging/limits';
-import { SVG } from '../imaging/media-types';
-import { mayHaveAlpha } from '../imaging/metadata';
 import { excludedHashes } from '../library/lineage';
 import { outgoingFile } from '../library/outgoing';
 import type { MediaPart } from '../log/media';
 import { turnsOf } from '../log/turns';
-import {
-  type CheckedConversion,
-  checkConversion,
-  type ConversionInput,
-  type ConversionResult,
-  runConversion,
-} from '../tools/conversion';
+import { type CheckedConversion, type ConversionResult, runConversion } from '../tools/conversion';
 import type { SavedFile } from '../tools/conversion-steps';
 import { openTarget } from '../tools/files/writing';
 import { openSource, type Source } from '../tools/media-source';
-import { saveMediaWith } from '../tools/save-media';
+import { type Markup, markupFor } from '../tools/preset-markup';
+import { planFiles, type SaveInput, saveMediaWith } from '../tools/save-media';
 import type { ApprovalRequest, ToolContext } from '../tools/tool';
-import { consentNeeded, type ConsentRequest, consentTo, messagesOf } from '../turn/operation';
+import { consentNeeded, consentTo, messagesOf } from '../turn/operation';
 import { setMark } from './changes';
-import { type ExportForm, filesFor, type Measures } from './export-form';
+import { callFor, type ExportForm } from './export-form';
 import type { Project } from './project';
 import type { Session } from './session';
 import type { Sessions } from './sessions';
@@ -39,17 +30,21 @@ export interface PictureExport {
 }
 
 export interface PreviewedFile extends SavedFile {
-  input: ConversionInput;
+  path: string;
 }
 
 /** The files of an export, made and not yet written. */
-export interface Preview extends Omit<PictureExport, 'form'> {
+export interface Preview {
+  project: Project;
+  input: SaveInput;
   opened: Source;
   files: PreviewedFile[];
   /** How many files there will be. */
   total: number;
   /** Set where a responsive width was lowered to it. */
   widthLimit?: number;
+  /** For a set, once it is complete. */
+  markup?: Markup;
   /** What `files` came from, by `keyOf`. */
   results: Map<string, ConversionResult>;
 }
@@ -84,31 +79,24 @@ export class PictureExports {
   ): Promise<Preview> {
     const context = await this.context(project, signal);
     const opened = await openSource(context, source);
-    const { inputs, widthLimit } = await filesFor(form, this.measuresOf(context, opened));
-    const planned = [];
-    for (const given of inputs) {
-      const input = { ...given, path: (await openTarget(context, given.path, MAX_ITEM_BYTES)).relative };
-      planned.push({ input, checked: checkConversion(opened, input) });
-    }
-
-    const preview: Preview = {
-      project,
-      source,
-      opened,
-      files: [],
-      total: inputs.length,
-      widthLimit,
-      results: new Map(),
-    };
-    for (const { input, checked } of planned) {
-      onProgress?.(preview);
+    const results: Preview['results'] = new Map();
+    const convert = async (_context: ToolContext, checked: CheckedConversion) => {
       const result = await this.convert(context, checked);
-      const { mimeType = opened.info.mimeType } = result.file;
-      const { bytes } = outgoingFile(result.file.bytes, { name: opened.label, mimeType });
-      preview.results.set(keyOf(checked), result);
-      preview.files.push({ ...result.file, bytes, input });
+      results.set(keyOf(checked), result);
+      return result;
+    };
+    const input = { source, ...(await callFor(form, { context, source: opened, convert })) };
+    const { files, set } = await planFiles(context, input, convert);
+    const { widthLimit } = set ?? {};
+    const preview: Preview = { project, input, opened, files: [], total: files.length, widthLimit, results };
+    for (const { target, checked } of files) {
+      onProgress?.(preview);
+      const { file } = await convert(context, checked);
+      const { mimeType = opened.info.mimeType } = file;
+      const { bytes } = outgoingFile(file.bytes, { name: opened.label, mimeType });
+      preview.files.push({ ...file, bytes, path: target.relative });
     }
-    return preview;
+    return { ...preview, markup: set && markupFor(set.preset, preview.files) };
   }
 
   /**
@@ -116,8 +104,8 @@ export class PictureExports {
    * previewed. `promptId` is the turn that Undo takes back, if a file changed.
    */
   async save(
-    { project, source, opened, files, results }: Preview,
-    confirm: (questions: ApprovalRequest[]) => Promise<void>,
+    { project, input, opened, files, results }: Preview,
+    confirm: (question: ApprovalRequest) => Promise<void>,
     signal: AbortSignal,
   ): Promise<{ session: Session; promptId: string | undefined; notices: string[] }> {
     const outdated = () =>
@@ -127,40 +115,38 @@ export class PictureExports {
       return result ? Promise.resolve(forSource(result, checked.source)) : Promise.reject(outdated());
     });
     const context = await this.context(project, signal);
-    const questions: ConsentRequest[] = [];
-    for (const { input, bytes } of files) {
-      const { content } = await openTarget(context, input.path, MAX_ITEM_BYTES);
-      const question = !content?.equals(bytes) && (await consentNeeded(tool, { source, ...input }, context));
-      if (question) questions.push(question);
+    let replaces = false;
+    for (const { path, bytes } of files) {
+      const { content } = await openTarget(context, path, MAX_ITEM_BYTES);
+      replaces ||= content?.equals(bytes) === false;
     }
-    if (questions.length > 0) await confirm(questions);
-    if (Buffer.compare((await openSource(context, source)).bytes, opened.bytes) !== 0) throw outdated();
+    const question = replaces ? await consentNeeded(tool, input, context) : undefined;
+    if (question) await confirm(question);
+    if (Buffer.compare((await openSource(context, input.source)).bytes, opened.bytes) !== 0) throw outdated();
 
-    // Each call reads the source, so the one that replaces it comes last.
-    const inputs = files
-      .map(({ input }) => ({ source, ...input }))
-      .sort((a, b) => Number(a.path === opened.path) - Number(b.path === opened.path));
-    const { session, entries, outcomes } = await this.session.run(project, {
+    const {
+      session,
+      entries,
+      outcomes: [outcome],
+    } = await this.session.run(project, {
       text: `Export ${opened.name}`,
       tool,
-      inputs,
-      approve: consentTo(questions),
+      inputs: [input],
+      approve: consentTo(question ? [question] : []),
       context: { byHand: true },
       signal,
     });
     await carryExclusions(
       session,
-      outcomes.flatMap(({ parts }) => parts.filter((part) => part.type === 'media')),
+      outcome.parts.filter((part) => part.type === 'media'),
     );
-    const failure = outcomes.find(({ isError }) => isError);
-    if (failure) throw new EaselError(messagesOf(failure).join(' '));
+    if (outcome.isError) throw new EaselError(messagesOf(outcome).join(' '));
     assertNotStopped(signal);
-    const notices = new Set(outcomes.flatMap((outcome) => outcome.notices ?? []));
     const turn = turnsOf(session.history.branch).findLast((each) =>
       each.entries.some((entry) => entries.includes(entry)),
     );
-    const hasChanges = outcomes.some(({ changes }) => changes?.length);
-    return { session, promptId: hasChanges ? turn?.prompt.id : undefined, notices: [...notices] };
+    const { changes = [], notices = [] } = outcome;
+    return { session, promptId: changes.length > 0 ? turn?.prompt.id : undefined, notices };
   }
 
   private async context(project: Project, signal: AbortSignal): Promise<ToolContext> {
@@ -172,34 +158,6 @@ export class PictureExports {
     const result = this.recent.get(key) ?? (await runConversion(context, checked));
     this.recent.set(key, result);
     return result;
-  }
-
-  private measuresOf(context: ToolContext, source: Source): Measures {
-    const { bytes, info, record, label } = source;
-    const after = async (steps: Omit<ConversionInput, 'path'>): Promise<SavedFile> => {
-      const checked = checkConversion(source, { ...steps, path: 'measured.png' });
-      return (await this.convert(context, { ...checked, conversion: { ...checked.conversion, quick: true } }))
-        .file;
-    };
-    return {
-      async width({ trim, removeBackground }) {
-        if (info.mimeType === SVG) return Infinity;
-        const { width = Infinity } = trim ? await after({ trim, removeBackground }) : info;
-        // A sized copy of a generated picture gets its detail from the full one.
-        const part = record && shownPartOf(record);
-        const hasDetail = part && (await context.store.originals.has(part.full));
-        return hasDetail ? Math.round((width * part.region.width) / part.own.width) : width;
-      },
-      async background(steps) {
-        if (!steps.removeBackground && !mayHaveAlpha(bytes, info.mimeType)) return undefined;
-        const size = (info.width ?? 0) < (info.height ?? 0) ? 'x256' : '256';
-        const file = await after(steps.trim ? steps : { ...steps, size });
-        const choose = async (signal: AbortSignal) => ({
-          color: await context.imaging.backgroundFor(file.bytes, signal),
-        });
-        return (await pixelWork(label, choose, context.signal)).color;
-      },
-    };
   }
 }
 

@@ -29,8 +29,8 @@ export function saveCopy(
     };
     const effects = effectsOf(state, project.newMeter());
     const outcome = await runOperation(saveMedia, { source: source.id, path }, { context, effects, approve });
-    const { made: [part] = [], replaced, notices = [] } = outcome;
-    if (replaced) await logAddedMedia(state, { type: 'media', media: replaced });
+    const { made: [part] = [], replaced = [], notices = [] } = outcome;
+    for (const media of replaced) await logAddedMedia(state, { type: 'media', media });
     if (part?.type === 'media') await logAddedMedia(state, part);
     await releaseLeftovers(state);
     if (part?.type === 'unsaved') return void unsaved.delete(part.id);

@@ -1,6 +1,7 @@
 /** How a tool saves the picture that it has made: as a record first, and then as the file. */
 import { posix } from 'node:path';
 import { t } from '@vscode/l10n';
+import { explain } from '../base/errors';
 import { sha256, sha256InSlices } from '../base/hash';
 import { oneLine } from '../base/text';
 import { formatBytes } from '../base/units';
@@ -59,6 +60,81 @@ export function approvalToSave(
   };
 }
 
+/** One question for all the files of a set that are there already. `replaced` are those that it names. */
+export function approvalToSaveSet(
+  targets: Target[],
+  what: string,
+  replaced = targets.filter(({ content }) => content),
+): ApprovalRequest | undefined {
+  const [first] = replaced;
+  if (!first) return undefined;
+  const lines = replaced.map(
+    ({ relative, content }) => `${oneLine(relative, 300)}, ${formatBytes(content?.length ?? 0)}`,
+  );
+  return {
+    title: `Replace ${replaced.length === 1 ? oneLine(first.relative, 300) : `${replaced.length} files`} with ${what}`,
+    detail: ['These files are replaced. This can be undone.', ...lines].join('\n'),
+    format: 'text',
+    subject: Object.fromEntries(
+      targets.map(({ relative, content }) => [relative, content && sha256(content)]),
+    ),
+    ...askingAbout(replaced.find(({ risk }) => risk)?.risk),
+  };
+}
+
+/**
+ * Saves several pictures of one source, after one question. A failure ends it, and the result still has the files
+ * that were written, so that they can be undone.
+ */
+export async function saveSet<Facts>(
+  context: ToolContext,
+  effects: ToolEffects,
+  { source, what }: { source: Source; what: string },
+  pictures: (Picture & { target: Target; facts: Facts })[],
+): Promise<Result<{ files: (Saved & Facts)[]; problem?: string }>> {
+  const targetsOf = (some: typeof pictures) => some.map(({ target }) => target);
+  const differing = pictures.filter(
+    ({ target, item }) => target.content && !target.content.equals(fileFor(target, item, [source]).bytes),
+  );
+  const approval = approvalToSaveSet(targetsOf(pictures), what, targetsOf(differing));
+  if (approval) await effects.approve(approval);
+
+  const approved = { ...effects, approve: () => Promise.resolve() };
+  const results: Result<Saved & Facts>[] = [];
+  let [known, error]: [Source, unknown] = [source, undefined];
+  try {
+    for (const picture of pictures) {
+      const result = await savePicture(
+        context,
+        approved,
+        { ...picture, sources: [known], what },
+        picture.facts,
+      );
+      results.push(result);
+      if (result.isError) break;
+      // The source gets one record, with the first file.
+      const kept = result.sources?.[0]?.part;
+      if (kept?.type === 'media') known = { ...source, record: kept.media, lender: undefined };
+    }
+  } catch (cause) {
+    if (!results.some(({ changes }) => changes)) throw cause;
+    error = cause;
+  }
+  return {
+    facts: {
+      files: results.map(({ facts }) => facts),
+      problem: error === undefined ? undefined : explain(error, context.diagnostics),
+    },
+    made: results.flatMap(({ made = [] }) => made),
+    sources: results.find(({ sources }) => sources?.length)?.sources,
+    replaced: results.flatMap(({ replaced = [] }) => replaced),
+    changes: results.flatMap(({ changes = [] }) => changes),
+    notices: [...new Set(results.flatMap(({ notices = [] }) => notices))],
+    isError: error !== undefined || results.some(({ isError }) => isError),
+    error,
+  };
+}
+
 /** `facts` are the tool's own, to which this adds what became of the file. */
 export async function savePicture<Facts>(
   context: ToolContext,
@@ -98,8 +174,7 @@ async function saveAt(
 ): Promise<Result<Saved>> {
   const { item, call } = picture;
   const path = target.relative;
-  const name = picture.sources.find(({ bytes }) => bytes === item.bytes)?.label ?? path;
-  const file = outgoingFile(item.bytes, { name, mimeType: typeNamedBy(path) ?? UNKNOWN_TYPE });
+  const file = fileFor(target, item, picture.sources);
   const facts = { path, isPositionRemoved: file.hadPosition };
   if (target.content?.equals(file.bytes)) return { facts: { outcome: 'unchanged', ...facts } };
   const approval = approvalToSave(picture, item.bytes.length);
@@ -111,8 +186,7 @@ async function saveAt(
     source.hash === earlier?.media.hash ? { ...source, record: source.record ?? earlier.media } : source,
   );
   const { madeBy, sources } = await keepSources(context, effects, call, withRecords);
-  const replaced =
-    earlier?.isNew && !parentsOf({ madeBy }).includes(earlier.media.id) ? earlier.media : undefined;
+  const replaced = earlier?.isNew && !parentsOf({ madeBy }).includes(earlier.media.id) ? [earlier.media] : [];
   const { part } = await effects.keep({
     ...item,
     name: posix.basename(path),
@@ -140,6 +214,11 @@ async function saveAt(
       ...saved.notices,
     ],
   };
+}
+
+function fileFor({ relative }: Target, item: Picture['item'], sources: Source[]) {
+  const name = sources.find(({ bytes }) => bytes === item.bytes)?.label ?? relative;
+  return outgoingFile(item.bytes, { name, mimeType: typeNamedBy(relative) ?? UNKNOWN_TYPE });
 }
 
 /** A file with secrets gets no id, by which a model could ask for it. Undo still has it. */

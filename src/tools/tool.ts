@@ -84,8 +84,8 @@ export interface Result<Facts> {
   made?: Made[];
   /** Those that are new to the session. Their records reach the log with the result. */
   sources?: { label: string; part: KeptMedia['part'] }[];
-  /** The file that was at the path, if no session had it yet. */
-  replaced?: MediaRecord;
+  /** The files that were at its paths, if no session had them yet. */
+  replaced?: MediaRecord[];
   isError?: boolean;
   /** The cause of the error, where something was thrown. */
   error?: unknown;

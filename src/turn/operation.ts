@@ -122,13 +122,14 @@ export function consentTo(confirmed: ConsentRequest[]): Caller['approve'] {
 const textPart = (text: string): ResultPart => ({ type: 'text', text });
 
 function outcomeOf<Facts>(result: Result<Facts>, report: (string | ResultPart)[]): Outcome<Facts> {
-  const { sources = [], replaced, made = [] } = result;
+  const { sources = [], replaced = [], made = [] } = result;
   const said = report.filter(Boolean).map((each) => (typeof each === 'string' ? textPart(each) : each));
   const parts: ResultPart[] = [
     ...sources.flatMap(({ label, part }) => [textPart(`The source, ${label}:`), part]),
-    ...(replaced
-      ? [textPart('The file that was replaced:'), { type: 'media', media: replaced } as const]
-      : []),
+    ...replaced.flatMap((media) => [
+      textPart('The file that was replaced:'),
+      { type: 'media', media } as const,
+    ]),
     ...said,
     ...made.filter((part) => !said.includes(part)),
   ];

@@ -267,11 +267,11 @@ describe('finishing assets from a plain request', () => {
     assert.deepEqual([read('logo-export.webp').length, decode(read('logo-export.webp')).width], [bytes, 24]);
 
     await form.getByRole('combobox', { name: 'Export' }).selectOption('Icon set');
-    await viewer.button('Export 5 Files').click();
-    await editor.notification('Exported 5 files').waitFor();
+    await viewer.button('Export 6 Files').click();
+    await editor.notification('Exported 6 files').waitFor();
     assert.ok(existsSync(join(editor.folder, 'icon-maskable-512.png')));
     await shoot('export-icons');
-    await editor.notification('Exported 5 files').getByRole('button', { name: 'Undo' }).click();
+    await editor.notification('Exported 6 files').getByRole('button', { name: 'Undo' }).click();
     await editor.notification('Undid the edits').waitFor();
     assert.ok(!existsSync(join(editor.folder, 'icon-maskable-512.png')));
     await editor.clearNotifications();

@@ -8,12 +8,11 @@ import { formatBytes } from '../../base/units';
 import { Serial } from '../../base/waiting';
 import { formatOf, SVG } from '../../imaging/media-types';
 import type { PictureExport, PictureExports, Preview, PreviewedFile } from '../../sessions/picture-export';
+import { usualWidths } from '../../tools/presets';
 import type { ExportOptions, ExportPreview, PictureRef, Showing } from '../../webview/viewer-protocol';
 import { undoAndTell } from '../undo-edits';
 import { type Guard, offer, orCancel, withProgress } from '../user-actions';
 import type { Pictures } from './pictures';
-
-const USUAL_WIDTHS = [480, 960, 1600];
 
 export interface ExportPage {
   uriOf(path: string): string | undefined;
@@ -51,12 +50,11 @@ export class ExportForm {
   async defaultsFor(ref: PictureRef): Promise<Showing['exporting']> {
     const { project, path, name, info } = await this.pictures.asSource(ref);
     const { width = Infinity, mimeType } = info;
-    const widths = USUAL_WIDTHS.map((usual) => (mimeType === SVG ? usual : Math.min(usual, width)));
     return {
       folder: path === undefined ? project.settings.mediaFolder : posix.dirname(path),
       name: `${posix.parse(path ?? name).name}-export`,
       format: formatOf(mimeType) ?? (mimeType.startsWith('image/hei') ? 'jpeg' : 'png'),
-      widths: [...new Set(widths)].join(', '),
+      widths: usualWidths(mimeType === SVG ? Infinity : width).join(', '),
     };
   }
 
@@ -100,14 +98,18 @@ export class ExportForm {
       if (this.current === current) void this.preview(current.request);
       throw error;
     });
-    const [first = '', ...others] = preview.files.map(({ input }) => input.path);
+    const [first = '', ...others] = preview.files.map(({ path }) => path);
     const file = vscode.Uri.file(preview.project.library.absolute(first));
     const folder = first.includes('/') ? posix.dirname(first) : posix.basename(posix.dirname(file.path));
     const message =
       others.length === 0
         ? vscode.l10n.t('Exported {0}.', first)
         : vscode.l10n.t('Exported {0} files to {1}.', others.length + 1, folder);
+    const { html, manifest } = preview.markup ?? {};
+    const copy = (text: string) => () => vscode.env.clipboard.writeText(text);
     offer(this.guard, [message, ...notices].join(' '), {
+      ...(html && { [vscode.l10n.t('Copy HTML')]: copy(html) }),
+      ...(manifest && { [vscode.l10n.t('Copy Manifest')]: copy(JSON.stringify(manifest, null, 2)) }),
       [vscode.l10n.t('Reveal in Explorer')]: () => vscode.commands.executeCommand('revealInExplorer', file),
       ...(promptId && { [vscode.l10n.t('Undo')]: () => undoAndTell(session, promptId) }),
     });
@@ -122,7 +124,7 @@ export class ExportForm {
   /** Writes the files where a page can load them. */
   private async shownAs({ project, opened, files, total, widthLimit }: Preview, page: ExportPage) {
     const placed = files.map((file) => {
-      const name = `${sha256(file.bytes)}-export${posix.extname(file.input.path)}`;
+      const name = `${sha256(file.bytes)}-export${posix.extname(file.path)}`;
       return { file, path: join(project.store.previewDirectory, name) };
     });
     for (const { file, path } of placed) {
@@ -138,7 +140,7 @@ export class ExportForm {
           ? undefined
           : vscode.l10n.t('{0} is not enlarged beyond its {1} px.', opened.name, widthLimit),
       files: placed.map(({ file, path }) => ({
-        path: file.input.path,
+        path: file.path,
         size: { width: file.width ?? 1, height: file.height ?? 1 },
         facts: factsOf(file),
         uri: page.uriOf(path),
@@ -172,8 +174,7 @@ function factsOf({ width, height, iconSides, bytes, quality, closeness, frames }
   return facts.filter(Boolean).join(' · ');
 }
 
-async function confirmReplacing(questions: { detail: string }[]): Promise<void> {
-  const detail = questions.map((question) => question.detail).join('\n');
+async function confirmReplacing({ detail }: { detail: string }): Promise<void> {
   const title = vscode.l10n.t('Replace what is there?');
   orCancel(await vscode.window.showWarningMessage(title, { modal: true, detail }, vscode.l10n.t('Replace')));
 }

@@ -9,7 +9,7 @@ import { animationFrames } from './frames';
 import { isCopy } from './is-copy';
 import { openSource } from './open';
 import type { InputImage } from './source';
-import { backgroundFor } from './visible-background';
+import { surroundingsOf } from './visible-background';
 
 /** All that the thread can be asked. Arguments and results are plain data. */
 export const operations = {
@@ -21,7 +21,7 @@ export const operations = {
   animationFrames,
   compare,
   isCopy,
-  backgroundFor,
+  surroundingsOf,
   hasTransparency: async (input: InputImage) => !isOpaque(await (await openSource(input)).read()),
 };
 export type Operations = typeof operations;

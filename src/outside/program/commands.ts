@@ -1,6 +1,5 @@
 /** The commands for scripts. Each is a tool with its parameters as flags, and a few do more with its result. */
 import * as z from 'zod';
-import { isObject } from '../../base/json';
 import { oneLine } from '../../base/text';
 import { formatBytes, formatShare, plural } from '../../base/units';
 import { formatNamedBy, hasSizeAndFormat } from '../../imaging/media-types';
@@ -138,16 +137,22 @@ async function call<Facts>(
   return outputOf(await tools.call(place, tool, input, { approve, signal, effects, toWorkspace }));
 }
 
+const savedSchema = z.union([
+  z.object({ path: z.string() }).transform((file) => [file]),
+  z.object({ files: z.array(z.object({ path: z.string().optional() })) }).transform(({ files }) => files),
+]);
+
 function outputOf<Facts>(outcome: CallOutcome<Facts>): Output<Facts> {
   const { made = [], facts, cost, error, isError } = outcome;
   if (error instanceof InvalidArguments) throw error;
   const paths = made.flatMap(
     (part) => (part.type === 'media' ? part.media.path : part.type === 'unsaved' && part.path) || [],
   );
+  const saved = savedSchema.safeParse(facts).data;
   return {
     status: isError || made.some(({ failure }) => failure) ? EXIT.failed : EXIT.done,
     // A file that already holds exactly this gets no new record.
-    lines: isObject(facts) && typeof facts.path === 'string' ? [facts.path] : paths,
+    lines: saved?.flatMap(({ path }) => path ?? []) ?? paths,
     messages: messagesOf(outcome),
     media: made.flatMap((part) => (part.type === 'media' ? mediaFactsOf(part.media, part.media.path) : [])),
     cost,

@@ -27,8 +27,8 @@ describe('Export', () => {
   const save = async (wanted, confirm = refuse) => {
     const preview = await exports.preview(wanted, signal);
     await exports.save(preview, confirm, signal);
-    for (const { input, bytes } of preview.files) assert.ok(readFileSync(inFolder(input.path)).equals(bytes));
-    return preview.files.map(({ input }) => input.path);
+    for (const { path, bytes } of preview.files) assert.ok(readFileSync(inFolder(path)).equals(bytes));
+    return preview.files.map(({ path }) => path);
   };
   beforeEach(async () => {
     writeFileSync(inFolder('logo.png'), await logo().png().toBuffer());
@@ -105,7 +105,7 @@ describe('Export', () => {
   it('enlarges no responsive width, also where the picture is trimmed', async () => {
     const widthsOf = async (fields) => {
       const { files, widthLimit } = await exports.preview(of({ preset: 'widths', ...fields }), signal);
-      return [...new Set(files.map(({ input, width }) => `${input.path.match(/\d+/)} ${width}`)), widthLimit];
+      return [...new Set(files.map(({ path, width }) => `${path.match(/\d+/)} ${width}`)), widthLimit];
     };
     const framed = drawn(40, 20, '<rect x="5" y="5" width="30" height="10"/>');
     writeFileSync(inFolder('logo.png'), await framed.png().toBuffer());
@@ -153,8 +153,8 @@ describe('Export', () => {
     await assert.rejects(save(again), /Declined/);
     assert.equal(filesIn(inFolder('public')).length, 2);
     const asked = [];
-    await save(again, async (questions) => void asked.push(questions.map(({ title }) => title)));
-    assert.deepEqual(asked, [['Replace public/logo-64.webp', 'Replace public/logo-64.avif']]);
+    await save(again, async ({ detail }) => void asked.push(detail.match(/public[^,]+/g)));
+    assert.deepEqual(asked, [['public/logo-64.webp', 'public/logo-64.avif']]);
     assert.ok((await sharp(readFileSync(inFolder('public/logo-64.webp'))).stats()).isOpaque);
   });
 
