@@ -7,7 +7,8 @@ import { type Diagnostics, EaselError } from '../base/errors';
 import type { Subscription } from '../base/events';
 import { IdleTimer } from '../base/idle';
 import { endProcessTree } from '../base/processes';
-import { assertNotStopped, atMost, Serial, STOPPED, unlessAborted, withTimeLimit } from '../base/waiting';
+import { assertNotStopped, atMost, Serial, STOPPED, unlessAborted } from '../base/waiting';
+import { Clock } from './clock';
 import { findBrowser } from './find';
 import { type Admits, Gate } from './gate';
 import { browserCertificates, proxyFlags, signInToProxies } from './network';
@@ -38,6 +39,8 @@ interface Visit {
   network?: 'open' | Admits;
   signal: AbortSignal;
   limitMs: number;
+  /** What `limitMs` is counted in, if that may stand still. */
+  clock?: Clock;
 }
 
 export interface BrowserOptions {
@@ -142,7 +145,7 @@ export class Browser {
   }
 
   private async lend<T extends object>(
-    { route, network: admits, signal, limitMs }: Visit,
+    { route, network: admits, signal, limitMs, clock = new Clock() }: Visit,
     work: (page: Page) => Promise<T>,
     resolve: (result: T) => void,
     reject: (error: unknown) => void,
@@ -156,7 +159,7 @@ export class Browser {
     try {
       assertNotStopped(signal);
       const working = Promise.race([work(page), crashed]);
-      const result = await unlessAborted(working, withTimeLimit(signal, limitMs));
+      const result = await unlessAborted(clock.within(limitMs, working), signal);
       if (!result)
         throw new EaselError(
           `The page did not respond within ${limitMs / 1000} s. A script may be in an endless loop.`,
@@ -219,6 +222,8 @@ export class Browser {
       args,
       ignoreDefaultArgs: ['--disable-popup-blocking'],
       defaultViewport: null,
+      // A page waits for as long as the user is being asked. Each visit has its own limit.
+      protocolTimeout: 0,
       handleSIGINT: false,
       handleSIGTERM: false,
       handleSIGHUP: false,

@@ -240,8 +240,13 @@ const MEASURE = `(target) => {
   return {
     width: page.scrollWidth,
     height: page.scrollHeight,
-    x: scrollX,
-    y: scrollY,
+    inView: {
+      x: visualViewport.pageLeft,
+      y: visualViewport.pageTop,
+      width: Math.round(visualViewport.width),
+      height: Math.round(visualViewport.height),
+    },
+    zoom: visualViewport.scale,
     title: String(document.title),
     brokenImages: [...document.images]
       .filter((image) => image.complete && image.naturalWidth === 0 && image.currentSrc.startsWith('http'))
@@ -258,8 +263,10 @@ const MEASURE = `(target) => {
 const measureSchema = z.object({
   width: z.number(),
   height: z.number(),
-  x: z.number(),
-  y: z.number(),
+  /** The part of the page that the window shows. */
+  inView: z.object({ x: z.number(), y: z.number(), width: z.number(), height: z.number() }),
+  /** Below 1 where a phone has shrunk the page to fit. */
+  zoom: z.number().positive(),
   title: z.string(),
   brokenImages: z.array(z.string()),
   /** `below` and `beside` are the pixels that only scrolling shows. */

@@ -1,4 +1,4 @@
-import type { HTTPRequest, Page } from 'puppeteer-core';
+import type { HTTPRequest, HTTPResponse, Page } from 'puppeteer-core';
 import { messageOf } from '../base/errors';
 
 /** Of each kind. A page can fail in a loop. */
@@ -15,6 +15,8 @@ export class PageLog {
   private readonly open = new Set<HTTPRequest>();
   /** Grows whenever a request starts or ends. */
   activity = 0;
+  /** The server's answer for the page that shows. */
+  document: HTTPResponse | undefined;
 
   constructor(page: Page) {
     page.on('console', (message) => {
@@ -35,6 +37,7 @@ export class PageLog {
       this.activity++;
     });
     page.on('response', (response) => {
+      if (response.request().isNavigationRequest() && response.frame() === page.mainFrame()) this.document = response;
       if (response.status() >= 400) this.addFailure(response.request(), `HTTP ${response.status()}`);
       // A worker's script is never reported to the page as finished.
       if (response.request().resourceType() === 'other') this.close(response.request());

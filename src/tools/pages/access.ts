@@ -7,6 +7,7 @@ import { holdsSecrets } from '../files/sensitive';
 import type { ToolContext } from '../tool';
 import { FOLDER_ORIGIN, type PageAddress, pathOf } from './address';
 import { FolderSite, SECRET } from './folder-site';
+import type { OriginConsent } from './origin-consent';
 
 /** A page can try in a loop. */
 const MAX_KEPT = 200;
@@ -28,6 +29,7 @@ export class PageAccess {
   constructor(
     private readonly context: ToolContext,
     { file }: PageAddress,
+    private readonly consent: OriginConsent,
   ) {
     this.site = file && new FolderSite(context, file);
   }
@@ -39,7 +41,8 @@ export class PageAccess {
   /** Each "host:port" that it tried to reach by other means than a request, such as a WebSocket or a hint to prefetch. */
   get refusedEndpoints(): string[] {
     // The browser connects ahead of a request by itself.
-    const requested = [FOLDER_ORIGIN, ...this.wantedOrigins].map((origin) => endpointOf(new URL(origin)));
+    const allowed = [...this.consent.origins].flatMap(([origin, isAllowed]) => (isAllowed ? origin : []));
+    const requested = [FOLDER_ORIGIN, ...this.wantedOrigins, ...allowed].map((origin) => endpointOf(new URL(origin)));
     return [...this.endpoints].filter((endpoint) => !requested.includes(endpoint));
   }
 
@@ -50,7 +53,7 @@ export class PageAccess {
         throw new FileProblem(url.href, 'is a file of the folder, which a page from a server may not read');
       }
       await assertNoSecret(this.context, url);
-      if (this.context.origins.get(url.origin) === true || !(this.site || isDocument)) return 'send';
+      if (!(this.site || isDocument) || (await this.consent.allows(url.origin))) return 'send';
       this.wantedOrigins.add(url.origin);
       throw new FileProblem(url.href, 'is from an origin that the user has not allowed');
     } catch (error) {
@@ -61,7 +64,7 @@ export class PageAccess {
   };
 
   private readonly admits: Admits = (endpoint) => {
-    for (const [origin, isAllowed] of this.context.origins) {
+    for (const [origin, isAllowed] of this.consent.origins) {
       if (isAllowed && endpointOf(new URL(origin)) === endpoint) return true;
     }
     if (this.endpoints.size < MAX_KEPT) this.endpoints.add(endpoint);

@@ -1,28 +1,22 @@
 /** What a capture found, as data and in words. */
 import { oneLine } from '../../base/text';
-import type { Capture, CaptureRequest, Picture } from '../../browser/capture';
+import type { Framing, Picture } from '../../browser/picture';
 import { elideBase64 } from '../../imaging/base64';
 import type { Result } from '../tool';
-import type { PageAccess } from './access';
-import { FOLDER_ORIGIN, type PageAddress } from './address';
+import { FOLDER_ORIGIN } from './address';
+import type { Visited, VisitRequest } from './visit';
 
-/** Of origins in a question, and of lines in each list of a result. */
-export const MAX_LISTED = 20;
-
-export type PageRequest = CaptureRequest & PageAddress;
-
-export interface Attempt extends Capture {
-  access: PageAccess;
-}
+/** Of lines in each list of a result. */
+const MAX_LISTED = 20;
 
 const FOLDER_ADDRESS = new RegExp(String.raw`${FOLDER_ORIGIN}/([^\s?#:'")]*)`, 'g');
 
 export type PageFacts = ReturnType<typeof factsOfPage>;
 
 /** The folder's files go by their paths. `sameAs` is the id of an earlier picture with the same pixels. */
-export function factsOfPage(request: PageRequest, attempt: Attempt, sameAs: string | undefined) {
-  const { picture, problem, errors, failures, pending, access } = attempt;
-  const { viewport, scale, colorScheme, fullPage, selector } = request;
+export function factsOfPage(request: VisitRequest & Framing, attempt: Visited<Picture>, sameAs: string | undefined) {
+  const { results: [picture], problem, errors, failures, pending, access } = attempt;
+  const { views: [{ viewport, scale, colorScheme }], fullPage = false, selector } = request;
   const root = request.file?.root ?? '';
   const asPath = (_: string, path: string) => root + path.replace(/(^|\/)$/, '$1index.html');
   const line = (text: string) => oneLine(elideBase64(text.replace(FOLDER_ADDRESS, asPath)), 600);

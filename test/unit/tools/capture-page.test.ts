@@ -17,7 +17,7 @@ const GREEN = [0, 255, 0, 255];
 const BLUE = [0, 0, 255, 255];
 const page = (body: string, style = '') =>
   `<!doctype html><style>body{margin:0}${style}</style><body>${body}`;
-const LIMITS = { loadMs: 30_000, elementMs: 30_000, settleMs: 30_000, totalMs: 60_000 };
+const LIMITS = { loadMs: 30_000, elementMs: 30_000, settleMs: 30_000, totalMs: 60_000, stepsMs: 60_000 };
 
 describe('capture_page', () => {
   let context: TestToolContext;

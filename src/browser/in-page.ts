@@ -1,0 +1,25 @@
+import type { ElementHandle, Frame, JSHandle } from 'puppeteer-core';
+
+/**
+ * Calls `script`, a function as text, with an element and plain values. Puppeteer sends a function's source, and takes
+ * text only for an expression without arguments. A page can change what comes back, so check it.
+ */
+export function callOn(element: JSHandle, script: string, ...values: unknown[]): Promise<unknown> {
+  return element.evaluate(asFunction(script), ...values);
+}
+
+/** The same for a frame, whose script gets only the values. */
+export function callIn(frame: Frame, script: string, ...values: unknown[]): Promise<unknown> {
+  return frame.evaluate(asFunction(script), ...values);
+}
+
+/** For a script that gives elements or other objects that must stay in the page. */
+export function handleIn(frame: Frame, script: string, ...values: unknown[]): Promise<JSHandle> {
+  return frame.evaluateHandle(asFunction(script), ...values);
+}
+
+export const asElement = (handle: JSHandle): ElementHandle | undefined =>
+  (handle.asElement() as ElementHandle | null) ?? undefined;
+
+const asFunction = (script: string) =>
+  Object.assign((..._values: unknown[]): unknown => undefined, { toString: () => script });

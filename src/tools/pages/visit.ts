@@ -1,0 +1,230 @@
+/** What the tools that open a page share: their arguments, the user's consent, and the way to the page's state. */
+import * as z from 'zod';
+import { EaselError } from '../../base/errors';
+import { oneLine } from '../../base/text';
+import { assertNotStopped } from '../../base/waiting';
+import { Clock } from '../../browser/clock';
+import { httpError } from '../../browser/loading';
+import type { PageLimits } from '../../browser/open-page';
+import { PageSession } from '../../browser/page-session';
+import type { Step } from '../../browser/steps';
+import { type Device, DEVICES, type View } from '../../browser/views';
+import { MAX_ENCODED_EDGE, MAX_PIXELS } from '../../imaging/limits';
+import { parseSize } from '../media-arguments';
+import { pathArgument } from '../path-arguments';
+import { type ApprovalRequest, assertTrusted, type ToolContext, type ToolEffects } from '../tool';
+import { assertNoSecret, PageAccess } from './access';
+import { addressOf, isPagePath, type PageAddress } from './address';
+import { OriginConsent } from './origin-consent';
+import { describeStep, stepOf, stepsArgument, waitOf } from './step-arguments';
+
+export const DEVICE = z.enum(['phone', 'tablet', 'desktop']);
+export const COLOR_SCHEME = z.enum(['light', 'dark']);
+
+/** Spread it into a tool's input. A tool that can show several views makes lists of `device` and `colorScheme`. */
+export const VISIT_ARGUMENTS = {
+  url: pathArgument(z.string().trim().min(1).max(4000), isPagePath).describe("A URL, or an HTML file's path."),
+  steps: stepsArgument.optional(),
+  device: DEVICE.optional(),
+  viewport: z.string().optional().describe('CSS pixels. Default "1280x800".'),
+  colorScheme: COLOR_SCHEME.optional(),
+  scale: z.number().min(0.25).max(4).optional().describe('Device pixel ratio.'),
+  waitFor: z.string().trim().max(2000).optional().describe('A target, or milliseconds.'),
+};
+
+type VisitInput = Omit<z.infer<z.ZodObject<typeof VISIT_ARGUMENTS>>, 'device' | 'colorScheme'> & {
+  device?: Device | Device[];
+  colorScheme?: View['colorScheme'] | View['colorScheme'][];
+};
+
+export interface VisitLimits extends PageLimits {
+  /** For loading a page and the work on it, unless the caller gives that its own time. */
+  totalMs: number;
+  /** For all the steps of a call, on top of that. */
+  stepsMs: number;
+}
+
+export const VISIT_LIMITS: VisitLimits = {
+  loadMs: 20_000,
+  elementMs: 5000,
+  settleMs: 4000,
+  totalMs: 40_000,
+  stepsMs: 120_000,
+};
+
+export interface VisitRequest extends PageAddress {
+  views: [View, ...View[]];
+  steps: Step[];
+  /** After the steps. */
+  waitFor?: Step;
+}
+
+/** What a tool does with the page. */
+interface Work<T> {
+  /** Called once for each view, when the steps have run and the page is at rest. */
+  onPage(session: PageSession): Promise<T>;
+  /** The time that `onPage` may take, beyond the limits of a capture. */
+  limitMs?: number;
+  /** Called while the page is still blank. This is where to add observers of the steps. */
+  onOpen?(session: PageSession): Promise<void> | void;
+  /** Called in place of `onPage` after a step or `waitFor` has failed, with the page as it stands. */
+  onFailure?(session: PageSession): Promise<T>;
+}
+
+export interface Visited<T> {
+  /** One for each view, in their order. After a problem there may be fewer. */
+  results: T[];
+  /** Why this is not what was asked for: an HTTP error, a failed step, or an `EaselError` of the work. */
+  problem?: string;
+  /** How many of the steps have run. */
+  stepsRun: number;
+  /** Where the page ended up. */
+  url: string;
+  errors: string[];
+  failures: Map<string, string>;
+  /** Requests that had not ended. */
+  pending: string[];
+  access: PageAccess;
+}
+
+export interface PreparedVisit {
+  request: VisitRequest;
+  /** Give it as the approval of the tool's call. */
+  approval?: ApprovalRequest;
+  /** Opens the page, asks for the further origins that it needs, runs the steps once, and does the work. */
+  run<T>(effects: Pick<ToolEffects, 'approve'>, work: Work<T>): Promise<Visited<T>>;
+}
+
+/** Checks the arguments. It opens nothing. */
+export async function prepareVisit(
+  input: VisitInput,
+  context: ToolContext,
+  limits = VISIT_LIMITS,
+): Promise<PreparedVisit> {
+  assertTrusted(context);
+  const views = viewsOf(input);
+  const waitFor = input.waitFor === undefined ? undefined : waitOf(input.waitFor);
+  const address = await addressOf(context, input.url);
+  await assertNoSecret(context, address.url);
+  const steps = await Promise.all(
+    (input.steps ?? []).map((step) => stepOf(step, (given) => Promise.resolve(new URL(given, address.url)))),
+  );
+  // Fails before the approval if there is no browser.
+  await context.browser.program();
+  const request = { ...address, views, steps, waitFor };
+  return {
+    request,
+    approval: approvalFor(request, context),
+    run: (effects, work) => visit(request, context, effects, limits, work),
+  };
+}
+
+function viewsOf(input: VisitInput): VisitRequest['views'] {
+  const size = parseSize(input.viewport);
+  const listOf = <T>(given: T | T[], usual: T) => new Set([given].flat().length > 0 ? ([given].flat() as T[]) : [usual]);
+  const views = [...listOf(input.device, undefined)].flatMap((device) =>
+    [...listOf<View['colorScheme']>(input.colorScheme ?? 'light', 'light')].map((colorScheme): View => {
+      const usual = DEVICES[device ?? 'desktop'];
+      return { device, viewport: { ...usual.viewport, ...size }, scale: input.scale ?? usual.scale, colorScheme };
+    }),
+  );
+  for (const { viewport: { width, height }, scale } of views) {
+    if (Math.max(width, height) * scale > MAX_ENCODED_EDGE || width * height * scale ** 2 > MAX_PIXELS) {
+      throw new EaselError(
+        `A viewport of ${width}x${height} at scale ${scale} is over ${MAX_ENCODED_EDGE} pixels a side or ${MAX_PIXELS / 1e6} megapixels.`,
+      );
+    }
+  }
+  return views as VisitRequest['views'];
+}
+
+function approvalFor({ url, file, steps }: VisitRequest, context: ToolContext): ApprovalRequest | undefined {
+  const { href, origin } = url;
+  if (file || (context.origins.get(origin) === true && steps.length === 0)) return undefined;
+  const list = steps.map((step, index) => `\n${index + 1}. ${describeStep(step)}`).join('');
+  return {
+    title: `Open pages of ${origin}`,
+    detail:
+      `${href}${list}\n\nEasel opens this in a browser without your cookies or logins. The page runs its scripts and loads ` +
+      `what it links to, and its picture goes to the model.`,
+    format: 'text',
+    subject: { origin, ...(list && { steps: list }) },
+    origins: [origin],
+    alwaysAsk: true,
+  };
+}
+
+/** After a question that took this long, the page's own time limits may have run out. */
+const STALE_MS = 2000;
+
+async function visit<T>(
+  request: VisitRequest,
+  context: ToolContext,
+  { approve }: Pick<ToolEffects, 'approve'>,
+  limits: VisitLimits,
+  work: Work<T>,
+): Promise<Visited<T>> {
+  const { browser, signal } = context;
+  const { url, file, views, steps, waitFor } = request;
+  const clock = new Clock();
+  const consent = new OriginConsent(context, approve, clock, file?.path ?? url.href);
+  if (!file) consent.origins.set(url.origin, true);
+  const access = new PageAccess(context, request, consent);
+  const visited: Visited<T> = { results: [], stepsRun: 0, url: url.href, errors: [], failures: new Map(), pending: [], access };
+
+  const runSteps = async (session: PageSession) => {
+    for (const observer of session.observers) await observer.start?.();
+    for (const step of steps) {
+      await session.act(step).catch((error: unknown) => {
+        if (!(error instanceof EaselError)) throw error;
+        throw new EaselError(`Step ${visited.stepsRun + 1} (${oneLine(describeStep(step), 300)}) failed. ${error.message}`);
+      });
+      visited.stepsRun++;
+    }
+    if (waitFor) await session.act(waitFor);
+  };
+
+  const showIn = async (session: PageSession, others: View[]) => {
+    await work.onOpen?.(session);
+    const { stoppedMs } = clock;
+    await session.load(url);
+    if (consent.hasGrown && clock.stoppedMs - stoppedMs > STALE_MS) await session.load(url);
+    try {
+      await runSteps(session);
+    } catch (error) {
+      if (error instanceof EaselError && work.onFailure) await work.onFailure(session).then((result) => visited.results.push(result), () => undefined);
+      throw error;
+    }
+    visited.results.push(await work.onPage(session));
+    for (const view of others) {
+      await session.show(view);
+      visited.results.push(await work.onPage(session));
+    }
+  };
+
+  // Without steps each view gets a page of its own. With them, the page that they have left is shown in each.
+  const pages: VisitRequest['views'][] = steps.length > 0 ? [views] : views.map((view) => [view]);
+  for (const [first, ...others] of pages) {
+    const limitMs = (limits.totalMs + (work.limitMs ?? 0)) * (1 + others.length) + (steps.length > 0 ? limits.stepsMs : 0);
+    await browser.visit({ route: access.route, network: access.network, signal, limitMs, clock }, async (page) => {
+      const session = await PageSession.open(page, first, limits, clock);
+      await showIn(session, others).catch((error: unknown) => {
+        if (!(error instanceof EaselError)) throw error;
+        visited.problem = error.message;
+      });
+      await clock.running();
+      const { log } = session;
+      visited.url = log.document?.url() ?? url.href;
+      const refusal = httpError(log);
+      if (refusal) log.failures.delete(visited.url);
+      if (refusal && refusal !== visited.problem) visited.problem = [refusal, visited.problem].filter(Boolean).join(' ');
+      visited.errors = [...new Set([...visited.errors, ...log.errors])];
+      visited.failures = new Map([...visited.failures, ...log.failures]);
+      visited.pending = log.pending;
+      return visited;
+    }).finally(() => consent.dropWaiting());
+    if (visited.problem) break;
+  }
+  assertNotStopped(signal);
+  return visited;
+}
