@@ -28,10 +28,12 @@ const PROXY_SIGN_IN = 407;
 /** Resolves once the document is there. Throws an `EaselError` if there is nothing to show. */
 export async function load({ page, log, clock, limits: { loadMs } }: OpenPage, url: URL): Promise<void> {
   // Not `load`, which one slow picture holds up. The rest of the page is still worth seeing then.
-  const loading = page.goto(url.href, { waitUntil: 'domcontentloaded', timeout: 0 }).catch((error: unknown) => {
-    const code = /^net::(\w+)/.exec(messageOf(error))?.[1];
-    throw code === undefined ? error : new EaselError(networkError(code));
-  });
+  const loading = page
+    .goto(url.href, { waitUntil: 'domcontentloaded', timeout: 0 })
+    .catch((error: unknown) => {
+      const code = /^net::(\w+)/.exec(messageOf(error))?.[1];
+      throw code === undefined ? error : new EaselError(networkError(code));
+    });
   if ((await clock.within(loadMs, loading)) === undefined)
     throw new EaselError(`The page did not load within ${loadMs / 1000} s.`);
   // The headless shell never draws a page for that status.
@@ -55,7 +57,9 @@ export function httpError({ document }: PageLog): string | undefined {
 
 /** Whether a call into a page or a frame failed because its document has gone. */
 export const isNavigation = (error: unknown): boolean =>
-  /context was destroyed|Cannot find context|navigated|detached|same JavaScript world|does not belong to the document/i.test(messageOf(error));
+  /context was destroyed|Cannot find context|navigated|detached|same JavaScript world|does not belong to the document/i.test(
+    messageOf(error),
+  );
 
 const MAX_NAVIGATIONS = 5;
 
@@ -70,4 +74,3 @@ export async function acrossNavigations<T>(work: () => Promise<T>): Promise<T> {
   }
   throw new EaselError('The page keeps reloading.');
 }
-

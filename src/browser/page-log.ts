@@ -37,7 +37,8 @@ export class PageLog {
       this.activity++;
     });
     page.on('response', (response) => {
-      if (response.request().isNavigationRequest() && response.frame() === page.mainFrame()) this.document = response;
+      if (response.request().isNavigationRequest() && response.frame() === page.mainFrame())
+        this.document = response;
       if (response.status() >= 400) this.addFailure(response.request(), `HTTP ${response.status()}`);
       // A worker's script is never reported to the page as finished.
       if (response.request().resourceType() === 'other') this.close(response.request());

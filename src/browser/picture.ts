@@ -42,7 +42,8 @@ export async function takePicture(
   const { page, log, view } = open;
   // It is looked up each time, since a framework may have replaced it.
   const target = async () => (selector === undefined ? undefined : firstVisible(open, selector));
-  const inMainFrame = (match?: Visible) => (match?.element.frame === page.mainFrame() ? match.element : undefined);
+  const inMainFrame = (match?: Visible) =>
+    match?.element.frame === page.mainFrame() ? match.element : undefined;
   const { isStill, hasGaps } =
     fullPage || selector !== undefined
       ? await unfold(open, fullPage, { target: inMainFrame(await target()), isStill: wasStill })
@@ -50,7 +51,10 @@ export async function takePicture(
   assertLoaded(open);
 
   const match = await target();
-  const { title, inView, zoom, brokenImages, scrollAreas, width, height } = await measure(page, inMainFrame(match));
+  const { title, inView, zoom, brokenImages, scrollAreas, width, height } = await measure(
+    page,
+    inMainFrame(match),
+  );
   // A development server answers a missing picture with its index page, and no error.
   for (const url of brokenImages) if (!log.failures.has(url)) log.failures.set(url, 'not a picture:');
   const whole = { ...inView, x: 0, y: 0, height: Math.max(height, inView.height) };

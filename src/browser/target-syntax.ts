@@ -33,8 +33,10 @@ function partsOfOne(written: string): TargetPart[] {
   if (kind === 'nth' && /^-?\d+$/.test(value)) return [{ nth: Number(value) }];
   if (kind === 'xpath') return [{ xpath: value }];
   if (/^\(?\/\//.test(written)) return [{ xpath: written }];
-  if (/^(id|name|data-[\w-]+)$/.test(kind)) return [{ css: `[${kind}=${JSON.stringify(wordsOf(value).text)}]` }];
-  const [, role, name] = (kind === 'role' && /^(\w+)(?:\s*\[name\s*=\s*(.+?)(?: ?[is])?\])?$/.exec(value)) || [];
+  if (/^(id|name|data-[\w-]+)$/.test(kind))
+    return [{ css: `[${kind}=${JSON.stringify(wordsOf(value).text)}]` }];
+  const [, role, name] =
+    (kind === 'role' && /^(\w+)(?:\s*\[name\s*=\s*(.+?)(?: ?[is])?\])?$/.exec(value)) || [];
   if (role) return [{ role, name: name ? { ...wordsOf(name), isWhole: false } : undefined }];
   if (new RegExp(`^(${QUOTED})$`).test(written)) return [{ words: wordsOf(written) }];
   return partsOfCss((kind === 'css' ? value : written).replace(/:visible(?![\w-])/g, ''));

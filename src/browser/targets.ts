@@ -40,7 +40,10 @@ export const quoted = (text: string): string => JSON.stringify(oneLine(text, 200
 export async function findAll(open: OpenPage, target: string): Promise<Match[]> {
   const candidates = await candidatesFor(open, target, 'look');
   return Promise.all(
-    candidates.map(async ({ element, isVisible }) => ({ element, box: isVisible ? await boxOf(open, element) : undefined })),
+    candidates.map(async ({ element, isVisible }) => ({
+      element,
+      box: isVisible ? await boxOf(open, element) : undefined,
+    })),
   );
 }
 
@@ -96,10 +99,16 @@ export async function whenReady<T>(
 }
 
 /** The match that a person would take for it, as the page is now. */
-export async function only(open: OpenPage, target: string, purpose: Purpose): Promise<ElementHandle | NotReady> {
+export async function only(
+  open: OpenPage,
+  target: string,
+  purpose: Purpose,
+): Promise<ElementHandle | NotReady> {
   const best = await bestFor(open, target, purpose);
   if (best instanceof NotReady) return best;
-  return best.length === 1 ? best[0] : new NotReady(`${quoted(target)} still matches ${best.length} elements`, best);
+  return best.length === 1
+    ? best[0]
+    : new NotReady(`${quoted(target)} still matches ${best.length} elements`, best);
 }
 
 const hidden = (target: string) => new NotReady(`The element ${quoted(target)} is still hidden or empty`);
@@ -124,8 +133,10 @@ function candidatesFor({ page }: OpenPage, target: string, purpose: Purpose): Pr
   const inOwnDocument = async (frame: Frame, parts: TargetPart[]): Promise<Candidate[]> => {
     const found = await handleIn(frame, FIND, parts, purpose);
     const facts = factsSchema.parse(await callOn(found, '(found) => found && found.map((each) => each[1])'));
-    if (!facts) throw new EaselError(`${quoted(target)} is not a valid CSS selector. For words, write "text=…".`);
-    if (facts.length > MAX_MATCHES) throw new EaselError(`${quoted(target)} matches over ${MAX_MATCHES} elements.`);
+    if (!facts)
+      throw new EaselError(`${quoted(target)} is not a valid CSS selector. For words, write "text=…".`);
+    if (facts.length > MAX_MATCHES)
+      throw new EaselError(`${quoted(target)} matches over ${MAX_MATCHES} elements.`);
     return Promise.all(
       facts.map(async (each, index) => {
         const element = asElement(await handleIn(frame, '(found, index) => found[index][0]', found, index));
@@ -143,20 +154,25 @@ function candidatesFor({ page }: OpenPage, target: string, purpose: Purpose): Pr
       let rest = parts;
       for (let split = 1; split < parts.length; split++) {
         const named = await handleIn(frame, FIND, parts.slice(0, split), 'look');
-        if (await callOn(named, '(found, owner) => found?.some((each) => each[0] === owner)', owner)) rest = parts.slice(split);
+        if (await callOn(named, '(found, owner) => found?.some((each) => each[0] === owner)', owner))
+          rest = parts.slice(split);
       }
       const inner = await inFrame(child, rest);
       const isShown = inner.length > 0 && (await owner.isVisible());
       return inner.map((each) => ({ ...each, isVisible: each.isVisible && isShown }));
     };
-    const all = await Promise.all([inOwnDocument(frame, parts), ...framesIn(frame).map((child) => inChild(child).catch(unlessGone))]);
+    const all = await Promise.all([
+      inOwnDocument(frame, parts),
+      ...framesIn(frame).map((child) => inChild(child).catch(unlessGone)),
+    ]);
     return all.flat();
   };
   return inFrame(page.mainFrame(), partsOf(target));
 }
 
 /** A frame that has no document yet would never answer. */
-const framesIn = (frame: Frame) => frame.childFrames().filter((child) => !child.detached && child.url() !== '');
+const framesIn = (frame: Frame) =>
+  frame.childFrames().filter((child) => !child.detached && child.url() !== '');
 
 function unlessGone(error: unknown): never[] {
   if (isNavigation(error)) return [];
@@ -164,14 +180,25 @@ function unlessGone(error: unknown): never[] {
 }
 
 const MAX_CHOICES = 20;
-const descriptionSchema = z.object({ kind: z.string(), name: z.string(), selector: z.string(), isDisabled: z.boolean() });
+const descriptionSchema = z.object({
+  kind: z.string(),
+  name: z.string(),
+  selector: z.string(),
+  isDisabled: z.boolean(),
+});
 
 /** An element on one line. The page's words are in quotes. */
 export async function describeElement(element: ElementHandle): Promise<string> {
-  return lineFor(descriptionSchema.parse(await callOn(element, DESCRIBE_ELEMENT)), await prefixOf(element.frame));
+  return lineFor(
+    descriptionSchema.parse(await callOn(element, DESCRIBE_ELEMENT)),
+    await prefixOf(element.frame),
+  );
 }
 
-function lineFor({ kind, name, selector, isDisabled }: z.infer<typeof descriptionSchema>, prefix: string): string {
+function lineFor(
+  { kind, name, selector, isDisabled }: z.infer<typeof descriptionSchema>,
+  prefix: string,
+): string {
   const words = name && ` ${JSON.stringify(oneLine(name, 80))}`;
   return `${oneLine(prefix + selector, 200)} (${isDisabled ? 'disabled ' : ''}${oneLine(kind, 20)}${words})`;
 }
@@ -188,7 +215,10 @@ async function choicesFor({ page }: OpenPage, purpose: Purpose, among?: ElementH
   const controlsIn = async (frame: Frame): Promise<string[]> => {
     const [own, prefix] = await Promise.all([callIn(frame, LIST_CONTROLS, purpose), prefixOf(frame)]);
     const inner = await Promise.all(framesIn(frame).map((child) => controlsIn(child).catch(unlessGone)));
-    const lines = z.array(descriptionSchema).parse(own).map((each) => lineFor(each, prefix));
+    const lines = z
+      .array(descriptionSchema)
+      .parse(own)
+      .map((each) => lineFor(each, prefix));
     // A frame's few controls would otherwise never be among the first.
     return lines.toSpliced(MAX_CHOICES / 2, 0, ...inner.flat());
   };

@@ -38,11 +38,15 @@ const clientOf = (page: Page) => (page as Page & { _client(): CDPSession })._cli
 
 /** Never reloads the page. `before` is what it was shown as. */
 export async function emulate(page: Page, view: View, before?: View): Promise<void> {
-  const isNew = (feature: (view: View) => boolean) => feature(view) !== (before !== undefined && feature(before));
+  const isNew = (feature: (view: View) => boolean) =>
+    feature(view) !== (before !== undefined && feature(before));
   await Promise.all([
     setWindow(page, view),
     isNew(hasTouch) &&
-      clientOf(page).send('Emulation.setTouchEmulationEnabled', { enabled: hasTouch(view), maxTouchPoints: 5 }),
+      clientOf(page).send('Emulation.setTouchEmulationEnabled', {
+        enabled: hasTouch(view),
+        maxTouchPoints: 5,
+      }),
     (isMobile(view) || isNew(isMobile)) && setUserAgent(page, view),
     page.emulateMediaFeatures([
       { name: 'prefers-color-scheme', value: view.colorScheme },
@@ -63,7 +67,9 @@ export async function setWindow(page: Page, view: View, height = view.viewport.h
     screenWidth: width,
     screenHeight: view.viewport.height,
     screenOrientation:
-      width < view.viewport.height ? { type: 'portraitPrimary', angle: 0 } : { type: 'landscapePrimary', angle: mobile ? 90 : 0 },
+      width < view.viewport.height
+        ? { type: 'portraitPrimary', angle: 0 }
+        : { type: 'landscapePrimary', angle: mobile ? 90 : 0 },
   });
 }
 

@@ -58,7 +58,10 @@ async function resultOf(
   attempt: Visited<Picture>,
   madeBy: MadeBy,
 ): Promise<Result<PageFacts>> {
-  const { results: [picture], problem } = attempt;
+  const {
+    results: [picture],
+    problem,
+  } = attempt;
   const hash = picture && sha256(picture.png);
   if (hash && context.isExcluded({ hash }))
     throw new EaselError('The page looks exactly like a picture that the user excluded.');

@@ -42,7 +42,9 @@ export class PageAccess {
   get refusedEndpoints(): string[] {
     // The browser connects ahead of a request by itself.
     const allowed = [...this.consent.origins].flatMap(([origin, isAllowed]) => (isAllowed ? origin : []));
-    const requested = [FOLDER_ORIGIN, ...this.wantedOrigins, ...allowed].map((origin) => endpointOf(new URL(origin)));
+    const requested = [FOLDER_ORIGIN, ...this.wantedOrigins, ...allowed].map((origin) =>
+      endpointOf(new URL(origin)),
+    );
     return [...this.endpoints].filter((endpoint) => !requested.includes(endpoint));
   }
 

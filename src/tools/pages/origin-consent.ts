@@ -34,7 +34,9 @@ export class OriginConsent {
   async allows(origin: string): Promise<boolean> {
     if (!this.origins.has(origin) && this.asked < MAX_QUESTIONS) this.waiting.add(origin);
     while (this.waiting.has(origin))
-      await (this.asking ??= this.clock.stopDuring(() => this.ask()).finally(() => (this.asking = undefined)));
+      await (this.asking ??= this.clock
+        .stopDuring(() => this.ask())
+        .finally(() => (this.asking = undefined)));
     return this.origins.get(origin) === true;
   }
 

@@ -14,9 +14,24 @@ const FOLDER_ADDRESS = new RegExp(String.raw`${FOLDER_ORIGIN}/([^\s?#:'")]*)`, '
 export type PageFacts = ReturnType<typeof factsOfPage>;
 
 /** The folder's files go by their paths. `sameAs` is the id of an earlier picture with the same pixels. */
-export function factsOfPage(request: VisitRequest & Framing, attempt: Visited<Picture>, sameAs: string | undefined) {
-  const { results: [picture], problem, errors, failures, pending, access } = attempt;
-  const { views: [{ viewport, scale, colorScheme }], fullPage = false, selector } = request;
+export function factsOfPage(
+  request: VisitRequest & Framing,
+  attempt: Visited<Picture>,
+  sameAs: string | undefined,
+) {
+  const {
+    results: [picture],
+    problem,
+    errors,
+    failures,
+    pending,
+    access,
+  } = attempt;
+  const {
+    views: [{ viewport, scale, colorScheme }],
+    fullPage = false,
+    selector,
+  } = request;
   const root = request.file?.root ?? '';
   const asPath = (_: string, path: string) => root + path.replace(/(^|\/)$/, '$1index.html');
   const line = (text: string) => oneLine(elideBase64(text.replace(FOLDER_ADDRESS, asPath)), 600);

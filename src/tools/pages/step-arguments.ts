@@ -25,7 +25,9 @@ const givenStep = z.object({
 export const stepsArgument = z
   .array(givenStep)
   .max(MAX_STEPS)
-  .describe('Run once, in order; one action each. A target is CSS or "text=Sign in". fill and select take text.');
+  .describe(
+    'Run once, in order; one action each. A target is CSS or "text=Sign in". fill and select take text.',
+  );
 
 /** `address` reads the URL of a `goto`. */
 export async function stepOf(

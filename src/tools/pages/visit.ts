@@ -23,7 +23,9 @@ export const COLOR_SCHEME = z.enum(['light', 'dark']);
 
 /** Spread it into a tool's input. A tool that can show several views makes lists of `device` and `colorScheme`. */
 export const VISIT_ARGUMENTS = {
-  url: pathArgument(z.string().trim().min(1).max(4000), isPagePath).describe("A URL, or an HTML file's path."),
+  url: pathArgument(z.string().trim().min(1).max(4000), isPagePath).describe(
+    "A URL, or an HTML file's path.",
+  ),
   steps: stepsArgument.optional(),
   device: DEVICE.optional(),
   viewport: z.string().optional().describe('CSS pixels. Default "1280x800".'),
@@ -121,14 +123,23 @@ export async function prepareVisit(
 
 function viewsOf(input: VisitInput): VisitRequest['views'] {
   const size = parseSize(input.viewport);
-  const listOf = <T>(given: T | T[], usual: T) => new Set([given].flat().length > 0 ? ([given].flat() as T[]) : [usual]);
+  const listOf = <T>(given: T | T[], usual: T) =>
+    new Set([given].flat().length > 0 ? ([given].flat() as T[]) : [usual]);
   const views = [...listOf(input.device, undefined)].flatMap((device) =>
     [...listOf<View['colorScheme']>(input.colorScheme ?? 'light', 'light')].map((colorScheme): View => {
       const usual = DEVICES[device ?? 'desktop'];
-      return { device, viewport: { ...usual.viewport, ...size }, scale: input.scale ?? usual.scale, colorScheme };
+      return {
+        device,
+        viewport: { ...usual.viewport, ...size },
+        scale: input.scale ?? usual.scale,
+        colorScheme,
+      };
     }),
   );
-  for (const { viewport: { width, height }, scale } of views) {
+  for (const {
+    viewport: { width, height },
+    scale,
+  } of views) {
     if (Math.max(width, height) * scale > MAX_ENCODED_EDGE || width * height * scale ** 2 > MAX_PIXELS) {
       throw new EaselError(
         `A viewport of ${width}x${height} at scale ${scale} is over ${MAX_ENCODED_EDGE} pixels a side or ${MAX_PIXELS / 1e6} megapixels.`,
@@ -170,14 +181,24 @@ async function visit<T>(
   const consent = new OriginConsent(context, approve, clock, file?.path ?? url.href);
   if (!file) consent.origins.set(url.origin, true);
   const access = new PageAccess(context, request, consent);
-  const visited: Visited<T> = { results: [], stepsRun: 0, url: url.href, errors: [], failures: new Map(), pending: [], access };
+  const visited: Visited<T> = {
+    results: [],
+    stepsRun: 0,
+    url: url.href,
+    errors: [],
+    failures: new Map(),
+    pending: [],
+    access,
+  };
 
   const runSteps = async (session: PageSession) => {
     for (const observer of session.observers) await observer.start?.();
     for (const step of steps) {
       await session.act(step).catch((error: unknown) => {
         if (!(error instanceof EaselError)) throw error;
-        throw new EaselError(`Step ${visited.stepsRun + 1} (${oneLine(describeStep(step), 300)}) failed. ${error.message}`);
+        throw new EaselError(
+          `Step ${visited.stepsRun + 1} (${oneLine(describeStep(step), 300)}) failed. ${error.message}`,
+        );
       });
       visited.stepsRun++;
     }
@@ -192,7 +213,11 @@ async function visit<T>(
     try {
       await runSteps(session);
     } catch (error) {
-      if (error instanceof EaselError && work.onFailure) await work.onFailure(session).then((result) => visited.results.push(result), () => undefined);
+      if (error instanceof EaselError && work.onFailure)
+        await work.onFailure(session).then(
+          (result) => visited.results.push(result),
+          () => undefined,
+        );
       throw error;
     }
     visited.results.push(await work.onPage(session));
@@ -205,24 +230,28 @@ async function visit<T>(
   // Without steps each view gets a page of its own. With them, the page that they have left is shown in each.
   const pages: VisitRequest['views'][] = steps.length > 0 ? [views] : views.map((view) => [view]);
   for (const [first, ...others] of pages) {
-    const limitMs = (limits.totalMs + (work.limitMs ?? 0)) * (1 + others.length) + (steps.length > 0 ? limits.stepsMs : 0);
-    await browser.visit({ route: access.route, network: access.network, signal, limitMs, clock }, async (page) => {
-      const session = await PageSession.open(page, first, limits, clock);
-      await showIn(session, others).catch((error: unknown) => {
-        if (!(error instanceof EaselError)) throw error;
-        visited.problem = error.message;
-      });
-      await clock.running();
-      const { log } = session;
-      visited.url = log.document?.url() ?? url.href;
-      const refusal = httpError(log);
-      if (refusal) log.failures.delete(visited.url);
-      if (refusal && refusal !== visited.problem) visited.problem = [refusal, visited.problem].filter(Boolean).join(' ');
-      visited.errors = [...new Set([...visited.errors, ...log.errors])];
-      visited.failures = new Map([...visited.failures, ...log.failures]);
-      visited.pending = log.pending;
-      return visited;
-    }).finally(() => consent.dropWaiting());
+    const limitMs =
+      (limits.totalMs + (work.limitMs ?? 0)) * (1 + others.length) + (steps.length > 0 ? limits.stepsMs : 0);
+    await browser
+      .visit({ route: access.route, network: access.network, signal, limitMs, clock }, async (page) => {
+        const session = await PageSession.open(page, first, limits, clock);
+        await showIn(session, others).catch((error: unknown) => {
+          if (!(error instanceof EaselError)) throw error;
+          visited.problem = error.message;
+        });
+        await clock.running();
+        const { log } = session;
+        visited.url = log.document?.url() ?? url.href;
+        const refusal = httpError(log);
+        if (refusal) log.failures.delete(visited.url);
+        if (refusal && refusal !== visited.problem)
+          visited.problem = [refusal, visited.problem].filter(Boolean).join(' ');
+        visited.errors = [...new Set([...visited.errors, ...log.errors])];
+        visited.failures = new Map([...visited.failures, ...log.failures]);
+        visited.pending = log.pending;
+        return visited;
+      })
+      .finally(() => consent.dropWaiting());
     if (visited.problem) break;
   }
   assertNotStopped(signal);
