@@ -12,6 +12,7 @@ const order = [
   'webview',
   'cli.ts',
   'outside',
+  'build',
   'sessions',
   'turn',
   'mcp',

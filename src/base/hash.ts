@@ -9,6 +9,16 @@ export function sha256(data: Uint8Array | string): string {
   return createHash('sha256').update(data).digest('hex');
 }
 
+/** As far as Git looks for a NUL, which makes a file binary. */
+const TEXT_SAMPLE_BYTES = 8000;
+
+/** The same for each checkout of a file: Git may give text either line end, so CRLF counts as LF. */
+export function contentHash(bytes: Uint8Array): string {
+  const isText = !bytes.subarray(0, TEXT_SAMPLE_BYTES).includes(0);
+  if (!isText || !bytes.includes(0x0d)) return sha256(bytes);
+  return sha256(Buffer.from(Buffer.from(bytes).toString('latin1').replaceAll('\r\n', '\n'), 'latin1'));
+}
+
 const largeHashes = new WeakMap<Uint8Array, string>();
 
 /** For media, which can be large enough to hold up every other extension, and which is never changed in place. */

@@ -14,12 +14,14 @@ import { explorerCommands } from './explorer/commands';
 import { dropEdit, LastEditor } from './explorer/insert-link';
 import { MediaTree } from './explorer/media-tree';
 import { SavedFiles } from './explorer/saved-files';
+import { StaleFiles } from './explorer/stale-files';
 import { MediaIndexes } from './media/media-indexes';
 import { MediaTargets } from './media/targets';
 import { signInCommands } from './mcp-sign-in';
 import { modelCommands } from './models/commands';
 import { pageLoader } from './page';
 import { createApi } from './public-api';
+import { Rebuilds } from './rebuilds';
 import { createServices } from './services';
 import { sessionCommands } from './sessions/commands';
 import { SessionTree } from './sessions/tree';
@@ -84,7 +86,9 @@ export function startApp(context: vscode.ExtensionContext): App {
   const viewer = new Viewer({ ...forPages, mediaIndexes, transcripts }, pictures, exportForm);
   const gallery = new Gallery({ ...forPages, mediaIndexes, transcripts }, viewer);
   const watches = new Watches(transcripts, diagnostics);
-  const badges = new Badges(savedFiles);
+  const staleFiles = new StaleFiles(savedFiles, diagnostics);
+  const badges = new Badges(savedFiles, staleFiles);
+  const rebuilds = new Rebuilds({ sessions, savedFiles, staleFiles, mediaIndexes, guard }, workspaceState);
   const walkthrough = new Walkthrough({ sessions, transcripts, savedFiles, viewer }, context.globalState);
   const backgroundCommands = new BackgroundCommandsView(projects.commands);
   context.subscriptions.push(
@@ -94,6 +98,8 @@ export function startApp(context: vscode.ExtensionContext): App {
     watches,
     backgroundCommands,
     badges,
+    staleFiles,
+    rebuilds,
     walkthrough,
     savedFiles,
     thumbnails,
@@ -117,6 +123,7 @@ export function startApp(context: vscode.ExtensionContext): App {
       (await import('./connect-agent')).connectAgent(context.asAbsolutePath('dist'), guard),
     ...treeRowCommands(),
     ...walkthrough.commands,
+    ...rebuilds.commands,
     'easel.doctor': async () => (await import('./doctor')).runDoctor(services),
     'easel.showLog': () => output.show(),
     'easel.openSettings': () => openSettings(),

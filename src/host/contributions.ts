@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import * as vscode from 'vscode';
 import { Emitter } from '../base/events';
 import type { App } from './app';
@@ -169,10 +170,14 @@ function loadForSavedFiles(context: vscode.ExtensionContext, app: LoadApp): vsco
   return vscode.Disposable.from(watcher, { dispose: () => clearTimeout(timer) });
 }
 
-/** Whether Easel has ever saved or uploaded a file for this workspace. Workspace state can vanish, so the journal counts too. */
+/**
+ * Whether the workspace has recipes, or Easel has ever saved or uploaded a file for it. Workspace state can vanish, so
+ * the journal counts too.
+ */
 async function hasSavedFiles(context: vscode.ExtensionContext): Promise<boolean> {
   if (context.workspaceState.keys().some((key) => key.startsWith('easel.manifest.'))) return true;
   if (workspaceFolders().length === 0) return false;
+  if (workspaceFolders().some(({ uri }) => existsSync(join(uri.fsPath, '.easel/recipes.json')))) return true;
   try {
     const { locateStore } = await import('../library/store-location');
     await startSharing(context);

@@ -5,7 +5,6 @@ import {
   type DiskProblem,
   diskProblemOf,
   EaselError,
-  explain,
   FileProblem,
 } from '../base/errors';
 import { Emitter } from '../base/events';
@@ -16,13 +15,13 @@ import { MAX_ITEM_BYTES } from '../imaging/limits';
 import { sniff } from '../imaging/sniff';
 import type { MediaInfo } from '../imaging/types';
 import { newMediaId } from '../log/ids';
-import type { MediaPart, MediaRecord, SaveFailure, SaveReason, Step, UnsavedPart } from '../log/media';
+import type { MediaPart, MediaRecord, SaveFailure, SaveReason, UnsavedPart } from '../log/media';
 import { isGeneration, madeFrom, originalSourcesOf, parentsOf } from './lineage';
 import type { MediaIndex } from './media-index';
 import type { Manifest } from './manifest';
 import { missingOriginal } from './originals';
 import { outgoingFile, positionNotices, PositionRefused } from './outgoing';
-import type { AddedRecipe, Recipes } from './recipes';
+import type { Recipes, RecordedRecipe } from './recipes';
 import type { Store } from './store';
 import { chooseDestination, createWorkspaceFile, fileNameFor } from './workspace-file';
 import { PathRefused } from './workspace-paths';
@@ -51,16 +50,14 @@ export interface KeptMedia<Part = MediaPart | UnsavedPart> {
   notices: string[];
 }
 
-export interface RecordedFile extends AddedRecipe {
-  notices: string[];
-}
+export type RecordedFile = RecordedRecipe;
 
 type Wanted = Pick<IncomingMedia, 'path' | 'name' | 'number'>;
 
 export interface SaveSettings {
   mediaFolder: string;
   saveToWorkspace: 'generated' | 'all';
-  /** Whether each workspace file gets an entry in the folder's recipes. */
+  /** Whether each workspace file gets a recipe, in a folder that has none yet. */
   recipes?: boolean;
 }
 
@@ -232,20 +229,9 @@ export class Intake {
     const { id, path, hash, mimeType, size, prompt, model } = media;
     const file = { path, mediaId: id, sessionId, hash, mimeType, size, prompt, model };
     await this.manifest.record({ event: 'created', at: Date.now(), ...file });
-    try {
-      if (!this.settings().recipes) return { notices: [] };
-      return { notices: [], ...(await this.recipes.add(media, await this.stepsOf(sessionId, media))) };
-    } catch (error) {
-      return {
-        notices: [`No recipe was recorded for ${oneLine(path, 300)}. ${explain(error, this.diagnostics)}`],
-      };
-    }
-  }
-
-  private async stepsOf(sessionId: string, media: MediaRecord): Promise<Step[]> {
     // A source that came in with the same call is held, and not logged yet.
-    const lineage = await this.mediaIndex.lineage(await this.store.held.heldBy(sessionId));
-    return lineage.stepsOf(media);
+    const lineage = async () => this.mediaIndex.lineage(await this.store.held.heldBy(sessionId));
+    return this.recipes.record(media, lineage);
   }
 }
 

@@ -53,7 +53,7 @@ export class Library {
       this.mediaIndex.filesChanged();
       this.changes.fire();
     });
-    this.recipes = new Recipes(store);
+    this.recipes = new Recipes(store, () => settings().recipes === true, diagnostics);
     this.mediaIndex = new MediaIndex(store, diagnostics, (media) => this.manifest.rowOf(media)?.path);
     this.intake = new Intake(store, this.manifest, this.recipes, this.mediaIndex, settings, diagnostics);
     this.moves = new Moves(store, this.manifest, this.hashes);

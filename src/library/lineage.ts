@@ -24,6 +24,10 @@ export class Lineage {
     }
   }
 
+  recordOf(id: string | undefined): MediaRecord | undefined {
+    return id === undefined ? undefined : this.byId.get(id);
+  }
+
   /** Its parents. A file that comes in again, as an attachment in another session, has its first record for one. */
   sourcesOf(media: MediaRecord): MediaRecord[] {
     const { id, hash, origin } = media;
@@ -33,17 +37,16 @@ export class Lineage {
     return named.filter((source): source is MediaRecord => source !== undefined && source.id !== id);
   }
 
-  /** The calls that led to a picture, oldest first, as a recipe lists them. Of a long chain, the newest. */
+  /** The calls that led to a picture, oldest first. Of a long chain, the newest. */
   stepsOf(media: MediaRecord, limit = MAX_STEPS): Step[] {
     const step = limit > 0 && stepOf(media);
     if (!step) return [];
     const sources = step.sources ? givenSourcesOf(media) : [];
-    const recordOf = ({ id = '' }: GivenSource) => this.byId.get(id);
     // A composition has its prompt from the first of its sources that was generated.
     const main = isComposition(media)
-      ? sources.find((source) => source.steps ?? recordOf(source)?.model)
+      ? sources.find((source) => source.steps ?? this.recordOf(source.id)?.model)
       : sources[0];
-    const source = main && recordOf(main);
+    const source = this.recordOf(main?.id);
     const { prompt, model } = media;
     // Where the source's session is gone, this record still has the prompt and the model that it inherited.
     const inherited =
@@ -96,7 +99,7 @@ export class Lineage {
   }
 }
 
-/** Undefined for what a recipe does not list. */
+/** Undefined for a call that shapes no asset. */
 function stepOf(media: MediaRecord): Step | undefined {
   const { prompt, model, madeBy: { operation: tool = '', input = {} } = {} } = media;
   const sources = givenSourcesOf(media).flatMap(({ path }) => path ?? []);
@@ -120,7 +123,7 @@ export function madeFrom(operation: string, ids: string[], input: MadeBy['input'
   return { operation, input, sources: ids.map((id) => ({ id })) };
 }
 
-function givenSourcesOf({ madeBy }: Made): GivenSource[] {
+export function givenSourcesOf({ madeBy }: Made): GivenSource[] {
   return madeBy?.sources.filter((source): source is GivenSource => !('hash' in source)) ?? [];
 }
 

@@ -107,8 +107,8 @@ const fileChangeSchema = z.object({
   after: hashSchema,
   /** The directories, and the recipes file, that did not exist until it was written. */
   created: z.array(z.string()).optional(),
-  /** It got a recipe. `replaced` is the text of the one that these bytes had before. */
-  recipe: z.object({ replaced: z.string().optional() }).optional(),
+  /** Its recipe changed. `replaced` is the text of the one before, and `hash` is the one in the new recipe. */
+  recipe: z.object({ replaced: z.string().optional(), hash: hashSchema.optional() }).optional(),
 });
 export type FileChange = z.infer<typeof fileChangeSchema>;
 

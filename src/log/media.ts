@@ -23,7 +23,7 @@ export const areaSchema = z.union([
   }),
 ]);
 
-/** A call of a media tool as a recipe has it, with the paths or names of its sources. */
+/** A call of a media tool as the history of a picture lists it, with the paths or names of its sources. */
 export const stepSchema = z.looseObject({ tool: z.string(), sources: z.array(z.string()).optional() });
 export type Step = z.infer<typeof stepSchema>;
 
@@ -67,6 +67,10 @@ const madeBySchema = z.object({
   /** The call's arguments, less its sources. */
   input: z.record(z.string(), z.unknown()),
   sources: z.array(z.union([originalSourceSchema, givenSourceSchema])),
+  /** The `contentHash` of each file of the folder that the call read. Null for one that a page asked for in vain. */
+  files: z.record(z.string(), hashSchema.nullable()).optional(),
+  /** The origins that its page was not let use. */
+  blockedOrigins: z.array(z.string()).optional(),
   /** What the operation measured. */
   facts: z.object({ differingShare: z.number().optional() }).optional(),
 });

@@ -45,18 +45,14 @@ export function unfinishedUndos({ log, project }: SessionState): string[] {
 const changesOf = (files: EditedFile[]) => files.flatMap(({ changes }) => changes);
 
 /**
- * Removes the recipes of the files that `attempted` wrote, and what was created to hold those files. It looks at all
+ * Takes back the recipes of the files that `attempted` wrote, and removes what was created to hold those files. It looks at all
  * of the session's undone edits, since one turn may have made a directory that a later one used too.
  */
 async function removeTraces(library: Library, attempted: FileChange[], all: EditedFile[]): Promise<void> {
   const undone = changesOf(all.filter(({ isUndone }) => isUndone));
-  const standing = changesOf(all.filter(({ isUndone }) => !isUndone));
   const created = new Set(undone.flatMap((change) => change.created ?? []));
-  const isStale = ({ path, after }: FileChange) =>
-    attempted.some((change) => change.after === after) &&
-    !standing.some((change) => change.after === after && change.path === path);
   try {
-    await library.recipes.takeBack(undone.filter(isStale));
+    await library.recipes.takeBack(attempted.filter((change) => undone.includes(change)));
     if (created.delete(RECIPES)) await library.recipes.removeIfEmpty();
   } finally {
     // In this order a directory comes after all that is in it.

@@ -214,7 +214,10 @@ async function fontOf(context: ToolContext, name = ''): Promise<TextLayer['font'
   if (bundled) return bundled[1]?.toLowerCase() === 'bold' ? 'bold' : 'regular';
   const file = isFontFile(name) ? await locateGiven(folderOf(context), name.trim()) : undefined;
   const bytes = file && (await readIfExists(file, MAX_FONT_BYTES));
-  if (bytes) return { bytes, label: oneLine(file.relative, 200) };
+  if (bytes) {
+    context.dependencies?.addFile(file.relative, bytes);
+    return { bytes, label: oneLine(file.relative, 200) };
+  }
   throw new FileProblem(
     `The font "${name}"`,
     'is not there. Use "Inter", "Inter Bold", or the path of a TTF, OTF, WOFF or WOFF2 file in the folder',

@@ -7,7 +7,7 @@ import { elideBase64 } from '../imaging/base64';
 import { asPath, folded } from '../library/media-index';
 import { formerPathOf, type Lineage, parentsOf } from '../library/lineage';
 import { type MediaFacts, mediaFactsOf } from '../library/media-facts';
-import type { Recipe } from '../library/recipes';
+import type { PresentRecipe } from '../library/recipes';
 import type { MediaRecord, Step } from '../log/media';
 import { ResultLines, withNotes } from './result-text';
 import { defineTool, type Result, type ToolContext } from './tool';
@@ -52,7 +52,7 @@ interface Whereabouts {
   folder?: string;
 }
 /** A file of the repository that no session here knows. */
-type ListedRecipe = Pick<Recipe, 'path' | 'prompt' | 'model'>;
+type ListedRecipe = Pick<PresentRecipe, 'path' | 'prompt' | 'model'>;
 /** Only a few matches have their steps. */
 type Detailed<Item> = Item & { steps?: Step[] };
 

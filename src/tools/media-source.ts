@@ -42,7 +42,7 @@ export async function openSource(context: ToolContext, source: string): Promise<
   const { label, path, info, bytes } = found;
   if (info.mimeType !== SVG || path === undefined) return found;
   const linked: Source[] = [];
-  const embedded = await embedLinks(folderOf(context), { path, bytes }, async (file) => {
+  const embedded = await embedLinks(context, { path, bytes }, async (file) => {
     const picture = await openFile(context, file.path, file.path, file.bytes);
     if (!context.byHand) {
       assertNotExcluded(context, picture);
@@ -83,6 +83,7 @@ async function lookUp(context: ToolContext, source: string): Promise<Source> {
   const file = folder === undefined ? undefined : await locateGiven(folder, source);
   const bytes = file && (await readIfExists(file, MAX_ITEM_BYTES));
   if (bytes) {
+    context.dependencies?.addFile(file.relative, bytes);
     const opened = await openFile(context, oneLine(source, 300), file.relative, bytes);
     // Text with secrets is refused, since a renamed copy or a picture of it could reach a model without approval.
     const mayBeText = opened.info.mimeType === SVG || kindOf(opened.info.mimeType) === 'other';
@@ -107,6 +108,7 @@ async function openRecord(context: ToolContext, record: MediaRecord, lender?: St
   const bytes = await (lender ?? context.store).originals.read(record);
   if (!bytes) throw new FileProblem(label, "is missing from Easel's store, or damaged there");
   const path = await context.fileOf(record);
+  if (path !== undefined) context.dependencies?.addFile(path, bytes);
   return { label, name, place: path ?? name, path, bytes, hash, info: await sniff(bytes), record, lender };
 }
 

@@ -7,7 +7,8 @@ import { oneLine } from '../base/text';
 import { formatBytes } from '../base/units';
 import { typeNamedBy, UNKNOWN_TYPE } from '../imaging/media-types';
 import { type IncomingMedia, notKept, type RecordedFile, saveFailure } from '../library/intake';
-import { isAsset, madeFrom, parentsOf } from '../library/lineage';
+import { Dependencies } from '../library/dependencies';
+import { isAsset, Lineage, madeFrom, parentsOf } from '../library/lineage';
 import { measuresOf } from '../library/media-facts';
 import { outgoingFile, positionNotices } from '../library/outgoing';
 import type { MediaPart, MediaRecord } from '../log/media';
@@ -176,7 +177,9 @@ async function saveAt(
   const path = target.relative;
   const file = fileFor(target, item, picture.sources);
   const facts = { path, isPositionRemoved: file.hadPosition };
-  if (target.content?.equals(file.bytes)) return { facts: { outcome: 'unchanged', ...facts } };
+  const canStay = await effects.canStay?.(target, file.bytes, context.dependencies ?? new Dependencies());
+  if (canStay ?? target.content?.equals(file.bytes))
+    return { facts: { outcome: 'unchanged', ...facts }, notices: await renewRecipe(context, path, picture) };
   const approval = approvalToSave(picture, item.bytes.length);
   if (approval) await effects.approve(approval);
 
@@ -208,12 +211,26 @@ async function saveAt(
     notices: [
       ...picture.notices,
       ...positionNotices(file, path),
-      ...(earlier
+      ...(earlier && !effects.canStay
         ? [`What was at ${oneLine(path, 300)} is kept as ${earlier.media.id}. Save that id to have it back.`]
         : []),
       ...saved.notices,
     ],
   };
+}
+
+/** A file that stays gets no new record, but what it is made from may have changed. Resolves to the notices. */
+async function renewRecipe(
+  context: ToolContext,
+  path: string,
+  { item, call, sources }: Planned & Picture,
+): Promise<string[]> {
+  if (sources.some((source) => source.path === path)) return [];
+  const made = { ...call, sources: sources.map(({ record, place }) => ({ id: record?.id, path: place })) };
+  const madeBy = context.dependencies?.addTo(made) ?? made;
+  const file = { ...item, path, madeBy, origin: 'tool', hash: await sha256InSlices(item.bytes) } as const;
+  const lineage = () => new Lineage([...context.media(), ...sources.flatMap(({ record }) => record ?? [])]);
+  return (await context.library.recipes.record(file, lineage)).notices;
 }
 
 function fileFor({ relative }: Target, item: Picture['item'], sources: Source[]) {

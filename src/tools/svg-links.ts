@@ -16,6 +16,7 @@ import { ImageError } from '../imaging/types';
 import { PathRefused } from '../library/workspace-paths';
 import { locate, readIfExists } from './files/reading';
 import { containsSecret, holdsSecrets } from './files/sensitive';
+import { folderOf, type ToolContext } from './tool';
 
 export interface FolderFile {
   /** Relative to the folder. */
@@ -29,7 +30,7 @@ const MAY_LINK = /(?:(?:href|src)\s*=\s*["']|url\(\s*["']?)(?!["'#]|data:)/i;
 
 /** `admit` is asked about each linked picture, and refuses one with a `FileProblem`. */
 export async function embedLinks(
-  folder: string,
+  context: Pick<ToolContext, 'store' | 'dependencies'>,
   svg: FolderFile,
   admit: (picture: FolderFile) => Promise<void>,
 ): Promise<Uint8Array> {
@@ -51,7 +52,8 @@ export async function embedLinks(
       const known = kind === 'part' ? prefixes.get(path) : undefined;
       if (known) return `#${known}${fragment ?? ''}`;
 
-      const { bytes, mimeType } = await readLinked(folder, path);
+      const { bytes, mimeType } = await readLinked(folderOf(context), path);
+      context.dependencies?.addFile(path, bytes);
       if (mimeType.startsWith('image/')) await admit({ path, bytes });
       const content = mimeType === SVG ? await embedded({ path, bytes }, depth + 1) : bytes;
       if (kind === 'part') {

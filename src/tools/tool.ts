@@ -5,6 +5,7 @@ import { sha256 } from '../base/hash';
 import type { Browser } from '../browser/browser';
 import type { UserChoices } from '../generation/image-options';
 import type { Imaging } from '../imaging/image-worker';
+import type { Dependencies } from '../library/dependencies';
 import type { IncomingMedia, KeptMedia, RecordedFile } from '../library/intake';
 import type { Library } from '../library/library';
 import type { Store } from '../library/store';
@@ -141,6 +142,8 @@ export interface ToolContext {
   media(): MediaRecord[];
   /** What the folder has beyond this session. */
   library: Pick<Library, 'mediaIndex' | 'recipes' | 'lenders'>;
+  /** Told of each file that the result is made from. `runOperation` gives each call its own. */
+  dependencies?: Dependencies;
   /** Whether the user has kept these bytes from the model, under any id. */
   isExcluded(media: Pick<MediaRecord, 'hash'>): boolean;
   /** Where Easel's workspace file for `media` is now, if it has one. */
@@ -155,6 +158,15 @@ export interface ToolEffects {
   keep: (item: IncomingMedia) => Promise<KeptMedia>;
   /** Enters a workspace file that the tool wrote itself into the manifest and the recipes. */
   recordFile: (media: MediaRecord & { path: string }) => Promise<RecordedFile>;
+  /**
+   * For a rebuild: whether the file at the path will do in place of these bytes. By default only the same bytes do.
+   * It is asked before anything is stored, and rejects for a picture that must not be written.
+   */
+  canStay?: (
+    file: { relative: string; content: Buffer | undefined },
+    bytes: Uint8Array,
+    dependencies: Dependencies,
+  ) => Promise<boolean>;
   /** Shows a draft while a picture is being made. */
   progress: (draft?: Uint8Array) => void;
   /** Every request to a model goes through it. */

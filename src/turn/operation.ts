@@ -1,6 +1,8 @@
 /** The one way that a tool is called. Callers differ only in who is asked for consent, and in how they show the result. */
 import { isDeepStrictEqual } from 'node:util';
 import { DISK_PROBLEMS, diskProblemOf, EaselError, errorCode } from '../base/errors';
+import { Dependencies } from '../library/dependencies';
+import { isRebuilt } from '../library/recipe';
 import type { ResultPart } from '../log/entries';
 import { askingAbout, containsSecret } from '../tools/files/sensitive';
 import {
@@ -44,7 +46,9 @@ export async function runOperation<Facts>(
   input: unknown,
   caller: Caller,
 ): Promise<Outcome<Facts>> {
-  const { context, effects } = caller;
+  const dependencies = new Dependencies();
+  const { effects } = caller;
+  const context = { ...caller.context, dependencies };
   const ask = (request: ApprovalRequest, isFollowUp: boolean, effect = tool.effect) =>
     getConsent(caller, tool.name, { ...request, effect, toolLabel: tool.title, isFollowUp });
   // A tool that says it only reads writes no workspace file, even with `easel.saveToWorkspace` set to "all".
@@ -56,7 +60,13 @@ export async function runOperation<Facts>(
     if (prepared.approval) await ask(prepared.approval, false);
     const result = await prepared.run({
       ...effects,
-      keep: (item) => effects.keep({ ...item, toWorkspace: toWorkspace ?? item.toWorkspace }),
+      keep: ({ madeBy, ...item }) =>
+        effects.keep({
+          ...item,
+          // A source that is kept under its own id was made by another call.
+          madeBy: madeBy?.operation === tool.name && isRebuilt(madeBy) && !item.id ? dependencies.addTo(madeBy) : madeBy,
+          toWorkspace: toWorkspace ?? item.toWorkspace,
+        }),
       approve: (request) => ask(request, true),
     });
     const outcome = outcomeOf(result, [tool.report(result)].flat());

@@ -242,7 +242,7 @@ describe('finishing assets from a plain request', () => {
     );
     const { assets } = JSON.parse(String(read('.easel/recipes.json')));
     assert.deepEqual(
-      [decode(read('owl.webp')).width, assets[sha256(read('owl.webp'))].sources],
+      [decode(read('owl.webp')).width, assets['owl.webp'].input.sources],
       [128, ['mascot.webp']],
     );
   });

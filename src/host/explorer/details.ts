@@ -1,11 +1,10 @@
 import { posix } from 'node:path';
 import * as vscode from 'vscode';
 import { EaselError } from '../../base/errors';
-import { hashOfFile } from '../../base/hash';
 import { oneLine } from '../../base/text';
 import { formatBytes } from '../../base/units';
-import type { Library } from '../../library/library';
 import { parentsOf } from '../../library/lineage';
+import { namedIn, stepsOfRecipe } from '../../library/recipe';
 import type { MediaRecord, Step } from '../../log/media';
 import type { MediaRef } from '../../webview/viewer-protocol';
 import { type MediaIndexes, refOf } from '../media/media-indexes';
@@ -84,7 +83,7 @@ async function ofFile(
   const content = await place?.library.contentOf(place.path);
   // After a pull, one of Easel's files may be a teammate's picture.
   const recipe =
-    !content || content.isEdited ? await ofRecipe(await savedFiles.libraryOf(uri), uri) : undefined;
+    !content || content.isEdited ? await ofRecipe(savedFiles, uri) : undefined;
   if (recipe) return recipe;
   if (!content)
     throw new EaselError(vscode.l10n.t('Easel did not save this file, and the folder has no recipe for it.'));
@@ -102,10 +101,23 @@ async function ofFile(
   };
 }
 
-async function ofRecipe(library: Library | undefined, uri: vscode.Uri): Promise<Details | undefined> {
-  const recipe = (await library?.recipes.all())?.get((await hashOfFile(uri.fsPath)) ?? '');
-  if (!recipe) return undefined;
-  const { prompt, model, sources, steps } = recipe;
-  const { size } = await vscode.workspace.fs.stat(uri);
-  return { name: posix.basename(uri.path), size, prompt, model, parentNames: sources, steps, isRecipe: true };
+async function ofRecipe(savedFiles: SavedFiles, uri: vscode.Uri): Promise<Details | undefined> {
+  const place = await savedFiles.placeInFolder(uri);
+  if (!place) return undefined;
+  const { recipes } = await place.library.recipes.read();
+  const file = await place.library.recipes.hashes.of(place.path);
+  if (typeof file === 'string') return undefined;
+  // It may have been renamed since.
+  const path = [place.path, ...recipes.keys()].find((each) => recipes.get(each)?.hash === file.hash);
+  const recipe = recipes.get(path ?? '');
+  if (path === undefined || !recipe) return undefined;
+  return {
+    name: posix.basename(uri.path),
+    size: file.bytes,
+    prompt: recipe.prompt,
+    model: recipe.model,
+    parentNames: namedIn(recipe).pictures,
+    steps: stepsOfRecipe(recipes, path),
+    isRecipe: true,
+  };
 }

@@ -28,7 +28,9 @@ export class SavedFiles implements vscode.Disposable {
   private readonly changes = new Emitter<undefined>();
   /** Fires a moment after any library has changed. */
   readonly onDidChange = this.changes.listen;
-  private folders: { uri: vscode.Uri; library: Library }[] = [];
+  /** Fires when files of a folder have changed, and with all of them when it is opened or may have changed unseen. */
+  readonly touches = new Emitter<{ library: Library; isTouched: (path: string) => boolean }>();
+  folders: { uri: vscode.Uri; library: Library }[] = [];
   private attaching: Promise<void>;
   private libraryListeners: vscode.Disposable[] = [];
   private readonly listeners: vscode.Disposable;
@@ -64,10 +66,16 @@ export class SavedFiles implements vscode.Disposable {
     return this.placesOf(uri).find(({ library, path }) => library.manifest.rowAt(path));
   }
 
-  /** Of the folder that any file is in. */
-  async libraryOf(uri: vscode.Uri): Promise<Library | undefined> {
+  /** Of the folder that any file is in, with its path there. */
+  async placeInFolder(uri: vscode.Uri): Promise<Place | undefined> {
     await this.attaching;
-    return this.placesOf(uri)[0]?.library;
+    return this.placesOf(uri)[0];
+  }
+
+  /** Of the folders that hold this file, or of all. */
+  async libraries(uri?: vscode.Uri): Promise<Library[]> {
+    await this.attaching;
+    return (uri ? this.placesOf(uri) : this.folders).map(({ library }) => library);
   }
 
   /** Every file that has a manifest row. */
@@ -82,7 +90,7 @@ export class SavedFiles implements vscode.Disposable {
   }
 
   /** One folder of a workspace may be inside another. */
-  private placesOf(file: vscode.Uri): Place[] {
+  placesOf(file: vscode.Uri): Place[] {
     return this.folders.flatMap(({ uri, library }) => {
       const path = file.scheme === 'file' ? pathInside(uri.fsPath, file.fsPath) : undefined;
       return path === undefined ? [] : { library, path };
@@ -98,19 +106,27 @@ export class SavedFiles implements vscode.Disposable {
     vscode.Disposable.from(...this.libraryListeners).dispose();
     this.folders = folders;
     this.libraryListeners = folders.map(({ library }) => library.changes.listen(() => this.changed()));
-    for (const { library } of folders) library.moves.follow().catch(this.report);
+    for (const { library } of folders) {
+      library.moves.follow().catch(this.report);
+      this.touches.fire({ library, isTouched: () => true });
+    }
     this.changed();
   }
 
   private lookAgain(): void {
-    for (const { library } of this.folders)
+    for (const { library } of this.folders) {
       library.manifest.catchUp().then(library.changes.fire, this.report);
+      this.touches.fire({ library, isTouched: () => true });
+    }
   }
 
   private didRename({ oldUri, newUri }: { oldUri: vscode.Uri; newUri: vscode.Uri }): void {
     for (const { library, path } of this.placesOf(oldUri)) {
       const to = this.placesOf(newUri).find((place) => place.library === library);
-      if (to) library.moves.renamed(path, to.path).catch(this.report);
+      if (!to) continue;
+      library.moves.renamed(path, to.path).catch(this.report);
+      const moved = (each: string) => (`${each}/`.startsWith(`${path}/`) ? to.path + each.slice(path.length) : undefined);
+      if (library.recipes.exists) library.recipes.follow(moved).catch(this.report);
     }
   }
 
@@ -131,6 +147,7 @@ export class SavedFiles implements vscode.Disposable {
     const isTouched = (path: string): boolean =>
       touched.has(path) || (path.includes('/') && isTouched(path.slice(0, path.lastIndexOf('/'))));
     if (library.manifest.rows().some(({ path }) => isTouched(path))) library.changes.fire();
+    this.touches.fire({ library, isTouched });
   }
 
   private readonly report = (error: unknown): undefined => {

@@ -26,6 +26,7 @@ interface ProgramCaller<Facts> extends Omit<Calls<Facts>, 'text' | 'tool' | 'inp
 }
 
 const DEMO_NOTE = 'The offline demo drew this. It is not a model.';
+const SET_NOTE = 'To rebuild these when their source changes, turn recipes on: easel build --init';
 
 /** Easel's tools with no editor. Each call is a turn in a session of its project's store. */
 export class FolderTools {
@@ -81,7 +82,7 @@ export class FolderTools {
       this.origins.set(place.folder, origins);
       const calls: Calls<Facts> = {
         ...caller,
-        context: { origins, imageModel, library: this.withLenders(project, place.others) },
+        context: { origins, imageModel, library: this.withLenders(project, place.others), ...caller.context },
         text: describeCall(tool, input),
         tool: reportingAt(place, tool),
         inputs: [input],
@@ -94,7 +95,7 @@ export class FolderTools {
       );
       const notes = caller.signal.aborted
         ? []
-        : [...adviceOn(outcome.error, client), ...this.notesOnDemo(tool, outcome)];
+        : [...adviceOn(outcome.error, client), ...this.notesOnDemo(tool, outcome), ...notesOnSet(project, outcome)];
       return {
         ...outcome,
         ...place.shown({ made: outcome.made, facts: outcome.facts }),
@@ -159,6 +160,10 @@ export class FolderTools {
       ? [DEMO_NOTE]
       : [];
   }
+}
+
+function notesOnSet({ library }: Project, { changes = [] }: Outcome): string[] {
+  return changes.length > 1 && !library.recipes.isOn ? [SET_NOTE] : [];
 }
 
 function reportingAt<Facts>(place: Place, tool: Tool<Facts>): Tool<Facts> {

@@ -8,6 +8,7 @@ import { followEnvironment } from '../../base/http';
 import { isObject } from '../../base/json';
 import { formatUsd } from '../../providers/cost';
 import { InvalidArguments } from '../../tools/arguments';
+import { BUILD } from './build';
 import { type Command, COMMANDS, EXIT, type Output } from './commands';
 import { ConfigError } from './config';
 import { SchemaCommand, type Syntax, type Values } from './flags';
@@ -58,7 +59,7 @@ const ABOUT = `
 Paths start at the current directory, and must lie in the project.
 Keys come from easel key set, the editor, or a variable such as OPENAI_API_KEY. --model demo/sketch draws without one.
 Settings come from the editor, and from config.json in $EASEL_HOME, or else in ~/.easel.
-Exit status: 0 done, 1 failed in whole or in part, 2 the arguments or config.json cannot be read, 3 the pictures differ.`;
+Exit status: 0 done, 1 failed in whole or in part, 2 the arguments or config.json cannot be read, 3 pictures differ or are out of date.`;
 
 /** The commands and their flags. `run` is called with the one that is chosen. */
 export function defineProgram(run: (command: Chosen, values: Values) => Promise<void>): Program {
@@ -85,7 +86,7 @@ export function defineProgram(run: (command: Chosen, values: Values) => Promise<
     program.addCommand(parser);
   };
   add(MCP, COMMON);
-  for (const command of COMMANDS) add(command, { json: JSON_FLAG, ...COMMON });
+  for (const command of [...COMMANDS, BUILD]) add(command, { json: JSON_FLAG, ...COMMON });
   add(KEY, {});
   add(DOCTOR, { json: JSON_FLAG, ...COMMON });
   return program;

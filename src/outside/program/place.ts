@@ -26,7 +26,7 @@ export class Place {
   /** A caller outside the project may write its paths from the top, and then gets them back that way. */
   private writesFromTop = false;
 
-  constructor({ folder, base, others }: FoundProject) {
+  constructor({ folder, base, others }: Omit<FoundProject, 'foundBy'>) {
     this.folder = folder;
     this.base = base;
     this.others = others;

@@ -57,6 +57,7 @@ export class PageAccess {
       await assertNoSecret(this.context, url);
       if (!(this.site || isDocument) || (await this.consent.allows(url.origin))) return 'send';
       this.wantedOrigins.add(url.origin);
+      this.context.dependencies?.blockedOrigins.add(url.origin);
       throw new FileProblem(url.href, 'is from an origin that the user has not allowed');
     } catch (error) {
       if (!(error instanceof FileProblem || error instanceof PathRefused)) throw error;

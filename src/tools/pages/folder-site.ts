@@ -60,8 +60,11 @@ export class FolderSite {
       const objection = await this.objectionTo(file, body);
       if (objection) throw new FileProblem(path, objection);
       if (above.includes(directory)) this.fromAbove.add(directory + named);
+      this.context.dependencies?.addFile(file.relative, body);
       return { status: 200, body, headers: { 'content-type': contentType(named, body) } };
     }
+    // A browser asks for this one by itself, when it likes.
+    if (named !== 'favicon.ico') this.context.dependencies?.addFile(root + named, undefined);
     return { status: 404 };
   }
 

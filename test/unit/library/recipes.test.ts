@@ -4,7 +4,7 @@ import { cpSync, existsSync, mkdirSync, readFileSync, renameSync, symlinkSync, w
 import { join } from 'node:path';
 import { sha256 } from '../../../src/base/hash';
 import { eraseCopies, findErasable } from '../../../src/cleanup/erase';
-import { parentsOf } from '../../../src/library/lineage';
+import { Lineage, parentsOf } from '../../../src/library/lineage';
 import { setMark } from '../../../src/sessions/changes';
 import { png } from '../../support/images';
 import { image, MODELS, text, toolCall } from '../../support/provider';
@@ -77,25 +77,28 @@ describe('across sessions and people', () => {
     );
   });
 
-  it('records a recipe for each saved file, by its hash and in order, only when asked to', async () => {
-    const { generated, asset } = await makeAsset();
-    const { assets } = JSON.parse(recipes());
-    assert.deepEqual(Object.keys(assets), [generated.hash, asset.hash].sort());
-    assert.deepEqual(assets[sha256(readFileSync(inFolder('icons/fox.webp')))], {
-      path: 'icons/fox.webp',
-      bytes: asset.size,
-      prompt: PROMPT,
-      model: MODELS.images,
-      sources: [generated.path],
-      steps: [
-        { tool: 'generate_image', prompt: PROMPT, model: MODELS.images },
-        { tool: 'save_media', path: 'icons/fox.webp', size: '128', sources: [generated.path] },
-      ],
-    });
-    const before = recipes();
+  it('records a recipe for each saved file, by its path and in order, once the setting or the file is there', async () => {
     world.window.settings.recipes = false;
     await call(await newSession(), 'generate_image', { prompt: 'An owl' }, png());
-    assert.equal(recipes(), before);
+    assert.ok(!existsSync(inFolder('.easel')));
+    world.window.settings.recipes = true;
+    const { generated, asset, session } = await makeAsset();
+    const { assets } = JSON.parse(recipes());
+    assert.deepEqual(Object.keys(assets), [generated.path, 'icons/fox.webp']);
+    const { inputHash, ...recipe } = assets['icons/fox.webp'];
+    assert.match(inputHash, /^[\da-f]{12}$/);
+    assert.deepEqual(recipe, {
+      operation: 'save_media',
+      input: { source: generated.path, size: '128' },
+      prompt: PROMPT,
+      model: MODELS.images,
+      sources: { [generated.path]: sha256(fox) },
+      hash: sha256(readFileSync(inFolder('icons/fox.webp'))),
+      bytes: asset.size,
+    });
+    world.window.settings.recipes = false;
+    await call(session, 'save_media', { source: generated.id, path: 'a.png' });
+    assert.equal(Object.keys(JSON.parse(recipes()).assets)[0], 'a.png');
   });
 
   it('tells an agent in a fresh clone how a renamed asset was made, and claims no file there', async () => {
@@ -125,19 +128,15 @@ describe('across sessions and people', () => {
     assert.ok((await call(await newSession(), 'list_media', { scope: 'workspace' })).told.includes(PROMPT));
   });
 
-  it('merges the recipes of two branches', async () => {
+  /** Records a generated picture named after the digit. */
+  async function add(digit: string) {
     const { library } = await world.window.project();
-    const add = (digit) =>
-      library.recipes.add(
-        {
-          hash: digit.repeat(64),
-          path: `${digit}.png`,
-          size: 1,
-          origin: 'generated',
-          prompt: digit,
-        },
-        [],
-      );
+    writeFileSync(inFolder(`${digit}.png`), digit);
+    const file = { path: `${digit}.png`, hash: sha256(digit), origin: 'generated', prompt: digit } as const;
+    assert.deepEqual((await library.recipes.record(file, () => new Lineage([]))).notices, []);
+  }
+
+  it('merges the recipes of two branches', async () => {
     for (const digit of '159') await add(digit);
     const base = recipes();
     const branch = async (name, digit) => {
@@ -158,63 +157,59 @@ describe('across sessions and people', () => {
   it('reads the file as people save it, and keeps what it does not understand', async () => {
     await makeAsset();
     const { library } = await world.window.project();
-    const [clean, expected] = [recipes(), await library.recipes.all()];
+    const [clean, expected] = [recipes(), (await library.recipes.read()).recipes];
     for (const saved of [
       `\uFEFF${clean.replaceAll('\n', '\r\n')}`,
       Buffer.from(`\uFEFF${clean}`, 'utf16le'),
       `// ours\n${JSON.stringify(JSON.parse(clean), null, '\t')}`,
-      clean.replace('},\n', '}\n').replace('}\n  }', '},\n  }'),
+      clean.replaceAll('},\n', '}\n').replace('}\n  }', '},\n  }'),
       clean.replace('"assets": {', '"assets": { "note": 1,'),
     ]) {
       writeFileSync(inFolder('.easel/recipes.json'), saved);
-      assert.deepEqual(await library.recipes.all(), expected);
+      assert.deepEqual((await library.recipes.read()).recipes, expected);
     }
     await call(await newSession(), 'generate_image', { prompt: 'An owl' }, png());
     assert.equal(JSON.parse(recipes()).assets.note, 1);
   });
 
-  it('keeps every comment where it is, when entries come, change and go', async () => {
+  it('keeps every comment where it is, and what was typed, when entries come, change and go', async () => {
     const { library } = await world.window.project();
-    const key = (digit) => `"${digit.repeat(64)}"`;
-    const add = (digit) =>
-      library.recipes.add({ hash: digit.repeat(64), path: 'a.png', size: 1, origin: 'tool' }, []);
-    const entry = (digit) => `${key(digit)}: {"path":"a.png","bytes":1,"sources":[],"steps":[]}`;
+    const measured = (digit) => [`      "hash": "${sha256(digit)}",`, '      "bytes": 1'];
+    const entry = (digit, end) => [
+      `    "${digit}.png": {`,
+      '      "operation": "generate_image",',
+      '      "input": {},',
+      `      "prompt": "${digit}",`,
+      ...measured(digit),
+      `    }${end}`,
+    ];
     const file = (...lines: string[]) =>
       [
         '\uFEFF// Café',
-        '{ "version": 1, /* v */',
+        '{ "version": 2, /* v */',
         '  "assets": { // sorted',
         ...lines,
         '  }',
         '} // end',
       ].join('\r\n');
+    const two = (comma) => ['    // two', `    "2.png": {"operation":"generate_image"}${comma} /* , */`];
+    const four = (prompt) => ['    "./4.png": { // why', `      "input": { /* none */ }, "operation":"generate_image",`, prompt];
     mkdirSync(inFolder('.easel'));
-    writeFileSync(
-      inFolder('.easel/recipes.json'),
-      file(
-        '    // two',
-        `    ${entry('2')} /* , */`,
-        `    ${key('4')}: { // why`,
-        '      "path": "//old" } // four',
-      ),
-    );
+    writeFileSync(inFolder('.easel/recipes.json'), file(...two(''), ...four('      "prompt": "//old"'), '    } // four'));
     for (const digit of '1345') await add(digit);
-    const [two, four] = [
-      ['    // two', `    ${entry('2')}, /* , */`],
-      entry('4').replace('{', '// why\r\n    {'),
-    ];
+    const changed = [...four('      "prompt": "4",'), ...measured('4')];
     assert.equal(
       recipes(),
-      file(`    ${entry('1')},`, ...two, `    ${entry('3')},`, `    ${four}, // four`, `    ${entry('5')}`),
+      file(...entry('1', ','), ...two(','), ...entry('3', ','), ...changed, '    }, // four', ...entry('5', '')),
     );
-    await library.recipes.forget(new Set([...'135'].map((digit) => digit.repeat(64))));
-    assert.equal(recipes(), file(...two, `    ${four} // four`));
+    await library.recipes.forget(new Set([...'135'].map((digit) => sha256(digit))));
+    assert.equal(recipes(), file(...two(','), ...changed, '    } // four'));
   });
 
   for (const [state, content, cause] of [
     ['has a conflict', '{\n<<<<<<< HEAD\n=======\n>>>>>>> theirs\n}', /has a merge conflict/],
     ['is cut short', '{\n"version": 1,\n"assets": {', /not valid JSON, at line 3/],
-    ['is of a later version', '{"version":2,"assets":{}}', /newer Easel/],
+    ['is of a later version', '{"version":3,"assets":{}}', /newer Easel/],
     ['is a link', undefined, /is a link/],
   ]) {
     it(`saves the picture and leaves the file alone when that ${state}`, async () => {
@@ -234,7 +229,7 @@ describe('across sessions and people', () => {
     const { made: other } = await call(session, 'generate_image', { prompt: 'An owl' }, png());
     const { library } = session.project;
     await eraseCopies(library, await findErasable(library, generated));
-    assert.deepEqual(Object.keys(JSON.parse(recipes()).assets), [other.hash]);
+    assert.deepEqual(Object.keys(JSON.parse(recipes()).assets), [other.path]);
     assert.ok(!recipes().includes('teal'));
   });
 });

@@ -124,23 +124,21 @@ describe('the frozen lineage of format 2', () => {
     });
   }
 
-  it('continues a recipe that began in a deleted session, and leaves the other recipes as they are', async () => {
-    const recipes = () => JSON.parse(readFileSync(studio.at('.easel/recipes.json'), 'utf8')).assets;
-    const before = recipes();
-    world.window.settings.recipes = true;
+  it('continues a recipe that began in a deleted session, and keeps what the other recipes say', async () => {
+    const { recipes } = studio.library;
+    const before = await recipes.present();
     world.server
       .reply(toolCall('save_media', { source: 'out/owl.jpg', path: 'owl.webp' }))
       .reply(text('Done.'));
-    const { hash } = (await send(await studio.session(), 'Convert it')).media.at(-1);
-    const { [hash]: added, ...others } = recipes();
-    const earlier = Object.values<{ path: string; steps: object[] }>(before).find(
-      ({ path }) => path === 'out/owl.jpg',
+    await send(await studio.session(), 'Convert it');
+    const byPath = (all) => Object.fromEntries(all.map((recipe) => [recipe.path, recipe]));
+    const { 'owl.webp': added, ...others } = byPath(await recipes.present());
+    assert.deepEqual(
+      added.steps.map(({ tool, source, prompt }) => `${tool} ${source ?? prompt}`),
+      ['generate_image owl', ...['generated-media/owl.png', 'out/owl-small.png', 'out/owl.jpg'].map((path) => `save_media ${path}`)],
     );
-    assert.deepEqual(added.steps, [
-      ...earlier.steps,
-      { tool: 'save_media', path: 'owl.webp', sources: ['out/owl.jpg'] },
-    ]);
-    assert.deepEqual(others, before);
+    assert.deepEqual(others, byPath(before));
+    assert.equal(JSON.parse(readFileSync(studio.at('.easel/recipes.json'), 'utf8')).version, 2);
   });
 });
 

@@ -133,8 +133,8 @@ describe('Undo Edits', () => {
     });
 
     for (const [name, recipes] of Object.entries({
-      'no entries': '{\n  "version": 1,\n  "assets": {}\n}\n',
-      'an entry for the same bytes': `// Ours\r\n{ "version": 1, "assets": {\r\n  "${sha256(picture(1))}": {\r\n    "path": "logo.png"\r\n  }\r\n} }`,
+      'no entries': '{\n  "version": 2,\n  "assets": {}\n}\n',
+      'an entry for the same path': `// Ours\r\n{ "version": 2, "assets": {\r\n  "small.png": {\r\n    "operation": "save_media" // Later\r\n  }\r\n} }`,
     })) {
       it(`with a recipes file that had ${name}`, async () => {
         world.studio.write('.easel/recipes.json', recipes);

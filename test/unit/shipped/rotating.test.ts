@@ -137,7 +137,7 @@ describe('rotate and flip, in the shipped program', () => {
     assert.equal(status, 0, stderr);
     assert.equal(difference(seen(program.read('b.png')), seen(png(picture), '-rotate 270 -flip')).max, 0);
     const { assets } = JSON.parse(program.read('.easel/recipes.json').toString());
-    const [{ rotate, flip }] = Object.values(assets)[0].steps;
+    const { rotate, flip } = assets['b.png'].input;
     assert.deepEqual([rotate, flip], [-90, 'vertical']);
   });
 });

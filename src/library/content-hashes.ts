@@ -1,0 +1,59 @@
+import { readFile } from 'node:fs/promises';
+import { join, posix } from 'node:path';
+import { LRUCache } from 'lru-cache';
+import { contentHash } from '../base/hash';
+import { MAX_ITEM_BYTES } from '../imaging/limits';
+import { CLOCK_STEP_MS, filesInFolder, PlainFiles, stampOf } from './plain-files';
+import type { Store } from './store';
+
+/** A file that is looked for. */
+export interface Sought {
+  /** Where it was. It is taken to have kept its extension. */
+  path: string;
+  hash: string;
+  bytes?: number;
+}
+
+/** The `contentHash` of the folder's files. It follows no link, and reads a file again only when it has changed. */
+export class ContentHashes {
+  private readonly known = new LRUCache<string, string>({ max: 50_000 });
+
+  constructor(private readonly store: Store) {}
+
+  /** 'refused' is also a file that cannot be read. */
+  async of(path: string): Promise<{ hash: string; bytes: number } | 'missing' | 'refused'> {
+    const { folder } = this.store;
+    const stats = new PlainFiles(folder, { anyCase: true }).at(path);
+    if (typeof stats === 'string') return stats;
+    if (stats.size > MAX_ITEM_BYTES) return 'refused';
+    const key = `${stampOf(stats)} ${path}`;
+    const isSettled = Date.now() - stats.ctimeMs > CLOCK_STEP_MS;
+    const hash = this.known.get(key) ?? (await readFile(join(folder ?? '', path)).then(contentHash, () => undefined));
+    if (isSettled) this.known.set(key, hash);
+    return hash === undefined ? 'refused' : { hash, bytes: stats.size };
+  }
+
+  async has(path: string, hash: string | undefined): Promise<boolean> {
+    const found = await this.of(path);
+    return typeof found !== 'string' && found.hash === hash;
+  }
+
+  /** By hash, the paths that have these files' content now, shallowest first. */
+  async find(sought: Sought[]): Promise<Map<string, string[]>> {
+    const found = new Map(sought.map(({ hash }): [string, string[]] => [hash, []]));
+    const extensionOf = (path: string) => posix.extname(path).toLowerCase();
+    const extensions = new Set(sought.map(({ path }) => extensionOf(path)));
+    // The size of an SVG depends on its line ends.
+    const sizes = new Set(sought.map(({ path, bytes }) => (extensionOf(path) === '.svg' ? undefined : bytes)));
+    const plain = new PlainFiles(this.store.folder, { anyCase: true });
+    for await (const paths of sought.length > 0 ? filesInFolder(this.store) : []) {
+      for (const path of paths.filter((each) => extensions.has(extensionOf(each)))) {
+        const stats = plain.at(path);
+        if (typeof stats === 'string' || !(sizes.has(stats.size) || sizes.has(undefined))) continue;
+        const content = await this.of(path);
+        if (typeof content !== 'string') found.get(content.hash)?.push(path);
+      }
+    }
+    return found;
+  }
+}
