@@ -53,7 +53,10 @@ export async function renderRecipesSchema(): Promise<string> {
     required: ['version', 'assets'],
     properties: {
       version: { enum: [1, RECIPES_VERSION] },
-      assets: { type: 'object', description: 'The recipe of each file, by its path from the top of the folder.' },
+      assets: {
+        type: 'object',
+        description: 'The recipe of each file, by its path from the top of the folder.',
+      },
     },
     if: { properties: { version: { const: RECIPES_VERSION } } },
     then: { properties: { assets: { type: 'object', additionalProperties: recipe } } },

@@ -64,13 +64,18 @@ export async function goneFrom({ recipes: { hashes } }: Library, { recipes }: Re
   for (const path of recipes.keys()) if ((await hashes.of(path)) === 'missing') gone.add(path);
   const needed = new Set([...recipes.keys()].filter((path) => !gone.has(path)));
   for (const path of needed) {
-    for (const source of Object.keys(recipes.get(path)?.sources ?? {})) if (gone.delete(source)) needed.add(source);
+    for (const source of Object.keys(recipes.get(path)?.sources ?? {}))
+      if (gone.delete(source)) needed.add(source);
   }
   return [...gone];
 }
 
 /** Resolves to whether it wrote a file. */
-async function buildRound(request: BuildRequest, book: RecipeBook, reports: Map<string, FileReport>): Promise<boolean> {
+async function buildRound(
+  request: BuildRequest,
+  book: RecipeBook,
+  reports: Map<string, FileReport>,
+): Promise<boolean> {
   const { project, call, signal, progress } = request;
   const statuses = new Statuses(book, project.library.recipes.hashes);
   // Only a file whose sources have changed since gets another turn.

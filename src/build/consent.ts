@@ -20,7 +20,10 @@ export const NO_GRANTS: Grants = { origins: [], profiles: [], variables: [], sto
 const KINDS = Object.keys(NO_GRANTS) as (keyof Grants)[];
 
 function grantsBy(list: (kind: keyof Grants) => string[]): Grants {
-  return Object.fromEntries(KINDS.map((kind) => [kind, [...new Set(list(kind))]])) as Record<keyof Grants, string[]>;
+  return Object.fromEntries(KINDS.map((kind) => [kind, [...new Set(list(kind))]])) as Record<
+    keyof Grants,
+    string[]
+  >;
 }
 
 export const allOf = (grants: Grants[]): Grants => grantsBy((kind) => grants.flatMap((each) => each[kind]));
@@ -35,8 +38,11 @@ export class NotGranted extends EaselError {
 /** Undefined if all that is wanted is granted. */
 export function lacking(wanted: Partial<Grants>, granted: Grants): Grants | undefined {
   const covers = (kind: keyof Grants, name: string) => (grant: string) =>
-    grant === name || (kind === 'variables' && (grant.startsWith(`${name}=`) || name.startsWith(`${grant}=`)));
-  const needs = grantsBy((kind) => (wanted[kind] ?? []).filter((name) => !granted[kind].some(covers(kind, name))));
+    grant === name ||
+    (kind === 'variables' && (grant.startsWith(`${name}=`) || name.startsWith(`${grant}=`)));
+  const needs = grantsBy((kind) =>
+    (wanted[kind] ?? []).filter((name) => !granted[kind].some(covers(kind, name))),
+  );
   return KINDS.some((kind) => needs[kind].length > 0) ? needs : undefined;
 }
 

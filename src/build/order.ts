@@ -25,7 +25,7 @@ export function inOrder(
   };
   for (const path of sources.keys()) release(path);
   const order = [];
-  for (let [e, l] = [0, 0], path; (path = e < early.length ? early[e++] : late[l++]) !== undefined; ) {
+  for (let [e, l] = [0, 0], path; (path = e < early.length ? early[e++] : late[l++]) !== undefined;) {
     order.push(path);
     for (const user of users.get(path) ?? []) {
       waiting.get(user)?.delete(path);
@@ -35,7 +35,7 @@ export function inOrder(
 
   const cycleFrom = (start: string) => {
     const walked = [];
-    for (let path: string | undefined = start; path !== undefined && walked.length < MAX_CYCLE; ) {
+    for (let path: string | undefined = start; path !== undefined && walked.length < MAX_CYCLE;) {
       const first = walked.indexOf(path);
       walked.push(path);
       if (first >= 0) return walked.slice(first);

@@ -13,7 +13,16 @@ import { BUILT_IN_TOOLS } from '../tools/built-in';
 import { addressOf } from '../tools/pages/address';
 import type { ToolContext, ToolEffects } from '../tools/tool';
 import { type Caller, messagesOf, type Outcome, runOperation } from '../turn/operation';
-import { allOf, assertGranted, type Grants, lacking, NotGranted, objectionTo, usedBy, wantedBy } from './consent';
+import {
+  allOf,
+  assertGranted,
+  type Grants,
+  lacking,
+  NotGranted,
+  objectionTo,
+  usedBy,
+  wantedBy,
+} from './consent';
 import { isSamePicture, type Likeness } from './same-picture';
 import { hasNewInput, isOfServer } from './status';
 
@@ -52,7 +61,8 @@ export async function rebuild(builder: Builder, path: string, recipe: Recipe): P
   builder.onStart?.();
 
   const canStay: ToolEffects['canStay'] = async (target, bytes, dependencies) => {
-    if (target.relative !== path) throw new FileProblem(path, `is not the file that its recipe writes, ${oneLine(target.relative, 300)}`);
+    if (target.relative !== path)
+      throw new FileProblem(path, `is not the file that its recipe writes, ${oneLine(target.relative, 300)}`);
     assertComplete(recipe, dependencies, granted);
     const verdict = await verdictOn(context, recipe, target, bytes, dependencies);
     if (!call || verdict === 'edited') throw new LeftAlone(verdict, path);
@@ -70,21 +80,37 @@ export async function rebuild(builder: Builder, path: string, recipe: Recipe): P
   const refuse = () => Promise.reject(new EaselError('A check stores nothing.'));
   const effects = { keep: refuse, recordFile: refuse, progress: () => undefined, meter: project.newMeter() };
   const outcome = await (call
-    ? call({ text: `Rebuild ${path}`, tool, inputs: [input], approve, signal, context: { origins }, effects: { canStay } })
+    ? call({
+        text: `Rebuild ${path}`,
+        tool,
+        inputs: [input],
+        approve,
+        signal,
+        context: { origins },
+        effects: { canStay },
+      })
     : runOperation(tool, input, { context, approve, effects: { ...effects, canStay } }));
 
   const { error, isError, changes = [], notices = [] } = outcome;
   if (error instanceof LeftAlone) return { verdict: error.verdict, notices: [] };
   if (error instanceof EaselError) throw error;
-  if (isError) throw refused.length > 0 ? new NotGranted(allOf(refused)) : new EaselError(messagesOf(outcome).join(' '));
+  if (isError)
+    throw refused.length > 0 ? new NotGranted(allOf(refused)) : new EaselError(messagesOf(outcome).join(' '));
   return { verdict: changes.length > 0 ? 'written' : 'same', notices };
 }
 
 /** A page is drawn even without its pictures or its fonts. That must not replace a picture that has them. */
-function assertComplete({ sources = {}, blockedOrigins = [] }: Recipe, used: Dependencies, granted: Grants): void {
+function assertComplete(
+  { sources = {}, blockedOrigins = [] }: Recipe,
+  used: Dependencies,
+  granted: Grants,
+): void {
   const [missing] = [...used.files].find(([path, hash]) => hash === null && sources[path]) ?? [];
   if (missing !== undefined) throw new FileProblem(missing, 'is missing, and the page still loads it');
-  assertGranted({ origins: [...used.blockedOrigins].filter((origin) => !blockedOrigins.includes(origin)) }, granted);
+  assertGranted(
+    { origins: [...used.blockedOrigins].filter((origin) => !blockedOrigins.includes(origin)) },
+    granted,
+  );
 }
 
 async function verdictOn(
@@ -102,15 +128,21 @@ async function verdictOn(
   // A new input may ask for another quality, and an SVG is its text.
   const mayStay = !hasNewInput(recipe) && typeNamedBy(relative) !== SVG;
   const likeness = await likenessFor(context, recipe, dependencies);
-  if (mayStay && (await isSamePicture(context.imaging, [content, bytes], likeness, context.signal))) return 'same';
+  if (mayStay && (await isSamePicture(context.imaging, [content, bytes], likeness, context.signal)))
+    return 'same';
   return recipe.hash === undefined ? 'edited' : 'differs';
 }
 
 /** Easel's own engine draws alike on every machine. A browser does not, and neither did what made the file before. */
-async function likenessFor({ store }: ToolContext, recipe: Recipe, { files }: Dependencies): Promise<Likeness> {
+async function likenessFor(
+  { store }: ToolContext,
+  recipe: Recipe,
+  { files }: Dependencies,
+): Promise<Likeness> {
   if (recipe.operation === 'capture_page' || recipe.inputHash === undefined) return 'looks';
   for (const path of files.keys()) {
-    const drawing = typeNamedBy(path) === SVG ? await readFile(`${store.folder ?? ''}/${path}`, 'latin1') : '';
+    const drawing =
+      typeNamedBy(path) === SVG ? await readFile(`${store.folder ?? ''}/${path}`, 'latin1') : '';
     if (/<(\w+:)?(text|foreignObject|filter)\b/.test(drawing)) return 'looks';
   }
   return 'pixels';

@@ -35,7 +35,8 @@ export async function findRenames(
   for (const { path, hash } of gone) {
     const candidates = [];
     // A copy in a bundler's output is no rename.
-    for (const each of found.get(hash) ?? []) if (!taken.has(each) && !(await git.ignores(each))) candidates.push(each);
+    for (const each of found.get(hash) ?? [])
+      if (!taken.has(each) && !(await git.ignores(each))) candidates.push(each);
     const to = onlyLikely(path, candidates);
     if (to === undefined) continue;
     renames.set(path, to);
@@ -47,7 +48,11 @@ export async function findRenames(
 /** Of several copies, the one that kept its name or else its directory. */
 function onlyLikely(from: string, candidates: string[]): string | undefined {
   const sharing = (part: (path: string) => string) => candidates.filter((path) => part(path) === part(from));
-  const choices = [candidates, sharing((path) => posix.basename(path)), sharing((path) => posix.dirname(path))];
+  const choices = [
+    candidates,
+    sharing((path) => posix.basename(path)),
+    sharing((path) => posix.dirname(path)),
+  ];
   return choices.find(({ length }) => length === 1)?.[0];
 }
 

@@ -30,7 +30,10 @@ export async function isSamePicture(
   }
 }
 
-function isAlike({ differing, factors, tolerated, frames, isLossy }: Comparison, likeness: Likeness): boolean {
+function isAlike(
+  { differing, factors, tolerated, frames, isLossy }: Comparison,
+  likeness: Likeness,
+): boolean {
   if (differing > 0 || factors.some((factor) => factor !== 1)) return false;
   const { faint, onEdges } = tolerated;
   if (likeness === 'pixels') return !faint && onEdges === 0 && (frames?.timing ?? 'same') === 'same';

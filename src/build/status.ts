@@ -29,7 +29,11 @@ const named = (path: string) => oneLine(path, 300);
 
 /** The capture of a server, whose files Easel cannot see. */
 export function isOfServer({ operation, input: { url }, sources = {} }: Recipe): boolean {
-  return operation === 'capture_page' && typeof url === 'string' && !isPagePath(url, Object.keys(sources).length > 0);
+  return (
+    operation === 'capture_page' &&
+    typeof url === 'string' &&
+    !isPagePath(url, Object.keys(sources).length > 0)
+  );
 }
 
 export class Statuses {
@@ -64,9 +68,14 @@ export class Statuses {
       return { ...status, whyStale };
     });
     return [
-      ...[...invalid].map(([path, issues]) => ({ path, problem: `has an invalid recipe: ${oneLine(issues, 600)}` })),
+      ...[...invalid].map(([path, issues]) => ({
+        path,
+        problem: `has an invalid recipe: ${oneLine(issues, 600)}`,
+      })),
       ...[...cycles].map(([path, cycle]) => {
-        const how = cycle.includes(path) ? 'is made from itself' : 'is made from a file that is made from itself';
+        const how = cycle.includes(path)
+          ? 'is made from itself'
+          : 'is made from a file that is made from itself';
         return { path, problem: `${how}, in a cycle: ${oneLine(cycle.join(' ← '), 900)}` };
       }),
       ...ordered,
@@ -97,7 +106,14 @@ export class Statuses {
         ? 'its recipe has changed'
         : changed[0] && `${named(changed[0])} has changed`;
     const isEdited = !isMissing && recipe.hash !== undefined && recipe.hash !== file.hash;
-    const status = { path, recipe, whyStale, isMissing, isEdited, isUnknown: isUnmeasured || isOfServer(recipe) };
+    const status = {
+      path,
+      recipe,
+      whyStale,
+      isMissing,
+      isEdited,
+      isUnknown: isUnmeasured || isOfServer(recipe),
+    };
 
     const { pictures, others } = namedIn(recipe);
     const stored = pictures.find((source) => source.startsWith(IN_STORE));
@@ -121,7 +137,8 @@ export class Statuses {
       if (path.startsWith(IN_STORE)) continue;
       // Whether a guess at a secret is right must not show.
       const now = holdsSecrets(path) ? 'refused' : await this.hashes.of(path);
-      if (hash === null ? now !== 'missing' : typeof now === 'string' || now.hash !== hash) changed.push(path);
+      if (hash === null ? now !== 'missing' : typeof now === 'string' || now.hash !== hash)
+        changed.push(path);
     }
     return changed;
   }
@@ -147,7 +164,8 @@ function objectionTo(path: string, recipe: Recipe): string | undefined {
   }
   if (makesSomethingRun(path)) return 'lies where files make something run, so no recipe may write it';
   if (holdsSecrets(path)) return 'is named like a file of secrets, so no recipe may write it';
-  if (kindOf(typeNamedBy(path) ?? '') === 'other') return 'is not named as media is, so no recipe may write it';
+  if (kindOf(typeNamedBy(path) ?? '') === 'other')
+    return 'is not named as media is, so no recipe may write it';
   const { path: other = path } = recipe.input;
   return other === path ? undefined : 'has another path in its input. The key of a recipe is its path';
 }

@@ -2,7 +2,14 @@
 import * as vscode from 'vscode';
 import { EaselError } from '../base/errors';
 import { oneLine } from '../base/text';
-import { build, type BuildReport, type BuildRequest, type FileReport, goneFrom, startRecipes } from '../build/build';
+import {
+  build,
+  type BuildReport,
+  type BuildRequest,
+  type FileReport,
+  goneFrom,
+  startRecipes,
+} from '../build/build';
 import { allOf, type Grants, NO_GRANTS } from '../build/consent';
 import { findRenames, withRenames } from '../build/renames';
 import type { Status } from '../build/status';
@@ -55,7 +62,11 @@ export class Rebuilds implements vscode.Disposable {
     private readonly state: vscode.Memento,
   ) {
     const { sessions, savedFiles, staleFiles } = needs;
-    this.session = new ToolSession(sessions, { key: 'rebuildSession', title: 'Rebuilds', caller: 'No model' });
+    this.session = new ToolSession(sessions, {
+      key: 'rebuildSession',
+      title: 'Rebuilds',
+      caller: 'No model',
+    });
     this.listeners = [
       staleFiles.wentStale.listen(({ library, files }) => this.offerToRebuild(library, files)),
       savedFiles.touches.listen(({ library }) => this.listenTo(library)),
@@ -85,7 +96,11 @@ export class Rebuilds implements vscode.Disposable {
     if (!first) throw new EaselError(vscode.l10n.t('Open a folder first.'));
     const having = all.filter(({ recipes }) => recipes.exists);
     if (having.length === 0)
-      offer(guard, vscode.l10n.t('This folder has no recipes, which say how its pictures are made.'), turnOn(first));
+      offer(
+        guard,
+        vscode.l10n.t('This folder has no recipes, which say how its pictures are made.'),
+        turnOn(first),
+      );
     return having;
   }
 
@@ -127,7 +142,8 @@ export class Rebuilds implements vscode.Disposable {
       [
         rebuilt.length > 0 && vscode.l10n.t('Rebuilt {0}.', namesOf(rebuilt)),
         rebuilt.length + waiting.length === 0 && !isWarning && vscode.l10n.t('All assets are up to date.'),
-        renames.length > 0 && vscode.l10n.t('Followed {0}.', namesOf(renames.map(({ to }) => ({ path: to })))),
+        renames.length > 0 &&
+          vscode.l10n.t('Followed {0}.', namesOf(renames.map(({ to }) => ({ path: to })))),
         left[0]?.message,
         left.length > 1 && vscode.l10n.t('There is more about {0}.', namesOf(left.slice(1))),
         waiting.length > 0 && vscode.l10n.t('Capturing {0} needs your consent.', namesOf(waiting)),
@@ -143,7 +159,8 @@ export class Rebuilds implements vscode.Disposable {
   private offerToRebuild(library: Library, files: Status[]): void {
     // Whoever has just deleted a file does not want it back.
     const buildable = files.filter(
-      ({ problem, limit, isEdited, isMissing, recipe }) => !(problem ?? limit) && !isEdited && !(isMissing && recipe?.hash),
+      ({ problem, limit, isEdited, isMissing, recipe }) =>
+        !(problem ?? limit) && !isEdited && !(isMissing && recipe?.hash),
     );
     if (buildable.length === 0 || !vscode.workspace.isTrusted) return;
     offer(this.needs.guard, vscode.l10n.t('Out of date: {0}.', namesOf(buildable)), {
@@ -159,7 +176,10 @@ export class Rebuilds implements vscode.Disposable {
     this.passedOver.set(source, count);
     if (count < SET_SIZE) return;
     void this.state.update(OFFERED, true);
-    const message = vscode.l10n.t('Easel can rebuild these files when their source changes, from recipes in {0}.', RECIPES);
+    const message = vscode.l10n.t(
+      'Easel can rebuild these files when their source changes, from recipes in {0}.',
+      RECIPES,
+    );
     offer(this.needs.guard, message, turnOn(library));
   }
 
@@ -215,9 +235,17 @@ async function confirm({ recipes }: Library, files: FileReport[]): Promise<Grant
     const { url, steps } = book.recipes.get(path)?.input ?? {};
     return oneLine(`${path} ← ${String(url)} ${steps ? JSON.stringify(steps) : ''}`, 1500);
   });
-  const warning = vscode.l10n.t('The recipes come from the repository, and their steps can click and type on these pages.');
+  const warning = vscode.l10n.t(
+    'The recipes come from the repository, and their steps can click and type on these pages.',
+  );
   const detail = [wanted.join('\n'), calls.join('\n'), warning].join('\n\n');
-  orCancel(await ask(vscode.l10n.t('Let the recipes use these, for this build?'), detail, vscode.l10n.t('Allow and Capture')));
+  orCancel(
+    await ask(
+      vscode.l10n.t('Let the recipes use these, for this build?'),
+      detail,
+      vscode.l10n.t('Allow and Capture'),
+    ),
+  );
   return needs;
 }
 

@@ -28,7 +28,8 @@ export class ContentHashes {
     if (stats.size > MAX_ITEM_BYTES) return 'refused';
     const key = `${stampOf(stats)} ${path}`;
     const isSettled = Date.now() - stats.ctimeMs > CLOCK_STEP_MS;
-    const hash = this.known.get(key) ?? (await readFile(join(folder ?? '', path)).then(contentHash, () => undefined));
+    const hash =
+      this.known.get(key) ?? (await readFile(join(folder ?? '', path)).then(contentHash, () => undefined));
     if (isSettled) this.known.set(key, hash);
     return hash === undefined ? 'refused' : { hash, bytes: stats.size };
   }
@@ -44,7 +45,9 @@ export class ContentHashes {
     const extensionOf = (path: string) => posix.extname(path).toLowerCase();
     const extensions = new Set(sought.map(({ path }) => extensionOf(path)));
     // The size of an SVG depends on its line ends.
-    const sizes = new Set(sought.map(({ path, bytes }) => (extensionOf(path) === '.svg' ? undefined : bytes)));
+    const sizes = new Set(
+      sought.map(({ path, bytes }) => (extensionOf(path) === '.svg' ? undefined : bytes)),
+    );
     const plain = new PlainFiles(this.store.folder, { anyCase: true });
     for await (const paths of sought.length > 0 ? filesInFolder(this.store) : []) {
       for (const path of paths.filter((each) => extensions.has(extensionOf(each)))) {

@@ -77,7 +77,13 @@ function replacement(text: string, { valueStart, end }: Member, value: string, {
 }
 
 /** A new member goes after the last one that `precedes` it. */
-function withMember(text: string, level: Level, key: string, value: string, precedes: (key: string) => boolean) {
+function withMember(
+  text: string,
+  level: Level,
+  key: string,
+  value: string,
+  precedes: (key: string) => boolean,
+) {
   const { open, members } = membersOf(text, level);
   const earlier = members.findLast((member) => member.key === key);
   if (earlier) return withCommas(applyEdits(text, [replacement(text, earlier, value, level)]), level);
@@ -145,17 +151,29 @@ export function textOfRecipe(recipe: Recipe, earlier?: string): string {
   if (earlier === undefined || !isObject(before)) return printed(recipe, ASSETS.indent, { isOpen: true });
   const fields: Record<string, unknown> = recipe;
   const order = Object.keys(fields);
-  let text = withoutMembers(earlier, FIELDS, new Set(Object.keys(before).filter((key) => fields[key] === undefined)));
+  let text = withoutMembers(
+    earlier,
+    FIELDS,
+    new Set(Object.keys(before).filter((key) => fields[key] === undefined)),
+  );
   for (const [index, key] of order.entries()) {
     if (fields[key] === undefined || sortedJson(fields[key]) === sortedJson(before[key])) continue;
-    text = withMember(text, FIELDS, key, printed(fields[key], FIELDS.indent), (other) => order.indexOf(other) < index);
+    text = withMember(
+      text,
+      FIELDS,
+      key,
+      printed(fields[key], FIELDS.indent),
+      (other) => order.indexOf(other) < index,
+    );
   }
   return text;
 }
 
 /** The value of each entry, as it is written. */
 export function entriesIn(text: string): Map<string, string> {
-  return new Map(membersOf(text, ASSETS).members.map(({ key, valueStart, end }) => [key, text.slice(valueStart, end)]));
+  return new Map(
+    membersOf(text, ASSETS).members.map(({ key, valueStart, end }) => [key, text.slice(valueStart, end)]),
+  );
 }
 
 /** Entries are sorted, so that two branches seldom touch the same lines. */
@@ -168,7 +186,10 @@ export function withoutEntries(text: string, keys: ReadonlySet<string>): string 
 }
 
 /** Gives entries another path and value, by their present keys. */
-export function withEntriesChanged(text: string, changes: ReadonlyMap<string, [path: string, value: string]>): string {
+export function withEntriesChanged(
+  text: string,
+  changes: ReadonlyMap<string, [path: string, value: string]>,
+): string {
   const { open, members } = membersOf(text, ASSETS);
   const changed = members.map((member): [string, string] => {
     return changes.get(member.key) ?? [member.key, text.slice(member.valueStart, member.end)];

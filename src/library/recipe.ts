@@ -27,7 +27,9 @@ export const recipeSchema = z.strictObject({
     'Written by Easel: the SHA-256 of each file that the last build read, or null for one that was not there.',
   ),
   inputHash: lenient(z.string()).describe('Written by Easel, to notice a change of the input.'),
-  hash: lenient(anyCaseHash).describe('Written by Easel: the SHA-256 of the file, to notice an edit by hand.'),
+  hash: lenient(anyCaseHash).describe(
+    'Written by Easel: the SHA-256 of the file, to notice an edit by hand.',
+  ),
   bytes: lenient(z.number()).describe('Written by Easel: the size of the file.'),
 });
 export type Recipe = z.infer<typeof recipeSchema>;
@@ -60,7 +62,9 @@ const MAYBE_FILES = new Set(['font', 'url']);
 function withPaths(value: unknown, change: (path: string, isPicture: boolean) => string, key = ''): unknown {
   if (Array.isArray(value)) return value.map((item) => withPaths(item, change, key));
   if (isObject(value))
-    return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, withPaths(item, change, name)]));
+    return Object.fromEntries(
+      Object.entries(value).map(([name, item]) => [name, withPaths(item, change, name)]),
+    );
   if (typeof value !== 'string') return value;
   if (PICTURES.has(key)) return change(value, true);
   return MAYBE_FILES.has(key) ? value.replace(/^[^?#]+/, (path) => change(path, false)) : value;
@@ -96,12 +100,15 @@ export function withMovedSources(recipe: Recipe, moved: (path: string) => string
     ...recipe,
     input,
     sources: recipe.sources && Object.fromEntries(sources.sort(byKey)),
-    inputHash: recipe.inputHash === inputHashOf(recipe) ? inputHashOf({ ...recipe, input }) : recipe.inputHash,
+    inputHash:
+      recipe.inputHash === inputHashOf(recipe) ? inputHashOf({ ...recipe, input }) : recipe.inputHash,
   };
 }
 
 /** A workspace file, as its record has it or would. */
-export type MadeFile = Pick<MediaRecord, 'origin' | 'madeBy' | 'prompt' | 'model' | 'hash'> & { path: string };
+export type MadeFile = Pick<MediaRecord, 'origin' | 'madeBy' | 'prompt' | 'model' | 'hash'> & {
+  path: string;
+};
 
 export interface Derivation {
   /** It lacks what is measured of the file itself. */
@@ -115,7 +122,10 @@ export function derivationOf(file: MadeFile, lineage: Lineage): Derivation | und
   const { path, madeBy, prompt, model } = file;
   if (!madeBy && !isGeneration(file)) return undefined;
   const { operation = '', files = {}, blockedOrigins } = madeBy ?? {};
-  const given = givenSourcesOf(file).map(({ id, path: place = '' }) => ({ place, record: lineage.recordOf(id) }));
+  const given = givenSourcesOf(file).map(({ id, path: place = '' }) => ({
+    place,
+    record: lineage.recordOf(id),
+  }));
   const places = given.map(({ place }) => place);
   if (isGeneration(file)) {
     // How many variants were made, and where they went, does not shape this one.
@@ -167,6 +177,7 @@ export function stepsOfRecipe(recipes: ReadonlyMap<string, Recipe>, path: string
   const main = sources.find((source) => recipes.get(source)?.model !== undefined) ?? sources[0];
   const earlier = main === undefined ? [] : stepsOfRecipe(recipes, main, limit - 1);
   if (!isRebuilt(recipe)) return [...earlier, { ...input, tool, prompt, model }];
-  const inherited = earlier.length === 0 && model !== undefined ? [{ tool: 'generate_image', prompt, model }] : [];
+  const inherited =
+    earlier.length === 0 && model !== undefined ? [{ tool: 'generate_image', prompt, model }] : [];
   return [...inherited, ...earlier, { tool, ...input }];
 }

@@ -28,7 +28,9 @@ export function oldEntryOf(key: string, value: unknown): OldEntry | undefined {
   if (!hash || !entry) return undefined;
   const { path, bytes, prompt, model, steps } = entry;
   const { tool: operation, sources = [], ...given } = steps.at(-1) ?? { tool: 'generate_image' };
-  const named = { save_media: { source: sources[0] }, generate_image: sources.length > 0 && { sources } }[operation];
+  const named = { save_media: { source: sources[0] }, generate_image: sources.length > 0 && { sources } }[
+    operation
+  ];
   const options = Object.entries(given).filter(([name]) => !['path', 'prompt', 'model'].includes(name));
   const input = { ...named, ...Object.fromEntries(options) };
   return { key, path: spelledPlainly(path), hash, bytes, recipe: { operation, input, prompt, model } };
@@ -40,7 +42,8 @@ export function oldEntryOf(key: string, value: unknown): OldEntry | undefined {
  */
 export function upgraded(entries: OldEntry[]): OldEntry[] {
   const hashes = new Map<string, string | undefined>();
-  for (const { path, hash } of entries) hashes.set(path, hashes.has(path) || /\.svg$/i.test(path) ? undefined : hash);
+  for (const { path, hash } of entries)
+    hashes.set(path, hashes.has(path) || /\.svg$/i.test(path) ? undefined : hash);
   return entries.map((entry) => {
     const { recipe, path, hash, bytes } = entry;
     const { pictures, others } = namedIn(recipe);

@@ -28,7 +28,14 @@ import {
   stepsOfRecipe,
   withMovedSources,
 } from './recipe';
-import { entriesIn, textOfRecipe, withEntriesChanged, withEntry, withoutEntries, withVersion } from './recipe-text';
+import {
+  entriesIn,
+  textOfRecipe,
+  withEntriesChanged,
+  withEntry,
+  withoutEntries,
+  withVersion,
+} from './recipe-text';
 import { type OldEntry, oldEntryOf, upgraded } from './recipes-v1';
 import type { Store } from './store';
 import { makeDirectoriesFor } from './workspace-file';
@@ -162,7 +169,10 @@ export class Recipes {
 
   /** Removes the recipes of these files. Leaves a file alone that names none of them, whatever state it is in. */
   async forget(hashes: Set<string>): Promise<void> {
-    const raw = (await this.bytes().catch(() => undefined))?.toString('latin1').replaceAll('\0', '').toLowerCase();
+    const raw = (await this.bytes().catch(() => undefined))
+      ?.toString('latin1')
+      .replaceAll('\0', '')
+      .toLowerCase();
     if (![...hashes].some((hash) => raw?.includes(hash))) return;
     await this.change((text) => {
       const doomed = [...parseRecipes(text).recipes].filter(([, { hash = '' }]) => hashes.has(hash));
@@ -178,12 +188,18 @@ export class Recipes {
     const created = await this.change((before) => {
       replaced = entriesIn(before).get(path);
       const text = made
-        ? withEntry(before, path, textOfRecipe({ ...withPrompt(made, recipeIn(replaced)), ...content }, replaced))
+        ? withEntry(
+            before,
+            path,
+            textOfRecipe({ ...withPrompt(made, recipeIn(replaced)), ...content }, replaced),
+          )
         : withoutEntries(before, new Set([path]));
       // This may be the file that other recipes were waiting for.
       const isThis = (source: string, { sources }: Recipe) =>
         source.startsWith(IN_STORE) && sources?.[source] === content.hash;
-      return text.includes(IN_STORE) ? withMoves(text, (source, user) => (user && isThis(source, user) ? path : undefined)) : text;
+      return text.includes(IN_STORE)
+        ? withMoves(text, (source, user) => (user && isThis(source, user) ? path : undefined))
+        : text;
     });
     return { created, recipe: { replaced, hash: made && content.hash } };
   }
@@ -244,7 +260,9 @@ export class Recipes {
     const { old, version, ...book } = parseRecipes(text);
     if (old.length === 0 && version === RECIPES_VERSION) return text;
     const placed = await this.placed(old, book);
-    const changes = new Map(placed.map(({ key, path, recipe }) => [key, [path, textOfRecipe(recipe)] as [string, string]]));
+    const changes = new Map(
+      placed.map(({ key, path, recipe }) => [key, [path, textOfRecipe(recipe)] as [string, string]]),
+    );
     const outdated = old.map(({ key }) => key).filter((key) => !changes.has(key));
     return withVersion(withEntriesChanged(withoutEntries(text, new Set(outdated)), changes), RECIPES_VERSION);
   }
@@ -280,7 +298,8 @@ function withMoves(text: string, moved: (path: string, user?: Recipe) => string 
   const changes = new Map<string, [string, string]>();
   for (const [path, recipe] of parseRecipes(text).recipes) {
     const [to, followed] = [moved(path), withMovedSources(recipe, (source) => moved(source, recipe))];
-    if (to !== undefined || followed !== recipe) changes.set(path, [to ?? path, textOfRecipe(followed, entries.get(path))]);
+    if (to !== undefined || followed !== recipe)
+      changes.set(path, [to ?? path, textOfRecipe(followed, entries.get(path))]);
   }
   if (changes.size === 0) return text;
   const overwritten = [...changes.values()].map(([path]) => path).filter((path) => !changes.has(path));
@@ -297,7 +316,10 @@ function textOf(bytes: Buffer = Buffer.alloc(0)): string {
 
 function parseRecipes(text: string): RecipeBook & { version: number; old: OldEntry[] } {
   if (/^<{7} /m.test(text))
-    throw new FileProblem(RECIPES, 'has a merge conflict. Keep each recipe of both sides once, and build again');
+    throw new FileProblem(
+      RECIPES,
+      'has a merge conflict. Keep each recipe of both sides once, and build again',
+    );
   const { root, problems } = parseJsonc(text);
   // Keeping both sides of a conflict at the end leaves a comma out.
   const problem = problems.find(({ cause }) => cause !== 'comma expected');
@@ -306,7 +328,11 @@ function parseRecipes(text: string): RecipeBook & { version: number; old: OldEnt
   if (!file) throw new FileProblem(RECIPES, 'needs a "version" and an object of "assets"');
   if (file.version > RECIPES_VERSION) throw new FileProblem(RECIPES, NEWER);
 
-  const [recipes, invalid, old] = [new Map<string, Recipe>(), new Map<string, string>(), new Array<OldEntry>()];
+  const [recipes, invalid, old] = [
+    new Map<string, Recipe>(),
+    new Map<string, string>(),
+    new Array<OldEntry>(),
+  ];
   for (const [key, value] of Object.entries(file.assets)) {
     const oldEntry = oldEntryOf(key, value);
     const parsed = oldEntry ? undefined : recipeSchema.safeParse(value);

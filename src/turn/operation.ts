@@ -64,7 +64,10 @@ export async function runOperation<Facts>(
         effects.keep({
           ...item,
           // A source that is kept under its own id was made by another call.
-          madeBy: madeBy?.operation === tool.name && isRebuilt(madeBy) && !item.id ? dependencies.addTo(madeBy) : madeBy,
+          madeBy:
+            madeBy?.operation === tool.name && isRebuilt(madeBy) && !item.id
+              ? dependencies.addTo(madeBy)
+              : madeBy,
           toWorkspace: toWorkspace ?? item.toWorkspace,
         }),
       approve: (request) => ask(request, true),

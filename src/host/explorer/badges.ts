@@ -47,7 +47,8 @@ export class Badges implements vscode.FileDecorationProvider, vscode.Disposable 
     // `resourcePath` is a file system path in a local window, and a URI's path in a remote one.
     const paths = [...new Set(uris.flatMap(({ path, fsPath }) => [path, fsPath]))];
     const all = paths.join('\n');
-    if (all !== (this.published.get(key) ?? '')) void vscode.commands.executeCommand('setContext', key, paths);
+    if (all !== (this.published.get(key) ?? ''))
+      void vscode.commands.executeCommand('setContext', key, paths);
     this.published.set(key, all);
   }
 }

@@ -82,8 +82,7 @@ async function ofFile(
   const place = await savedFiles.placeOf(uri);
   const content = await place?.library.contentOf(place.path);
   // After a pull, one of Easel's files may be a teammate's picture.
-  const recipe =
-    !content || content.isEdited ? await ofRecipe(savedFiles, uri) : undefined;
+  const recipe = !content || content.isEdited ? await ofRecipe(savedFiles, uri) : undefined;
   if (recipe) return recipe;
   if (!content)
     throw new EaselError(vscode.l10n.t('Easel did not save this file, and the folder has no recipe for it.'));

@@ -125,7 +125,8 @@ export class SavedFiles implements vscode.Disposable {
       const to = this.placesOf(newUri).find((place) => place.library === library);
       if (!to) continue;
       library.moves.renamed(path, to.path).catch(this.report);
-      const moved = (each: string) => (`${each}/`.startsWith(`${path}/`) ? to.path + each.slice(path.length) : undefined);
+      const moved = (each: string) =>
+        `${each}/`.startsWith(`${path}/`) ? to.path + each.slice(path.length) : undefined;
       if (library.recipes.exists) library.recipes.follow(moved).catch(this.report);
     }
   }

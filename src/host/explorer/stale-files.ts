@@ -59,7 +59,9 @@ export class StaleFiles implements vscode.Disposable {
   private lookSoon(library: Library): void {
     if (this.due.has(library)) return;
     this.due.add(library);
-    this.looks.run(() => this.look(library)).catch((error: unknown) => this.diagnostics('Could not read the recipes', error));
+    this.looks
+      .run(() => this.look(library))
+      .catch((error: unknown) => this.diagnostics('Could not read the recipes', error));
   }
 
   private async look(library: Library): Promise<void> {
@@ -79,7 +81,9 @@ async function surveyOf(library: Library): Promise<Survey> {
   const book = withRenames(stored, await findRenames(library, stored));
   const statuses = await new Statuses(book, library.recipes.hashes).all();
   return {
-    marked: new Map(statuses.filter((each) => each.whyStale ?? each.problem).map((each) => [each.path, each])),
+    marked: new Map(
+      statuses.filter((each) => each.whyStale ?? each.problem).map((each) => [each.path, each]),
+    ),
     watched: [...book.recipes].flatMap(([path, recipe]) => [
       path,
       ...namedIn(recipe).pictures,

@@ -27,8 +27,14 @@ export const BUILD: Command = {
   positionals: [],
   parameters: {
     check: { type: 'boolean', description: 'Write nothing, and exit with 3 if a file is out of date.' },
-    init: { type: 'boolean', description: 'Turn recipes on, with those of the files that Easel has made here.' },
-    prune: { type: 'boolean', description: 'Remove the recipes of files that are gone, and do not build those.' },
+    init: {
+      type: 'boolean',
+      description: 'Turn recipes on, with those of the files that Easel has made here.',
+    },
+    prune: {
+      type: 'boolean',
+      description: 'Remove the recipes of files that are gone, and do not build those.',
+    },
     allowOrigin: list('Servers that recipes may capture, act on or load from.'),
     allowProfile: list('Browser profiles that recipes may use.'),
     allowEnv: list('Variables that recipes may type into a page: NAME, or NAME=ORIGIN.'),
@@ -63,7 +69,9 @@ export const BUILD: Command = {
       progress: (path, number, total) => console.error(`[${number}/${total}] ${oneLine(path, 300)}`),
     });
     const output = outputOf(place.shown(report), check === true);
-    const opening = started ? [`Recipes are on. ${plural(started.length, 'file')} got one in ${RECIPES}.`] : [];
+    const opening = started
+      ? [`Recipes are on. ${plural(started.length, 'file')} got one in ${RECIPES}.`]
+      : [];
     return { ...output, messages: [...opening, ...output.messages] };
   },
 };
@@ -94,12 +102,15 @@ function outputOf(report: BuildReport, isCheck: boolean): Output {
   });
   const canBeBuilt = isCheck && (having('stale').length > 0 || renames.length > 0);
   return {
-    status: isCheck && stale.length > 0 ? EXIT.differs : hasFailed || stale.length > 0 ? EXIT.failed : EXIT.done,
+    status:
+      isCheck && stale.length > 0 ? EXIT.differs : hasFailed || stale.length > 0 ? EXIT.failed : EXIT.done,
     lines: (isCheck ? stale : having('rebuilt')).map(({ path }) => oneLine(path, 900)),
     messages: [
       ...renames.map(({ from, to }) => `${oneLine(from, 300)} has moved to ${oneLine(to, 300)}.`),
       ...pruned.map((path) => `Removed the recipe of ${oneLine(path, 300)}.`),
-      ...files.flatMap(({ message, needs }) => (needs ? `${message ?? ''} It needs ${flagsFor(needs)}.` : (message ?? []))),
+      ...files.flatMap(({ message, needs }) =>
+        needs ? `${message ?? ''} It needs ${flagsFor(needs)}.` : (message ?? []),
+      ),
       `${plural(files.length, 'file')}${tally.length > 0 ? `: ${tally.join(', ')}` : ''}.${canBeBuilt ? ' Run easel build.' : ''}`,
     ],
     media: [],

@@ -95,7 +95,11 @@ export class FolderTools {
       );
       const notes = caller.signal.aborted
         ? []
-        : [...adviceOn(outcome.error, client), ...this.notesOnDemo(tool, outcome), ...notesOnSet(project, outcome)];
+        : [
+            ...adviceOn(outcome.error, client),
+            ...this.notesOnDemo(tool, outcome),
+            ...notesOnSet(project, outcome),
+          ];
       return {
         ...outcome,
         ...place.shown({ made: outcome.made, facts: outcome.facts }),

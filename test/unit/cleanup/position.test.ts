@@ -61,7 +61,10 @@ describe('a workspace file without its original’s position', () => {
     window.settings.recipes = true;
     const made = await studio.generate(session, 'a tower', photo);
     const written = read(made.path);
-    assert.deepEqual((await studio.library.recipes.present()).map(({ hash }) => hash), [sha256(written)]);
+    assert.deepEqual(
+      (await studio.library.recipes.present()).map(({ hash }) => hash),
+      [sha256(written)],
+    );
     renameSync(studio.at(made.path), studio.at('moved.jpg'));
     assert.deepEqual(await studio.library.stateOf(made.media), { state: 'present', path: 'moved.jpg' });
     writeFileSync(studio.at('moved.jpg'), Buffer.from(written).fill(1, 700, 701));

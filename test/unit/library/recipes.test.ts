@@ -193,14 +193,28 @@ describe('across sessions and people', () => {
         '} // end',
       ].join('\r\n');
     const two = (comma) => ['    // two', `    "2.png": {"operation":"generate_image"}${comma} /* , */`];
-    const four = (prompt) => ['    "./4.png": { // why', `      "input": { /* none */ }, "operation":"generate_image",`, prompt];
+    const four = (prompt) => [
+      '    "./4.png": { // why',
+      `      "input": { /* none */ }, "operation":"generate_image",`,
+      prompt,
+    ];
     mkdirSync(inFolder('.easel'));
-    writeFileSync(inFolder('.easel/recipes.json'), file(...two(''), ...four('      "prompt": "//old"'), '    } // four'));
+    writeFileSync(
+      inFolder('.easel/recipes.json'),
+      file(...two(''), ...four('      "prompt": "//old"'), '    } // four'),
+    );
     for (const digit of '1345') await add(digit);
     const changed = [...four('      "prompt": "4",'), ...measured('4')];
     assert.equal(
       recipes(),
-      file(...entry('1', ','), ...two(','), ...entry('3', ','), ...changed, '    }, // four', ...entry('5', '')),
+      file(
+        ...entry('1', ','),
+        ...two(','),
+        ...entry('3', ','),
+        ...changed,
+        '    }, // four',
+        ...entry('5', ''),
+      ),
     );
     await library.recipes.forget(new Set([...'135'].map((digit) => sha256(digit))));
     assert.equal(recipes(), file(...two(','), ...changed, '    } // four'));

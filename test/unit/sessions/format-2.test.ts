@@ -135,7 +135,12 @@ describe('the frozen lineage of format 2', () => {
     const { 'owl.webp': added, ...others } = byPath(await recipes.present());
     assert.deepEqual(
       added.steps.map(({ tool, source, prompt }) => `${tool} ${source ?? prompt}`),
-      ['generate_image owl', ...['generated-media/owl.png', 'out/owl-small.png', 'out/owl.jpg'].map((path) => `save_media ${path}`)],
+      [
+        'generate_image owl',
+        ...['generated-media/owl.png', 'out/owl-small.png', 'out/owl.jpg'].map(
+          (path) => `save_media ${path}`,
+        ),
+      ],
     );
     assert.deepEqual(others, byPath(before));
     assert.equal(JSON.parse(readFileSync(studio.at('.easel/recipes.json'), 'utf8')).version, 2);
