@@ -45,3 +45,5 @@ export function wellFormed(value: string): string {
 export function withLineFeeds(text: string): string {
   return text.replace(/\r\n?/g, '\n');
 }
+
+export const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');

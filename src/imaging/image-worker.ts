@@ -8,6 +8,7 @@ import { assertNotStopped, Serial, STOPPED, unlessAborted } from '../base/waitin
 import type { Converted } from './engine/convert';
 import type { Conversion } from './engine/steps';
 import type { Job, Operations, Reply } from './engine/operations';
+import type { EncodedFilm, Film } from './film';
 import { findDefect } from './inspect';
 import { formatName, isDecodable, SVG } from './media-types';
 import { orientationOf } from './metadata';
@@ -123,6 +124,11 @@ export class ImageWorker {
     const layered = composition.layers.flatMap((layer) => ('image' in layer ? layer.image : []));
     const inputs = [...(composition.grid?.images ?? []), ...layered];
     return this.call('compose', [composition], { inputs, output: composition, signal });
+  }
+
+  encodeFilm(film: Film, signal?: AbortSignal): Promise<EncodedFilm> {
+    const inputs = film.scenes.slice(0, 1).map(({ png }) => ({ bytes: png }));
+    return this.call('encodeFilm', [film], { inputs, output: film, signal });
   }
 
   areaInput(bytes: Uint8Array, area: Area, options: AreaOptions, signal?: AbortSignal): Promise<AreaInput> {

@@ -5,10 +5,12 @@ export interface Size {
   height: number;
 }
 
-export interface Region extends Size {
+export interface Point {
   x: number;
   y: number;
 }
+
+export interface Region extends Point, Size {}
 
 /** A box that gets an outline and a number, by default its place in the list. */
 export interface Mark extends Region {

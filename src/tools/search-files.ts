@@ -2,7 +2,7 @@ import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { decodeText } from '../base/encoding';
 import { EaselError, FileProblem, messageOf } from '../base/errors';
-import { oneLine, sliceWhole, withLineFeeds } from '../base/text';
+import { escapeRegExp, oneLine, sliceWhole, withLineFeeds } from '../base/text';
 import { plural } from '../base/units';
 import { STOPPED } from '../base/waiting';
 import { elidedLines } from '../imaging/base64';
@@ -46,10 +46,7 @@ export const searchFiles = defineTool({
     ...scopeSchema.shape,
   }),
   async prepare({ query, regex, ignoreCase, ...scope }, context) {
-    const pattern = compile(
-      regex ? query : query.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'),
-      ignoreCase ? 'i' : '',
-    );
+    const pattern = compile(regex ? query : escapeRegExp(query), ignoreCase ? 'i' : '');
     const secrets = await secretsNamedBy(scope, context);
     return {
       approval:

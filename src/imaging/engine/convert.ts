@@ -39,6 +39,7 @@ export async function convert(input: InputImage, conversion: Conversion): Promis
   const layout = layOutSource(source, picture, placement, pixelArt);
   const isSame =
     !isReworked &&
+    !conversion.encodesAnew &&
     (!quick || original.isPlain) &&
     format === formatOf(mimeType) &&
     (count === 1 || conversion.frame === undefined) &&

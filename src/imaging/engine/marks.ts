@@ -8,7 +8,7 @@ import { drawMarkup } from './svg';
 import { drawText } from './text';
 
 /** Few interfaces use it, and white text on it has a contrast of 5 to 1. */
-const INK = '#d6125e';
+export const MARK_COLOR = '#d6125e';
 /** Lengths are in CSS pixels. The halo is white, and sets a mark off from any background. */
 const OUTLINE = { gaps: [4, 2, 1], stroke: 2.5, halo: 1.25, radius: 6 };
 const TAG = { height: 24, fontSize: 14, padding: 9, maxTextWidth: 240, maxLines: 12 };
@@ -39,7 +39,7 @@ export async function drawMarks(frames: Frames, marks: Mark[], scale: number): P
   }
 
   // All halos lie below all ink, so that shapes which touch are seen as one.
-  for (const [color, halo] of [['#fff', 2 * OUTLINE.halo * scale] as const, [INK, 0] as const]) {
+  for (const [color, halo] of [['#fff', 2 * OUTLINE.halo * scale] as const, [MARK_COLOR, 0] as const]) {
     const paint: Paint = (stroke) =>
       `fill="${stroke ? 'none' : color}" stroke="${color}" stroke-width="${stroke + halo}"`;
     for (const { box, markup } of shapes)

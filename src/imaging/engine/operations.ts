@@ -4,6 +4,7 @@ import { areaInput, pasteBack } from './area';
 import { compare } from './compare';
 import { compose } from './compose';
 import { convert } from './convert';
+import { encodeFilm } from './film/film';
 import { fit } from './fit';
 import { animationFrames } from './frames';
 import { isCopy } from './is-copy';
@@ -16,6 +17,7 @@ export const operations = {
   fit,
   convert,
   compose,
+  encodeFilm,
   areaInput,
   pasteBack,
   animationFrames,

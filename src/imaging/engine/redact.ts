@@ -7,7 +7,7 @@ import { type Reading, type Source, sourceOf } from './source';
 const BLOCK: Color = [75, 82, 96, 255];
 
 /** Replaces every pixel that a box touches. */
-export function cover(image: Pixels, boxes: Region[]): Pixels {
+function cover(image: Pixels, boxes: Region[]): Pixels {
   for (const { x, y, width, height } of boxes) {
     const [left, top] = [Math.floor(x), Math.floor(y)];
     const touched = {

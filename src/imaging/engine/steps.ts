@@ -39,6 +39,8 @@ export interface Conversion extends Placement, Output, Pick<BackgroundRemoval, '
   /** `horizontal` swaps left and right. */
   flip?: 'horizontal' | 'vertical';
   background?: Color;
+  /** The source was encoded in a hurry, so its own bytes will not do. */
+  encodesAnew?: boolean;
   /** For a page to show: one frame, always upright, several times as fast, and a little softer. */
   quick?: boolean;
 }
