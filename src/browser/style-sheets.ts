@@ -1,6 +1,7 @@
 /** The style sheets of an open page: their text as it was served, which only the DevTools protocol has, and the live objects. */
 import type { CDPSession, JSHandle, Page, Protocol } from 'puppeteer-core';
 import * as z from 'zod';
+import { callOn } from './in-page';
 import { ROOTS } from './page-scripts';
 
 export interface PageSheet {
@@ -52,7 +53,7 @@ export async function styleSheetsOf(page: Page): Promise<PageSheets> {
     for (const [index, header] of headers.entries()) {
       const text = texts[index];
       if (text === undefined) continue;
-      const alike = header.isConstructed ? await constructedFrom(page, live, text) : [];
+      const alike = header.isConstructed ? await constructedFrom(live, text) : [];
       const [place, owner] =
         [...unpaired].find(([at, { node, url }]) => {
           if (header.isConstructed) return alike.includes(at);
@@ -126,7 +127,6 @@ const CONSTRUCTED_FROM = `(sheets, text) => {
 }`;
 
 /** A constructed sheet has neither a node nor an address, so it is known by its rules. */
-async function constructedFrom(page: Page, live: JSHandle<unknown[]>, text: string): Promise<number[]> {
-  const find = (await page.evaluateHandle(CONSTRUCTED_FROM)) as JSHandle<(...given: unknown[]) => unknown>;
-  return z.array(z.number()).parse(await find.evaluate((run, ...given) => run(...given), live, text));
+async function constructedFrom(live: JSHandle, text: string): Promise<number[]> {
+  return z.array(z.number()).parse(await callOn(live, CONSTRUCTED_FROM, text));
 }

@@ -53,6 +53,7 @@ const CONDITIONS = {
   restore: [writable, idle],
   select: [writable, idle],
   undoEdits: [writable, trusted, idle],
+  applyFixes: [writable, trusted, idle],
   addMedia: [writable, idle],
   save: [writable, idle],
   retryDownload: [writable, idle],

@@ -20,7 +20,7 @@ import { callFor, type ExportForm } from './export-form';
 import type { Project } from './project';
 import type { Session } from './session';
 import type { Sessions } from './sessions';
-import { ToolSession } from './tool-session';
+import { NO_MODEL, ToolSession } from './tool-session';
 
 export interface PictureExport {
   project: Project;
@@ -68,7 +68,7 @@ export class PictureExports {
   });
 
   constructor(sessions: Sessions) {
-    this.session = new ToolSession(sessions, { key: 'exportSession', title: 'Exports', caller: 'No model' });
+    this.session = new ToolSession(sessions, { key: 'exportSession', title: 'Exports', caller: NO_MODEL });
   }
 
   /** Throws for all that would keep a file from being written. `onProgress` is called before each conversion. */

@@ -13,6 +13,9 @@ import type { Project } from './project';
 import type { Session } from './session';
 import type { Sessions } from './sessions';
 
+/** The caller of what a user does by hand. */
+export const NO_MODEL = 'No model';
+
 interface Purpose {
   /** Names it in workspace state. */
   key: string;

@@ -30,7 +30,8 @@ export const editFile = defineTool({
       let text = current;
       for (const [index, { oldText, newText }] of edits.entries()) {
         const { start, end } = findOnce(text, oldText, `Nothing was changed: oldText of edit ${index + 1}`);
-        text = text.slice(0, start) + withLineEndingOf(current, newText) + text.slice(end);
+        text =
+          text.slice(0, start) + withEndingsKept(text.slice(start, end), newText, current) + text.slice(end);
       }
       return text;
     };
@@ -39,6 +40,14 @@ export const editFile = defineTool({
   report: asText,
   label: ({ text, isDone }) => (isDone ? t('Edited {0}', text('path')) : t('Edit {0}', text('path'))),
 });
+
+/** A replacement with as many lines keeps each one's ending, which matters in a file that mixes them. */
+function withEndingsKept(old: string, replacement: string, file: string): string {
+  const endings = old.match(/\r\n?|\n/g) ?? [];
+  const lines = withLineFeeds(replacement).split('\n');
+  if (lines.length !== endings.length + 1) return withLineEndingOf(file, replacement);
+  return lines.map((line, index) => line + (endings[index] ?? '')).join('');
+}
 
 /** Any line ending matches any other, since the model is shown line feeds only. */
 function findOnce(text: string, oldText: string, subject: string): { start: number; end: number } {

@@ -1,9 +1,49 @@
-/** A change to a source file. It is logged with its fix, so that it can be applied later. */
-export interface SourceEdit {
-  line: number;
-  column: number;
-  oldText: string;
-  newText: string;
-  /** Of the whole lines that hold `oldText`, which in a minified file are too long to log. */
-  linesHash: string;
+/** Turns the edits of logged fixes into a call of `edit_file`, for the file as it is now. */
+import { sliceWhole } from '../../../base/text';
+import type { SourceEdit } from '../../../log/match';
+import type { SourceFile } from './source-file';
+
+export type EditState = 'open' | 'applied' | 'changed';
+
+export function stateOf(file: SourceFile, edit: SourceEdit): EditState {
+  const offset = file.offsetOf(edit);
+  const isThere = (text: string) => file.text.startsWith(text, offset);
+  // An addition leaves its line as it was, and may follow others: a rule in the file, or a declaration in its rule.
+  const isRule = edit.newText.endsWith('}');
+  const rest = file.text.slice(offset, isRule ? undefined : file.text.indexOf('}', offset));
+  if (edit.oldText === '' && rest.includes(edit.newText)) return 'applied';
+  const isAsItWas = file.edit({ offset, text: edit.oldText }, '').linesHash === edit.linesHash;
+  if (isAsItWas && isThere(edit.oldText)) return 'open';
+  return edit.oldText !== '' && isThere(edit.newText) && !isThere(edit.oldText) ? 'applied' : 'changed';
+}
+
+/** Whether both change the same text. Additions at one place do not: they follow one another. */
+export function overlap(file: SourceFile, one: SourceEdit, other: SourceEdit): boolean {
+  const [start, otherStart] = [file.offsetOf(one), file.offsetOf(other)];
+  return start < otherStart + other.oldText.length && otherStart < start + one.oldText.length;
+}
+
+const MIN_CONTEXT = 8;
+
+/** From the end of the file to its start, each with enough text around it to occur once. */
+export function replacementsFor(
+  file: SourceFile,
+  edits: SourceEdit[],
+): { oldText: string; newText: string }[] {
+  let { text } = file;
+  return edits
+    .toSorted((a, b) => file.offsetOf(a) - file.offsetOf(b))
+    .reverse()
+    .map((edit) => {
+      const start = file.offsetOf(edit);
+      const end = start + edit.oldText.length;
+      for (let reach = MIN_CONTEXT; ; reach *= 2) {
+        const before = sliceWhole(text, start - reach, start);
+        const after = sliceWhole(text, end, end + reach);
+        const oldText = before + edit.oldText + after;
+        if (text.indexOf(oldText) !== text.lastIndexOf(oldText)) continue;
+        text = text.slice(0, start) + edit.newText + text.slice(end);
+        return { oldText, newText: before + edit.newText + after };
+      }
+    });
 }

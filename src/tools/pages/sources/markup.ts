@@ -75,12 +75,13 @@ export function styleInMarkup(
   return likeliest(files, page, element, (file) =>
     [...file.text.matchAll(entry)].flatMap((match) => {
       const group = [2, 3, 4].find((each) => match[each] !== undefined) ?? 0;
-      const text = (match[group] ?? '').replace(/\s*(!important\s*)?('[^']*)?$/, (end) =>
-        isSameValue(match[group] ?? '', from) && end.includes("'") ? end : '',
-      );
+      const written = match[group] ?? '';
+      // A single quote without a partner ends the attribute.
+      const isUnpaired = written.split("'").length % 2 === 0;
+      const text = written.replace(isUnpaired ? /'[^']*$/ : '', '').replace(/\s*(!important\s*)?$/, '');
       const tag = tagAround(file.text, match.index);
-      if (!/style\s*=/.test(tag.before) || ![text, `${text}px`].some((each) => isSameValue(each, from)))
-        return [];
+      const isIt = isSameValue(text, from) || isSameValue(`${text}px`, from);
+      if (!isIt || !/style\s*=/.test(tag.before)) return [];
       const span = { offset: match.indices?.[group]?.[0] ?? 0, text };
       return { file, span, share: (tag.before + tag.after).includes(whole) ? 1 : 0.4 };
     }),

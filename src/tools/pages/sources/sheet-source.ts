@@ -218,7 +218,9 @@ export class SheetSource {
       const isLikely = (file: SourceFile | undefined) =>
         file && (isCurrent(file, place) || this.isPartOfSheet(file, 0));
       const direct = await this.files.read(path);
-      if (direct && !isInGitOrPackages(direct.path) && isLikely(direct)) return direct;
+      // The path is sure if it is whole, or leads from a file of the folder.
+      const isSure = path !== place.path || this.copy !== undefined;
+      if (direct && !isInGitOrPackages(direct.path) && (isSure || isLikely(direct))) return direct;
       const others = await this.files.endingLike(path);
       return others.find((file) => isCurrent(file, place)) ?? others.find(isLikely);
     };

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import type { Declaration, Root } from 'postcss';
 import { sha256 } from '../../../base/hash';
 import { parseStyles } from '../../../browser/parse-styles';
-import type { SourceEdit } from './edits';
+import type { SourceEdit } from '../../../log/match';
 
 /** Both from 1, as postcss counts. They are the same whatever a file's line endings are, and offsets are not. */
 export interface Position {

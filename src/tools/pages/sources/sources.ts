@@ -1,6 +1,7 @@
 import type { Declaration, Rule } from 'postcss';
 import { parseStyles } from '../../../browser/parse-styles';
 import type { PageSheet } from '../../../browser/style-sheets';
+import type { SourceFix } from '../../../log/match';
 import type { ToolContext } from '../../tool';
 import type { PageAddress } from '../address';
 import {
@@ -14,7 +15,6 @@ import {
   type WrittenBlock,
   writtenBlockOf,
 } from './blocks';
-import type { SourceEdit } from './edits';
 import { classInMarkup, type PageElement, styleInMarkup } from './markup';
 import { ProjectFiles } from './project-files';
 import { type Missing, SheetSource, type Written } from './sheet-source';
@@ -52,16 +52,6 @@ export type Change =
   | ({ type: 'attribute'; element: PageElement } & Values)
   | ({ type: 'rule'; selector: string; beside?: Served } & Values)
   | ({ type: 'class'; element: PageElement; className: string; replacement: string } & Values);
-
-/** A change in the words of the source. A new rule has a `file` and no `line`. */
-export interface SourceFix extends Values {
-  selector: string;
-  file?: string;
-  line?: number;
-  /** What to do, where that is not to set the value on that line, or what else it changes. */
-  note?: string;
-  edit?: SourceEdit;
-}
 
 const WHY_OVERRIDDEN: Record<Missing, string> = {
   dependency: 'a dependency sets it',
@@ -153,7 +143,7 @@ export class PageSources {
     const note = 'in its style attribute';
     if (!found) return { ...fix, note };
     const { file, span } = found;
-    return { ...fix, note, ...replacing(file, span, inAttribute(file, span, to)) };
+    return { ...fix, note, ...replacing(file, span, inAttribute(file, span, change)) };
   }
 
   private of(sheet: PageSheet): Promise<SheetSource> {
@@ -256,7 +246,8 @@ export class PageSources {
   ): Promise<{ file?: SourceFile; selector: string }> {
     const sources = await Promise.all(this.sheets.map((sheet) => this.of(sheet)));
     const written = beside && (await (await this.of(beside.sheet)).find(beside.declaration));
-    const besideFile = typeof written === 'object' ? written.block.file : undefined;
+    const besideFile =
+      typeof written === 'object' ? written.block.file : beside && (await this.of(beside.sheet)).file;
     const homes = [
       ...(beside && besideFile ? [{ sheet: beside.sheet, file: besideFile }] : []),
       ...sources.reverse().flatMap(({ sheet, file }) => (file ? { sheet, file } : [])),
@@ -329,12 +320,15 @@ function withChangedParts(written: string, from: string, to: string) {
   return { text, changed: changes.length === 1 ? changes[0] : undefined };
 }
 
-/** A value that does not end the string that it goes into. In a script's object, a bare number is a length in pixels. */
-function inAttribute({ text }: SourceFile, span: Span, value: string): string {
-  if (/^[\d.-]+$/.test(span.text) && /^\s*[,}]/.test(text.slice(span.offset + span.text.length)))
-    return /^(-?[\d.]+)(px)?$/.exec(value)?.[1] ?? JSON.stringify(value);
+/** The new value, so that it does not end the string that it goes into. */
+function inAttribute({ text }: SourceFile, span: Span, { from, to }: Values): string {
+  if (/^[\d.-]+$/.test(span.text) && /^\s*[,}]/.test(text.slice(span.offset + span.text.length))) {
+    // A number in a script's object has a unit that depends on the property.
+    const unitOf = (value: string) => /^-?[\d.]+(\w*)$/.exec(value)?.[1];
+    return unitOf(to) === unitOf(from) ? String(parseFloat(to)) : `'${to.replaceAll("'", '"')}'`;
+  }
   const isInSingle = /[=:]\s*'[^'"]*$/.test(text.slice(text.lastIndexOf('<', span.offset), span.offset));
-  return isInSingle ? value.replaceAll("'", '"') : value.replaceAll('"', "'");
+  return isInSingle ? to.replaceAll("'", '"') : to.replaceAll('"', "'");
 }
 
 /** The name that a module writes for each class that the sheet has from it. */

@@ -62,10 +62,12 @@ export function isHue(value: string): boolean {
   return new Set(channelsOf(value)?.slice(0, 3)).size > 1;
 }
 
+const COLOR = /^(#\w+|[a-z]*[g-z][a-z]*|[a-z]+\(([\d\s.,/%-]|(?<=\d)deg)*\))$/i;
+
 /** Red, green, blue and alpha, from 0 to 255. */
 function channelsOf(value: string): number[] | undefined {
-  // The library also takes `add` or `700` for hexadecimal digits.
-  const color = /^[\da-f]+$/i.test(value) ? undefined : rgb(value);
+  // The library takes `add` or `700` for hexadecimal digits, and throws for a unit that it does not know.
+  const color = COLOR.test(value) ? rgb(value) : undefined;
   const byte = (share: number) => Math.round(255 * Math.min(1, Math.max(0, share)));
   return color && [color.r, color.g, color.b, color.alpha ?? 1].map(byte);
 }
