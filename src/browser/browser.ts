@@ -1,17 +1,13 @@
-import { mkdir, mkdtemp, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import type { Browser as Chromium, CDPSession, Page, Protocol } from 'puppeteer-core';
-import { removeTree } from '../base/durable';
 import { type Diagnostics, EaselError } from '../base/errors';
 import type { Subscription } from '../base/events';
 import { IdleTimer } from '../base/idle';
-import { endProcessTree } from '../base/processes';
 import { assertNotStopped, atMost, Serial, STOPPED, unlessAborted } from '../base/waiting';
 import { Clock } from './clock';
 import { findBrowser } from './find';
 import { type Admits, Gate } from './gate';
-import { browserCertificates, proxyFlags, signInToProxies } from './network';
+import { CLOSE_MS, launchBrowser, type Launched } from './launch';
+import { proxyFlags, signInToProxies } from './network';
 
 /** A request that has not left the browser yet. Each step of a redirect is one. */
 interface PageRequest {
@@ -52,11 +48,8 @@ export interface BrowserOptions {
   animates?: boolean;
 }
 
-interface Running {
+interface Running extends Launched {
   program: string;
-  chromium: Chromium;
-  /** The temporary directory that holds the browser's profile. */
-  profile: string;
   /** Absent where the network is open. */
   gate?: Gate;
   /** The router of the visit that is running. */
@@ -68,16 +61,8 @@ interface Running {
 /** Each kind needs its own browser process, since the flags for DNS and WebRTC apply to all of a process's pages. */
 type Network = 'open' | 'closed';
 
-const START_MS = 30_000;
-const CLOSE_MS = 3000;
-
+/** These turn off rendering shortcuts, so that two captures of a page have the same pixels. */
 const FLAGS = [
-  '--disable-component-update',
-  // Edge on Windows may otherwise exit and start again, without the pipe that Easel talks through.
-  '--edge-skip-compat-layer-relaunch',
-  // Development servers sign their own certificates.
-  '--allow-insecure-localhost',
-  // Turns off rendering shortcuts, so that two captures of a page have the same pixels.
   '--disable-smooth-scrolling',
   '--disable-partial-raster',
   '--disable-checker-imaging',
@@ -98,7 +83,7 @@ const BEHIND_GATE = {
 };
 
 /**
- * The user's Chrome, Edge or Chromium, headless and in a temporary profile. It starts when needed and ends when idle,
+ * The user's Chrome, Edge or Chromium, headless and with nothing of the user's own. It starts when needed and ends when idle,
  * since on macOS it takes the links and the clicks on the Dock that are meant for the user's own.
  */
 export class Browser {
@@ -109,7 +94,7 @@ export class Browser {
     this.close().catch((error: unknown) => this.options.diagnostics('Could not end the browser', error));
   });
 
-  constructor(private readonly options: BrowserOptions) {}
+  constructor(readonly options: BrowserOptions) {}
 
   /** Rejects with an `EaselError` that says how to get one. */
   program(): Promise<string> {
@@ -186,15 +171,13 @@ export class Browser {
     }
     await this.end(network);
     const gate = network === 'closed' ? new Gate(this.options.env, this.options.diagnostics) : undefined;
-    const profile = await newProfile(this.options.env);
     try {
-      const running = await this.start(program, profile, gate);
+      const running = await this.start(program, gate);
       this.running.set(network, running);
       return { running, page: await running.nextPage };
     } catch (error) {
       gate?.close();
       await this.end(network);
-      await this.remove(profile);
       throw this.failure(
         `${program} did not start. It must be Chrome, Edge or Chromium, and easel.browserPath chooses another`,
         error,
@@ -202,38 +185,23 @@ export class Browser {
     }
   }
 
-  private async start(program: string, profile: string, gate: Gate | undefined): Promise<Running> {
-    const { launch } = await import('puppeteer-core');
+  private async start(program: string, gate: Gate | undefined): Promise<Running> {
     const blinkSettings = [MOUSE, !this.options.animates && STILL_PICTURES, gate && BEHIND_GATE.blinkSetting];
     const args = [
       ...FLAGS,
       `--blink-settings=${blinkSettings.filter(Boolean).join()}`,
       ...(gate ? [...(await gate.listen()), ...BEHIND_GATE.flags] : proxyFlags(this.options.env)),
-      // Chromium refuses to start as root with its sandbox.
-      ...(process.getuid?.() === 0 ? ['--no-sandbox'] : []),
     ];
-    const ending = new AbortController();
-    const timer = setTimeout(() => ending.abort(), START_MS);
-    const chromium = await launch({
-      executablePath: program,
-      userDataDir: profile,
-      // Other users could connect to a port. And the browser ends when its pipe closes, even if Easel was killed.
-      pipe: true,
+    const launched = await launchBrowser(program, this.options, {
       args,
       ignoreDefaultArgs: ['--disable-popup-blocking'],
-      defaultViewport: null,
       // A page waits for as long as the user is being asked. Each visit has its own limit.
       protocolTimeout: 0,
-      handleSIGINT: false,
-      handleSIGTERM: false,
-      handleSIGHUP: false,
-      signal: ending.signal,
-    }).finally(() => clearTimeout(timer));
-    const intercepting = this.intercept(chromium, (request) => running.route?.(request));
+    });
+    const intercepting = this.intercept(launched.chromium, (request) => running.route?.(request));
     const running: Running = {
+      ...launched,
       program,
-      chromium,
-      profile,
       gate,
       nextPage: intercepting.then(() => openPage(running)),
     };
@@ -278,37 +246,14 @@ export class Browser {
   private async end(network: Network): Promise<void> {
     const running = this.running.get(network);
     this.running.delete(network);
-    if (!running) return;
-    const { chromium, profile, gate } = running;
-    gate?.close();
-    await atMost(CLOSE_MS, chromium.close());
-    const child = chromium.process();
-    if (child?.pid !== undefined && child.exitCode === null && child.signalCode === null)
-      await endProcessTree(child.pid);
-    await this.remove(profile);
-  }
-
-  private remove(profile: string): Promise<void> {
-    return removeTree(profile).catch((error: unknown) =>
-      this.options.diagnostics("Could not remove the browser's profile", error),
-    );
+    running?.gate?.close();
+    await running?.end();
   }
 
   private failure(what: string, cause: unknown): EaselError {
     this.options.diagnostics(what, cause);
     return new EaselError(`${what}.`, { cause });
   }
-}
-
-/** Chrome hands these addresses to another program without asking, and that program has a network. */
-const PREFERENCES = { policy: { url_blocklist: ['mailto:*', 'news:*', 'snews:*'] } };
-
-async function newProfile(env: NodeJS.ProcessEnv): Promise<string> {
-  const preferences = { ...PREFERENCES, certificates: { ca_certificates: await browserCertificates(env) } };
-  const profile = await mkdtemp(join(tmpdir(), 'easel-browser-'));
-  await mkdir(join(profile, 'Default'));
-  await writeFile(join(profile, 'Default', 'Preferences'), JSON.stringify(preferences));
-  return profile;
 }
 
 function openPage({ chromium, gate }: Running): Promise<Page> {

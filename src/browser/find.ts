@@ -41,19 +41,27 @@ function programOfApp(path: string): string {
   return path.replace(/([^/]+)\.app\/?$/, '$1.app/Contents/MacOS/$1');
 }
 
-/** The program that `easel.browserPath` names, or else the first that is installed. */
-export async function findBrowser(setting: string, env: NodeJS.ProcessEnv): Promise<string> {
+const HEADLESS_SHELL = /headless[-_]shell(\.exe)?$/i;
+
+/** The program that `easel.browserPath` names, or else the first that is installed. A headless shell has no window. */
+export async function findBrowser(
+  setting: string,
+  env: NodeJS.ProcessEnv,
+  { hasWindow = false } = {},
+): Promise<string> {
+  const fits = (program: string) => !(hasWindow && HEADLESS_SHELL.test(program));
   // Windows copies a path with quotes around it.
-  const chosen = setting
+  const named = setting
     .trim()
     .replace(/^(["'])(.*)\1$/, '$2')
     .replace(/^~(?=[\\/])/, () => homedir());
-  const found = await findProgram(chosen ? [programOfApp(chosen)] : usualBrowsers(env), env);
+  const chosen = fits(named) && named;
+  const found = await findProgram(chosen ? [programOfApp(chosen)] : usualBrowsers(env).filter(fits), env);
   if (found) return found;
   throw new EaselError(
     chosen
       ? `easel.browserPath is "${oneLine(chosen, 300)}", which is not a program. Give the full path of Chrome, Edge or Chromium, or clear the setting.`
-      : 'No browser was found. Install Chrome (https://www.google.com/chrome), Edge or Chromium (on Debian: apt install chromium) ' +
+      : `No browser${hasWindow ? ' with a window' : ''} was found. Install Chrome (https://www.google.com/chrome), Edge or Chromium (on Debian: apt install chromium) ` +
           'on the machine that has the folder, or set easel.browserPath to its program.',
   );
 }

@@ -1,6 +1,7 @@
 import type { Page } from 'puppeteer-core';
 import type { Clock } from './clock';
 import type { PageLog } from './page-log';
+import type { Secrets } from './secrets';
 import type { View } from './views';
 
 export interface PageLimits {
@@ -19,4 +20,5 @@ export interface OpenPage {
   readonly log: PageLog;
   readonly clock: Clock;
   readonly limits: PageLimits;
+  readonly secrets: Secrets;
 }

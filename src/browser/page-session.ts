@@ -6,6 +6,7 @@ import { measure, type Measures, SHOW_FRAGMENT } from './page-layout';
 import { PageLog } from './page-log';
 import { WATCH_TIMEOUTS } from './page-scripts';
 import { type Framing, type Picture, takePicture } from './picture';
+import { type Secrets, variablesOf } from './secrets';
 import { settle } from './settling';
 import { act, type Aim, type Step } from './steps';
 import { findAll, findOne, firstVisible, type Match, type Visible } from './targets';
@@ -33,14 +34,21 @@ export class PageSession implements OpenPage {
     public view: View,
     readonly limits: PageLimits,
     readonly clock: Clock,
+    readonly secrets: Secrets,
   ) {
     this.log = new PageLog(page);
     page.on('dialog', (dialog) => void dialog.dismiss().catch(() => undefined));
   }
 
   /** `page` is blank. */
-  static async open(page: Page, view: View, limits: PageLimits, clock: Clock): Promise<PageSession> {
-    const session = new PageSession(page, view, limits, clock);
+  static async open(
+    page: Page,
+    view: View,
+    limits: PageLimits,
+    clock: Clock,
+    secrets: Secrets,
+  ): Promise<PageSession> {
+    const session = new PageSession(page, view, limits, clock, secrets);
     await Promise.all([emulate(page, view), page.evaluateOnNewDocument(WATCH_TIMEOUTS)]);
     return session;
   }
@@ -61,9 +69,14 @@ export class PageSession implements OpenPage {
   }
 
   async act(step: Step): Promise<void> {
-    await act(this, step, async (aim) => {
+    const isSecret = step.action === 'fill' && variablesOf(step.text).length > 0;
+    let typeSecret: (() => Promise<void>) | undefined;
+    // For a secret, the step itself only empties the field.
+    await act(this, isSecret ? { ...step, text: '' } : step, async (aim) => {
+      if (isSecret && aim) typeSecret = await this.secrets.prepareTyping(aim.element, step.text);
       for (const observer of this.observers) await observer.before?.(step, aim);
     });
+    await typeSecret?.();
     await this.settle();
     for (const observer of this.observers) await observer.after?.(step);
   }

@@ -49,6 +49,7 @@ export async function takePicture(
       ? await unfold(open, fullPage, { target: inMainFrame(await target()), isStill: wasStill })
       : { isStill: wasStill, hasGaps: false };
   assertLoaded(open);
+  await open.secrets.cover(page);
 
   const match = await target();
   const { title, inView, zoom, brokenImages, scrollAreas, width, height } = await measure(

@@ -139,6 +139,11 @@ async function mergeStore(
     // Under a name that no session has, the text of a second draft joins that of the next new session.
     if (dirname(from) === source.draftsDirectory && ours && !ours.equals(theirs))
       [to, ours] = [join(target.draftsDirectory, `${sha256(theirs)}.json`), undefined];
+    // Each capture changes a profile, and the site knows only its latest tokens.
+    if (dirname(from) === source.profiles.directory && ours) {
+      if ((await stat(to)).mtime >= mtime) continue;
+      ours = undefined;
+    }
     const merged = mergedContent(path, theirs, ours, [source.journal.path, source.undos.path].includes(from));
     if (merged !== ours) {
       if (isLog(path)) await assertNobodyWrites(target, [basename(path, '.jsonl')]);

@@ -13,6 +13,7 @@ import { FileJournal } from './journal';
 import { Originals } from './originals';
 import { StrippedCopies } from './outgoing';
 import { OutsideCopies } from './outside-copies';
+import { Profiles } from './profiles';
 import { TemporaryFiles } from './temporary-files';
 import { Undos } from './undos';
 import { UploadNotes } from './upload-notes';
@@ -24,6 +25,7 @@ export class Store {
   readonly held: HeldMedia;
   readonly journal: FileJournal;
   readonly outsideCopies: OutsideCopies;
+  readonly profiles: Profiles;
   readonly strippedCopies: StrippedCopies;
   readonly temporaryFiles: TemporaryFiles;
   readonly undos: Undos;
@@ -40,6 +42,7 @@ export class Store {
     this.held = new HeldMedia(join(directory, 'held'));
     this.journal = new FileJournal(join(directory, 'journal.jsonl'));
     this.outsideCopies = new OutsideCopies(join(directory, 'outside'));
+    this.profiles = new Profiles(join(directory, 'profiles'), (work) => this.exclusively(work));
     this.strippedCopies = new StrippedCopies(join(directory, 'stripped'));
     this.temporaryFiles = new TemporaryFiles(join(directory, 'writing'));
     this.undos = new Undos(join(directory, 'undos.jsonl'));

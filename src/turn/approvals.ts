@@ -2,6 +2,7 @@ import picomatch from 'picomatch';
 import { EaselError } from '../base/errors';
 import type { Subscription } from '../base/events';
 import { newEntryId } from '../log/ids';
+import { describeUse } from '../tools/pages/secret-uses';
 import { type ApprovalRequest, Declined } from '../tools/tool';
 import type { AgentControls } from './acp/options';
 
@@ -26,8 +27,8 @@ export interface PendingApproval extends Question {
 
 /** An answer that holds for the rest of a session. */
 export interface Remembered {
-  kind: 'tool' | 'origin';
-  /** The tool's name, or the origin. */
+  kind: 'tool' | 'origin' | 'secret';
+  /** The tool's name, the origin, or a secret's use in words. */
   key: string;
   label: string;
   /** False for an origin that the user refused to a page. */
@@ -55,6 +56,8 @@ export class Consent {
   readonly tools = new Map<string, string>();
   /** Whether pages may use each origin that the user has answered for. */
   readonly origins = new Map<string, boolean>();
+  /** The uses of profiles and variables that are allowed for the session, in words. */
+  readonly secrets = new Set<string>();
   /** The modes that outside agents were last seen in, by agent and option. */
   readonly modes = new Map<string, string>();
   /** Whether a panel has shown the session, so that there is somebody to ask. */
@@ -90,17 +93,18 @@ export class Approvals {
   }
 
   get remembered(): Remembered[] {
-    const { tools, origins } = this.consent;
+    const { tools, origins, secrets } = this.consent;
     return [
       ...[...tools].map(([key, label]) => ({ kind: 'tool' as const, key, label, isAllowed: true })),
       ...[...origins].map(([key, isAllowed]) => ({ kind: 'origin' as const, key, label: key, isAllowed })),
+      ...[...secrets].map(secretGrant),
     ];
   }
 
   /** The next call that needs one of these asks again. */
   forget(answers: Remembered[]): void {
-    const { tools, origins } = this.consent;
-    for (const { kind, key } of answers) (kind === 'tool' ? tools : origins).delete(key);
+    const { tools: tool, origins: origin, secrets: secret } = this.consent;
+    for (const { kind, key } of answers) ({ tool, origin, secret })[kind].delete(key);
     this.changed();
   }
 
@@ -119,6 +123,8 @@ export class Approvals {
 
   /** Whether an earlier answer or a setting already says yes. */
   covers(tool: string, question: Question): boolean {
+    const { secrets, origins } = question;
+    if (secrets && !origins) return secrets.every((use) => this.consent.secrets.has(describeUse(use)));
     if (this.consent.tools.has(tool) && !question.alwaysAsk) return true;
     return toolsToList(tool, question)?.every(this.isListed) ?? false;
   }
@@ -140,7 +146,10 @@ export class Approvals {
       );
     }
     if (verdict !== 'session') return { isOnce: true, choice: verdict === 'once' ? undefined : verdict };
-    for (const { kind, key, label } of forSession) if (kind === 'tool') this.consent.tools.set(key, label);
+    for (const { kind, key, label } of forSession) {
+      if (kind === 'tool') this.consent.tools.set(key, label);
+      if (kind === 'secret') this.consent.secrets.add(key);
+    }
     return { isOnce: false };
   }
 
@@ -170,8 +179,17 @@ export class Approvals {
   }
 }
 
-function grantsOf(tool: string, { origins, alwaysAsk, toolLabel }: Question): Remembered[] {
-  if (origins) return origins.map((key) => ({ kind: 'origin', key, label: key, isAllowed: true }));
+const secretGrant = (key: string): Remembered => ({ kind: 'secret', key, label: key, isAllowed: true });
+
+function grantsOf(
+  tool: string,
+  { origins = [], secrets = [], alwaysAsk, toolLabel }: Question,
+): Remembered[] {
+  const named = [
+    ...origins.map((key): Remembered => ({ kind: 'origin', key, label: key, isAllowed: true })),
+    ...secrets.map(describeUse).map(secretGrant),
+  ];
+  if (named.length > 0) return named;
   return alwaysAsk ? [] : [{ kind: 'tool', key: tool, label: toolLabel, isAllowed: true }];
 }
 

@@ -66,7 +66,7 @@ export function cleanupCommands({ sessions, transcripts, targets, savedFiles, gu
 }
 
 /** Stores share nothing, so each command works on one. */
-async function pickProject(projects: Projects): Promise<Project> {
+export async function pickProject(projects: Projects): Promise<Project> {
   const choices = (await projects.all()).map((project) => {
     const folder = project.store.folder ?? '';
     return { project, label: plainText(basename(folder)), description: plainText(folder) };

@@ -6,7 +6,7 @@ import { pick, plainText, tell } from '../user-actions';
 
 export function describeRemembered({ kind, label, isAllowed }: Remembered): string {
   const name = oneLine(label, 200);
-  if (kind === 'tool') return name;
+  if (kind !== 'origin') return name;
   return isAllowed ? vscode.l10n.t('Pages of {0}', name) : vscode.l10n.t('Declined: pages of {0}', name);
 }
 
@@ -20,7 +20,7 @@ export async function reviewAllowed(session: Session | undefined): Promise<void>
   const items = all.map((answer) => ({
     answers: [answer],
     label: plainText(describeRemembered(answer)),
-    iconPath: new vscode.ThemeIcon(answer.kind === 'tool' ? 'tools' : 'globe'),
+    iconPath: new vscode.ThemeIcon({ tool: 'tools', origin: 'globe', secret: 'key' }[answer.kind]),
   }));
   if (all.length > 1)
     items.push({

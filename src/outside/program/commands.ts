@@ -14,6 +14,7 @@ import { saveMedia } from '../../tools/save-media';
 import type { Tool } from '../../tools/tool';
 import { messagesOf } from '../../turn/operation';
 import { OUTSIDE_TOOLS } from '../tools';
+import { ALLOW_ENV, withAllowedVariables } from './allowed-variables';
 import type { Syntax, Values } from './flags';
 import { type CallOutcome, consentByCall, type FolderTools } from './folder-tools';
 import type { Place } from './place';
@@ -114,6 +115,7 @@ export const COMMANDS = OUTSIDE_TOOLS.flatMap((tool): Command[] => {
   const parameters = {
     ...(tool.inputSchema.properties as Syntax['parameters']),
     ...(tool.effect === 'writes' && { force }),
+    ...(tool.effect === 'reaches' && { allowEnv: ALLOW_ENV }),
     ...extension?.parameters,
   };
   const run: Command['run'] = (values, invocation) => (extension?.run ?? call)(tool, values, invocation);
@@ -124,14 +126,15 @@ export const COMMANDS = OUTSIDE_TOOLS.flatMap((tool): Command[] => {
 
 async function call<Facts>(
   tool: Tool<Facts>,
-  { force, allowOrigins, ...input }: Values,
+  { force, allowOrigins, allowEnv, ...input }: Values,
   { tools, place, signal }: Invocation,
   toWorkspace?: boolean,
 ): Promise<Output<Facts>> {
-  const approve = consentByCall({
+  const byCall = consentByCall({
     whyNotWrite: () => force !== true && 'that needs --force. Nothing was written.',
     otherOrigins: allowOrigins === true,
   });
+  const approve = withAllowedVariables(byCall, allowEnv, { callIsConsent: true });
   // A command waits for a paid picture after Stop too, and can then print where that went.
   const effects = { finishLater: undefined };
   return outputOf(await tools.call(place, tool, input, { approve, signal, effects, toWorkspace }));

@@ -6,22 +6,25 @@ import type { ResultPart } from '../../log/entries';
 import { listMedia } from '../../tools/list-media';
 import type { Tool } from '../../tools/tool';
 import { mcpServer, type McpTools } from '../mcp-server';
+import { withAllowedVariables } from './allowed-variables';
 import { type FoundProject, namedFolder } from './find-project';
 import { consentByCall, type FolderTools } from './folder-tools';
 import { Place } from './place';
 
 /** The calling agent has asked its user, but may have been told to allow every call of a tool. */
-const approve = consentByCall({
+const byCall = consentByCall({
   whyNotWrite: ({ alwaysAsk }) =>
     alwaysAsk && 'refused, because that file holds secrets or makes something run.',
 });
 
-/** Serves the tools over stdio, until the client closes its end or `signal` aborts. `folder` is the value of `--folder`. */
+/** Serves the tools over stdio, until the client closes its end or `signal` aborts. It takes the values of its flags. */
 export async function serve(
   tools: FolderTools,
   folder: string | undefined,
   signal: AbortSignal,
+  allowEnv?: unknown,
 ): Promise<void> {
+  const approve = withAllowedVariables(byCall, allowEnv, { callIsConsent: false });
   // One configuration may serve several clients, of which only some expand `${workspaceFolder}`.
   const named = folder === undefined || /\$\{.+\}/.test(folder) ? undefined : await namedFolder(folder);
   const { diagnostics } = tools;

@@ -20,11 +20,11 @@ const SECRET_NAMES = endsOfPaths(String.raw`
   [._]netrc (.*\.)?kubeconfig auth\.json token\.json wp-config\.php local\.settings\.json
   \.?(credentials|secrets?) (.*[._-])?(credentials?|secrets?|accesskeys)([._-].*)?\.${DATA}
   .*(service[_-]?account|firebase-adminsdk).*\.json (.*[_-])?(sa|gcp|private)[_-]key\.json
-  .*\.(tfvars|tfvars\.json|tfstate)
+  .*\.(tfvars|tfvars\.json|tfstate) .*storage[._-]?state.*\.json
 `);
 const SECRET_PLACES = endsOfPaths(String.raw`
   \.(ssh|gnupg|aws|azure)/.+ \.kube/config \.docker/config\.json \.config/(gcloud/.+|gh/hosts\.yml)
-  \.?secrets/[^./]+(\.${DATA})? \.m2/settings\.xml \.easel/windows/.+
+  \.?secrets/[^./]+(\.${DATA})? \.m2/settings\.xml \.easel/windows/.+ \.auth/.+\.json
 `);
 const NO_SECRETS = /[._-](example|sample|template|dist)(\.[^.]+)?$|\.pub$/i;
 const BACKUP = /(\.(bak|backup|old|orig|save|swp)|~)$/i;
@@ -70,6 +70,10 @@ const JWK_PRIVATE_PART = String.raw`\bd\\?["']? ?: ?\\?["'][\w-]{42}`;
 
 const SIGNS = new RegExp(`(${KEY_HEADER})|(${ENCODED_HEADER})|(${JWK_PRIVATE_PART})|${KEYS_AND_TOKENS}`, 'g');
 
+/** A browser's cookies or storage, as Playwright's `storageState`, a HAR file and Easel's profiles have them. */
+const BROWSER_STATE =
+  /"(?:cookies|localStorage|sessionStorage|indexedDB)"\s{0,9}:\s{0,9}\[\s{0,99}\{[^{}]{0,500}"(?:value"\s{0,9}:\s{0,9}"[^"]|stores")/;
+
 /** How far from such a sign the rest of a key is looked for. */
 const KEY_REACH = 1000;
 /** An Ed25519 key, the shortest, has 64. */
@@ -91,9 +95,10 @@ export function makesSomethingRun(...paths: string[]): boolean {
   return paths.some((path) => RUNNING.test(asFileSystemsRead(path)));
 }
 
-/** Whether text, in any Unicode or ASCII-based encoding, has a private key or a well-known kind of token in it. */
+/** Whether text, in any Unicode or ASCII-based encoding, has a private key, a well-known kind of token or a browser's cookies in it. */
 export function containsSecret(content: string | Uint8Array): boolean {
   const text = typeof content === 'string' ? content : asciiOf(content);
+  if (BROWSER_STATE.test(text)) return true;
   for (const { 0: sign, 1: header, 2: encoded, 3: jwk, index } of text.matchAll(SIGNS)) {
     const after = text.slice(index + sign.length, index + sign.length + KEY_REACH);
     if (header) {
@@ -111,7 +116,7 @@ export function containsSecret(content: string | Uint8Array): boolean {
 export function withoutSecretLines(text: string): string {
   return text
     .split('\n')
-    .filter((line) => !/[\w+/\\%-]{24}/.test(line))
+    .filter((line) => !/[\w+/\\%-]{24}|"value"\s*:/.test(line))
     .join('\n');
 }
 

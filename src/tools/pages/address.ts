@@ -125,6 +125,15 @@ export function directoriesAbove(path: string): string[] {
     .reverse();
 }
 
+/** The address of a site as a person types it, where no file can be meant. */
+export function siteAddress(given: string): URL {
+  const text = given.trim();
+  if (/^https?:/i.test(text)) return webAddress(text);
+  if (LOCAL_HOST.test(text)) return webAddress(`http://${text}`);
+  if (PUBLIC_HOST.test(text)) return webAddress(`https://${text}`);
+  throw new EaselError(`"${oneLine(text, 200)}" is not an address such as localhost:3000 or example.com.`);
+}
+
 function webAddress(text: string): URL {
   if (!URL.canParse(text)) throw new EaselError(`"${oneLine(text, 200)}" is not a valid address.`);
   const url = new URL(text);

@@ -51,6 +51,7 @@ export function factsOfPage(
     root: line(root),
     fromAboveRoot: [...(access.site?.fromAbove ?? [])],
     stillLoading: pending.map(line),
+    signInNotes: attempt.signInNotes,
   };
 }
 
@@ -74,6 +75,7 @@ export function report({ facts }: Result<PageFacts>): string {
       'Still cut, since they scroll by themselves',
       picture && showsAll ? picture.scrollAreas.map(describeArea) : [],
     ),
+    ...facts.signInNotes,
     sameAs && `Its pixels are the same as in ${sameAs}.`,
     ...list('Console errors', consoleErrors),
     ...list('Failed requests', failed),

@@ -7,6 +7,7 @@ import { Clock } from '../../browser/clock';
 import { httpError } from '../../browser/loading';
 import type { PageLimits } from '../../browser/open-page';
 import { PageSession } from '../../browser/page-session';
+import { Secrets } from '../../browser/secrets';
 import type { Step } from '../../browser/steps';
 import { type Device, DEVICES, type View } from '../../browser/views';
 import { MAX_ENCODED_EDGE, MAX_PIXELS } from '../../imaging/limits';
@@ -16,7 +17,10 @@ import { type ApprovalRequest, assertTrusted, type ToolContext, type ToolEffects
 import { assertNoSecret, PageAccess } from './access';
 import { addressOf, isPagePath, type PageAddress } from './address';
 import { OriginConsent } from './origin-consent';
+import { placeOf, withUses } from './secret-uses';
+import { SIGN_IN_ARGUMENTS, SignIn } from './sign-in';
 import { describeStep, stepOf, stepsArgument, waitOf } from './step-arguments';
+import { Variables } from './variables';
 
 export const DEVICE = z.enum(['phone', 'tablet', 'desktop']);
 export const COLOR_SCHEME = z.enum(['light', 'dark']);
@@ -32,6 +36,7 @@ export const VISIT_ARGUMENTS = {
   colorScheme: COLOR_SCHEME.optional(),
   scale: z.number().min(0.25).max(4).optional().describe('Device pixel ratio.'),
   waitFor: z.string().trim().max(2000).optional().describe('A target, or milliseconds.'),
+  ...SIGN_IN_ARGUMENTS,
 };
 
 type VisitInput = Omit<z.infer<z.ZodObject<typeof VISIT_ARGUMENTS>>, 'device' | 'colorScheme'> & {
@@ -87,6 +92,8 @@ export interface Visited<T> {
   /** Requests that had not ended. */
   pending: string[];
   access: PageAccess;
+  /** Sentences on why the page may be signed out, and on what a profile did not keep. */
+  signInNotes: string[];
 }
 
 export interface PreparedVisit {
@@ -114,11 +121,34 @@ export async function prepareVisit(
   // Fails before the approval if there is no browser.
   await context.browser.program();
   const request = { ...address, views, steps, waitFor };
+  const credentials = {
+    signIn: await SignIn.prepare(input, context),
+    variables: new Variables(context, address.url, steps),
+  };
   return {
     request,
-    approval: approvalFor(request, context),
-    run: (effects, work) => visit(request, context, effects, limits, work),
+    approval: withSecrets(approvalFor(request, context, credentials.signIn), request, credentials),
+    run: (effects, work) => visit(request, context, effects, limits, work, credentials),
   };
+}
+
+interface Credentials {
+  signIn: SignIn;
+  variables: Variables;
+}
+
+/** Consent to an origin does not cover being signed in there, or typing a variable. */
+function withSecrets(
+  approval: ApprovalRequest | undefined,
+  { url, steps }: VisitRequest,
+  { signIn, variables }: Credentials,
+): ApprovalRequest | undefined {
+  const named = [url, ...steps.flatMap((step) => (step.action === 'goto' ? step.url : []))];
+  const uses = [...signIn.usesOn(named.map(({ origin }) => origin)), ...variables.uses];
+  if (uses.length === 0) return approval;
+  const title = `Sign in on ${placeOf(url.origin)}`;
+  const detail = `${url.href}\n\nThe page's picture goes to the model.`;
+  return withUses(approval ?? { title, detail, format: 'text', subject: { url: url.href } }, uses);
 }
 
 function viewsOf(input: VisitInput): VisitRequest['views'] {
@@ -149,14 +179,18 @@ function viewsOf(input: VisitInput): VisitRequest['views'] {
   return views as VisitRequest['views'];
 }
 
-function approvalFor({ url, file, steps }: VisitRequest, context: ToolContext): ApprovalRequest | undefined {
+function approvalFor(
+  { url, file, steps }: VisitRequest,
+  context: ToolContext,
+  signIn: SignIn,
+): ApprovalRequest | undefined {
   const { href, origin } = url;
   if (file || (context.origins.get(origin) === true && steps.length === 0)) return undefined;
   const list = steps.map((step, index) => `\n${index + 1}. ${describeStep(step)}`).join('');
   return {
     title: `Open pages of ${origin}`,
     detail:
-      `${href}${list}\n\nEasel opens this in a browser without your cookies or logins. The page runs its scripts and loads ` +
+      `${href}${list}\n\nEasel opens this in a browser ${signIn.isGiven ? 'with no other' : 'without your'} cookies or logins. The page runs its scripts and loads ` +
       `what it links to, and its picture goes to the model.`,
     format: 'text',
     subject: { origin, ...(list && { steps: list }) },
@@ -174,11 +208,18 @@ async function visit<T>(
   { approve }: Pick<ToolEffects, 'approve'>,
   limits: VisitLimits,
   work: Work<T>,
+  { signIn, variables }: Credentials,
 ): Promise<Visited<T>> {
   const { browser, signal } = context;
   const { url, file, views, steps, waitFor } = request;
   const clock = new Clock();
-  const consent = new OriginConsent(context, approve, clock, file?.path ?? url.href);
+  const secrets = new Secrets(
+    (name, origin) => variables.valueFor(name, origin, approve, clock),
+    JSON.stringify([url, steps]),
+  );
+  const approveOrigins = (asked: ApprovalRequest) =>
+    approve(withUses(asked, signIn.usesOnFurther(asked.origins ?? [])));
+  const consent = new OriginConsent(context, approveOrigins, clock, file?.path ?? url.href);
   if (!file) consent.origins.set(url.origin, true);
   const access = new PageAccess(context, request, consent);
   const visited: Visited<T> = {
@@ -189,6 +230,7 @@ async function visit<T>(
     failures: new Map(),
     pending: [],
     access,
+    signInNotes: [],
   };
 
   const runSteps = async (session: PageSession) => {
@@ -229,12 +271,15 @@ async function visit<T>(
 
   // Without steps each view gets a page of its own. With them, the page that they have left is shown in each.
   const pages: VisitRequest['views'][] = steps.length > 0 ? [views] : views.map((view) => [view]);
+  await signIn.start(url);
   for (const [first, ...others] of pages) {
     const limitMs =
       (limits.totalMs + (work.limitMs ?? 0)) * (1 + others.length) + (steps.length > 0 ? limits.stepsMs : 0);
     await browser
       .visit({ route: access.route, network: access.network, signal, limitMs, clock }, async (page) => {
-        const session = await PageSession.open(page, first, limits, clock);
+        // Steps may sign in.
+        if (signIn.isGiven || steps.length > 0) secrets.follow(await signIn.enter(page));
+        const session = await PageSession.open(page, first, limits, clock, secrets);
         await showIn(session, others).catch((error: unknown) => {
           if (!(error instanceof EaselError)) throw error;
           visited.problem = error.message;
@@ -249,11 +294,18 @@ async function visit<T>(
         visited.errors = [...new Set([...visited.errors, ...log.errors])];
         visited.failures = new Map([...visited.failures, ...log.failures]);
         visited.pending = log.pending;
+        await signIn.leave(session.page);
         return visited;
       })
-      .finally(() => consent.dropWaiting());
+      .finally(() => {
+        consent.dropWaiting();
+        return signIn.keep();
+      });
     if (visited.problem) break;
   }
   assertNotStopped(signal);
-  return visited;
+  const refusals = secrets.hideIn([...access.refusals]);
+  access.refusals.clear();
+  for (const [address, why] of refusals) access.refusals.set(address, why);
+  return { ...secrets.hideIn(visited), signInNotes: [...signIn.notes] };
 }

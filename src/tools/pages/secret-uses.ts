@@ -1,0 +1,39 @@
+/** How the user is asked before a page gets a sign-in or a variable. */
+import { oneLine } from '../../base/text';
+import type { ApprovalRequest, SecretUse } from '../tool';
+import { FOLDER_ORIGIN } from './address';
+
+declare module '../tool' {
+  interface ApprovalRequest {
+    /** The sign-ins and variables that it is about. A lasting yes then covers these, and not the tool. */
+    secrets?: SecretUse[];
+  }
+
+  /** What one origin gets. The name of a `storageState` is its path. */
+  interface SecretUse {
+    kind: 'profile' | 'storageState' | 'variable';
+    name: string;
+    origin: string;
+  }
+}
+
+export const placeOf = (origin: string): string => (origin === FOLDER_ORIGIN ? "the folder's pages" : origin);
+
+export function describeUse({ kind, name, origin }: SecretUse): string {
+  const [named, place] = [oneLine(name, 300), placeOf(origin)];
+  if (kind === 'variable') return `Type the variable ${named} into ${place}`;
+  return `Be signed in on ${place} with ${kind === 'profile' ? `the profile "${named}"` : named}`;
+}
+
+/** The question, with these uses as a part of it. They come first, since a long list of steps may be cut. */
+export function withUses(request: ApprovalRequest, secrets: SecretUse[]): ApprovalRequest {
+  if (secrets.length === 0) return request;
+  const list = secrets.map((use) => `${describeUse(use)}.`).join('\n');
+  return {
+    ...request,
+    detail: `${list}\n\n${request.detail}`,
+    subject: { ...request.subject, secrets: list },
+    secrets,
+    alwaysAsk: true,
+  };
+}
