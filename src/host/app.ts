@@ -6,7 +6,7 @@ import { agentDrivers } from '../outside/agent-driver';
 import { PictureExports } from '../sessions/picture-export';
 import { Sessions } from '../sessions/sessions';
 import { BackgroundCommandsView } from './background-commands';
-import { cleanupCommands } from './cleanup/commands';
+import { cleanupCommands, pickProject } from './cleanup/commands';
 import { missingFeatures } from './editor-features';
 import { EditorTools } from './editor-tools';
 import { Badges } from './explorer/badges';
@@ -124,6 +124,9 @@ export function startApp(context: vscode.ExtensionContext): App {
     ...treeRowCommands(),
     ...walkthrough.commands,
     ...rebuilds.commands,
+    'easel.signInToSite': async () => (await import('./profiles')).signInToSite(await pickProject(projects)),
+    'easel.manageProfiles': async () =>
+      (await import('./profiles')).manageProfiles(await pickProject(projects)),
     'easel.doctor': async () => (await import('./doctor')).runDoctor(services),
     'easel.showLog': () => output.show(),
     'easel.openSettings': () => openSettings(),

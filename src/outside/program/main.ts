@@ -8,12 +8,14 @@ import { followEnvironment } from '../../base/http';
 import { isObject } from '../../base/json';
 import { formatUsd } from '../../providers/cost';
 import { InvalidArguments } from '../../tools/arguments';
+import { ALLOW_ENV } from './allowed-variables';
 import { BUILD } from './build';
 import { type Command, COMMANDS, EXIT, type Output } from './commands';
 import { ConfigError } from './config';
 import { SchemaCommand, type Syntax, type Values } from './flags';
 import { FolderTools } from './folder-tools';
 import { Place } from './place';
+import { PROFILE_COMMANDS } from './profiles';
 import { UsageError } from './usage-error';
 
 const COMMON: Syntax['parameters'] = {
@@ -29,7 +31,7 @@ const JSON_FLAG = { type: 'boolean', description: 'Print one JSON object, also f
 const MCP = {
   name: 'mcp',
   summary: 'Serve the media tools to an agent, over standard input and output.',
-  parameters: {},
+  parameters: { allowEnv: ALLOW_ENV },
   positionals: [],
   example: 'claude mcp add easel -- easel mcp',
 };
@@ -86,7 +88,8 @@ export function defineProgram(run: (command: Chosen, values: Values) => Promise<
     program.addCommand(parser);
   };
   add(MCP, COMMON);
-  for (const command of [...COMMANDS, BUILD]) add(command, { json: JSON_FLAG, ...COMMON });
+  for (const command of [...COMMANDS, ...PROFILE_COMMANDS, BUILD])
+    add(command, { json: JSON_FLAG, ...COMMON });
   add(KEY, {});
   add(DOCTOR, { json: JSON_FLAG, ...COMMON });
   return program;
@@ -141,7 +144,7 @@ async function run(
       return await (await import('./doctor')).runDoctor({ dist, named, diagnostics, signal });
     if ('run' in command)
       return await command.run(values, { tools, place: new Place(await tools.find({ named })), signal });
-    await (await import('./serve')).serve(tools, named, signal);
+    await (await import('./serve')).serve(tools, named, signal, values.allowEnv);
     return undefined;
   } finally {
     endProgress?.();
