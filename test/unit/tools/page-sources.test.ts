@@ -141,8 +141,8 @@ describe("the sources of a page's styles", () => {
             ['src/Card.module.css:6 .title', 'src/Card.module.css:7 .title', 'dependency'],
           );
         }
-        const { from, to } = await change('margin: .5rem', '1rem');
-        assert.deepEqual([from, to], ['0.50rem', '1rem']);
+        const { from, to, note } = await change('margin: .5rem', '1rem');
+        assert.deepEqual([from, to, note], ['0.50rem', '1rem', 'then build dist/main.css again']);
       });
 
       it('are followed where the map is older than they are, and are the sheet itself where they are gone', async () => {
@@ -431,6 +431,16 @@ describe("the sources of a page's styles", () => {
       assert.match(
         await applied(await change(color, 'rgb(0 0 255 / var(--tw-bg-opacity, 1))')),
         /brand: '#0000ff'/,
+      );
+    });
+
+    it("are never fixed in Tailwind's output, even where that is committed", async () => {
+      const output = '.p-4 { --tw-x: 0; padding: 1rem }\n.note { top: 1px }';
+      write({ 'input.css': '@tailwind utilities;\n.note { top: 1px }', 'output.css': output });
+      serve(linked('/output.css', output));
+      assert.deepEqual(
+        [await where('padding: 1rem'), await where('top: 1px')],
+        ['generated', 'input.css:2 .note'],
       );
     });
 

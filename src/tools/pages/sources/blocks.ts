@@ -89,6 +89,7 @@ interface Index {
   all: Block[];
   bySelector: Map<string, Block[]>;
   byShape: Map<string, Block[]>;
+  byLine: Map<number, (Rule | AtRule | Declaration)[]>;
 }
 
 const indexes = new WeakMap<Root, Index>();
@@ -96,13 +97,14 @@ const indexes = new WeakMap<Root, Index>();
 function indexOf(root: Root): Index {
   const known = indexes.get(root);
   if (known) return known;
-  const index: Index = { all: [], bySelector: new Map(), byShape: new Map() };
-  const enter = (map: Map<string, Block[]>, key: string, block: Block) =>
-    map.get(key)?.push(block) ?? map.set(key, [block]);
+  const index: Index = { all: [], bySelector: new Map(), byShape: new Map(), byLine: new Map() };
+  const enter = <Key, Item>(map: Map<Key, Item[]>, key: Key, item: Item) =>
+    map.get(key)?.push(item) ?? map.set(key, [item]);
   root.walk((node) => {
     if (!isRule(node) && !(isAtRule(node) && node.nodes)) return;
     const block = blockOf(node);
     index.all.push(block);
+    for (const each of [node, ...block.declarations]) enter(index.byLine, startOf(each).line, each);
     for (const selector of block.selectors) {
       enter(index.bySelector, selector, block);
       enter(index.byShape, shapeOf(selector), block);
@@ -208,11 +210,7 @@ export function writtenBlockOf(
 /** The rules and declarations that start on a line, nearest to the column first. */
 export function nodesAt(file: SourceFile, line: number, column: number): (Rule | AtRule | Declaration)[] {
   const distance = (node: Node) => Math.abs(startOf(node).column - column);
-  return indexOf(file.root)
-    .all.filter(({ node }) => startOf(node).line <= line && (node.source?.end?.line ?? line) >= line)
-    .flatMap(({ node, declarations }) => [node, ...declarations])
-    .filter((node) => startOf(node).line === line)
-    .sort((a, b) => distance(a) - distance(b));
+  return (indexOf(file.root).byLine.get(line) ?? []).toSorted((a, b) => distance(a) - distance(b));
 }
 
 /** How many of a file's declarations have a selector to look for, and how many of those a served sheet has. */

@@ -40,8 +40,10 @@ export class ProjectFiles {
     return file;
   }
 
+  /** Where the folder itself is ignored, as a scratch folder in a repository is, that tells nothing about its files. */
   async isIgnored(path: string): Promise<boolean> {
-    return (await this.git?.ignores(path)) ?? false;
+    const { git } = this;
+    return git !== undefined && (await git.ignores(path)) && !(await git.ignores('any name'));
   }
 
   /** The project's own files with one of these kinds of name. */

@@ -1,4 +1,4 @@
-import type { Declaration, Node, Rule } from 'postcss';
+import type { Declaration, Rule } from 'postcss';
 import { pathInside } from '../../../base/paths';
 import { withLineFeeds } from '../../../base/text';
 import { isInGitOrPackages } from '../../../base/walk';
@@ -21,6 +21,7 @@ import {
 import { looksBuilt, type ProjectFiles } from './project-files';
 import { MARKUP_FILE, type Position, type SourceFile, startOf, STYLE_FILE } from './source-file';
 import { type Mapped, type SourceMap, sourceMapOf } from './source-map';
+import { isTailwind, tailwindInputsOf } from './tailwind';
 import { isLiteral, isSameValue } from './values';
 
 /** Why no file of the project writes something: a package does, a compiler or a script made it, or there is no telling. */
@@ -43,14 +44,14 @@ const MIN_AGREEMENT = 0.6;
 /** Where only its content speaks for a file. One declaration, such as `body { margin: 0 }`, is in any site's. */
 const MIN_AGREEING = 2;
 /** Enough to find the project's part of a sheet that is mostly a framework's. */
-const SAMPLED_BLOCKS = 40;
+const SAMPLED_RULES = 40;
 
 /** Finds where the rules of one served sheet are written. A name only suggests a file: its content must agree. */
 export class SheetSource {
   private readonly agreements = new Map<SourceFile, ReturnType<typeof agreementOf>>();
   private readonly mappedFiles = new Map<string, Promise<SourceFile | undefined>>();
   private map: SourceMap | undefined;
-  private own: Promise<boolean> | undefined;
+  private main: Promise<SourceFile | undefined> | undefined;
   private copy: Copy | undefined;
   /** The copy is no build's output, so it is the source of all that a map does not place elsewhere. */
   private isCopyKept = false;
@@ -69,28 +70,31 @@ export class SheetSource {
     return source;
   }
 
-  /** The file that it is, or that it was compiled from. */
-  get file(): SourceFile | undefined {
-    return this.isCopyKept ? this.copy?.file : (this.entry ?? this.copy?.file);
-  }
-
   /** Whether each of its declarations stands once in a file, as it is served. */
   get isPlain(): boolean {
     return this.isCopyKept && !this.map;
   }
 
-  /** Whether the project writes any of it. */
-  isOwn(): Promise<boolean> {
-    return (this.own ??= this.file ? Promise.resolve(true) : this.hasOwnRule());
+  /** The file that the page loads, which a change to any other reaches only through a build. */
+  get loadedFile(): SourceFile | undefined {
+    return this.copy?.file;
   }
 
-  private async hasOwnRule(): Promise<boolean> {
-    // A project's own rules usually follow those that it imports.
-    const blocks = blocksOf(parseStyles(this.sheet));
-    for (const { node } of blocks.slice(-SAMPLED_BLOCKS).reverse()) {
-      if (node.type === 'rule' && typeof (await this.find(node)) === 'object') return true;
-    }
-    return false;
+  /** The project's file that writes the end of the sheet. Undefined if the project writes none of it. */
+  mainFile(): Promise<SourceFile | undefined> {
+    const find = async () => {
+      if (this.isPlain || this.entry) return this.entry ?? this.copy?.file;
+      // A project's own rules usually follow those that it imports.
+      const rules = blocksOf(parseStyles(this.sheet)).flatMap(({ node }) =>
+        node.type === 'rule' ? node : [],
+      );
+      for (const rule of rules.slice(-SAMPLED_RULES).reverse()) {
+        const written = await this.find(rule);
+        if (typeof written === 'object') return written.block.file;
+      }
+      return undefined;
+    };
+    return (this.main ??= find());
   }
 
   async find(node: Declaration | Rule): Promise<Written | Missing> {
@@ -109,7 +113,8 @@ export class SheetSource {
       (file, at) => file && isCurrent(file, places[at]),
     );
     if (isCompiled) return 'generated';
-    return this.inCopy(node) ?? (this.entry || this.sheet.url === undefined ? 'generated' : 'unknown');
+    const isKnown = this.copy ?? this.entry ?? this.sheet.url === undefined;
+    return (this.isCopyKept && this.inCopy(node)) || (isKnown ? 'generated' : 'unknown');
   }
 
   /** Where the map says that a declaration's value comes from. Sass names the variable there. */
@@ -133,7 +138,9 @@ export class SheetSource {
     const isElsewhere =
       kind === 'file' && url !== undefined && new URL(url).hostname !== this.page.url.hostname;
     return (
-      !this.file && (isElsewhere || isInGitOrPackages(this.inFolder(this.named ?? '') ?? this.named ?? ''))
+      !this.copy &&
+      !this.entry &&
+      (isElsewhere || isInGitOrPackages(this.inFolder(this.named ?? '') ?? this.named ?? ''))
     );
   }
 
@@ -145,16 +152,19 @@ export class SheetSource {
     const text = withLineFeeds(this.sheet.text);
     const copyIn = (file: SourceFile) => this.copyIn(file, text) ?? [];
     [this.copy] = direct ? [direct].flatMap(copyIn) : [];
-    this.isCopyKept = this.copy !== undefined && !(await this.files.isIgnored(this.copy.file.path));
-    if (!this.isCopyKept) {
+    let isBuilt = this.copy !== undefined && (await this.files.isIgnored(this.copy.file.path));
+    if (!this.copy || isBuilt) {
       const isInHtml = this.sheet.kind === 'tag' && this.sheet.url !== undefined;
       const others = isInHtml ? await this.documentFiles(named) : await this.files.endingLike(named);
       const [kept] = others.flatMap(copyIn);
-      this.isCopyKept = kept !== undefined;
+      isBuilt &&= !kept && (await this.files.all(STYLE_FILE, MARKUP_FILE)).some(holdsStyles);
       this.copy = kept ?? this.copy;
       // A file that Vite names by its whole path is the entry, even if all it does is import a framework.
       if (!this.copy) this.entry = direct ?? others.find((file) => !isInHtml && this.isPartOfSheet(file, 1));
     }
+    // Tailwind's output is often committed, but the next build undoes any change to it.
+    if (this.copy && isTailwind(this.sheet)) [this.entry] = await tailwindInputsOf(this.files);
+    this.isCopyKept = this.copy !== undefined && !isBuilt && !this.entry;
     this.copy?.file.shareParseOf(this.sheet);
     this.map = await sourceMapOf(context, this.files, this.sheet, this.copy?.file);
   }
@@ -195,12 +205,12 @@ export class SheetSource {
     return offset === undefined ? undefined : { file, offset };
   }
 
-  private inCopy(node: Node): Written | undefined {
+  private inCopy(node: Declaration | Rule): Written | undefined {
     if (!this.copy) return undefined;
     const { file, offset } = this.copy;
     const [start, within] = [file.positionOf(offset), startOf(node)];
     const column = within.line === 1 ? start.column + within.column - 1 : within.column;
-    const [found] = nodesAt(file, start.line + within.line - 1, column);
+    const [found] = node.root() === file.root ? [node] : nodesAt(file, start.line + within.line - 1, column);
     const block = found?.type === node.type ? blockAround(found) : undefined;
     return block && { block: { ...block, file }, declaration: found?.type === 'decl' ? found : undefined };
   }
@@ -257,13 +267,14 @@ export class SheetSource {
     const words = served.selectors.map((selector) => /[a-z\d]+(?=[^a-z\d]*$)/i.exec(selector)?.[0] ?? '');
     const mayHold = (file: SourceFile) =>
       file !== this.entry &&
-      (STYLE_FILE.test(file.path) || file.text.includes('<style')) &&
+      file !== this.copy?.file &&
+      holdsStyles(file) &&
       (isModule(file) || file.text.includes('@theme') || words.some((word) => file.text.includes(word)));
-    const isOnlyRule = blocksOf(parseStyles(this.sheet)).length === 1;
+    const isProjects = this.copy ?? this.entry ?? blocksOf(parseStyles(this.sheet)).length === 1;
     const found = (await this.files.all(STYLE_FILE, MARKUP_FILE))
       .filter(mayHold)
       .flatMap((file) => writtenBlockOf(served, file, wanted) ?? [])
-      .filter(({ file }) => this.isPartOfSheet(file, this.entry || isOnlyRule ? 1 : MIN_AGREEING));
+      .filter(({ file }) => this.isPartOfSheet(file, isProjects ? 1 : MIN_AGREEING));
     const rank = (block: WrittenBlock) => {
       const { total = 1, agreeing = 0 } = this.agreements.get(block.file) ?? {};
       return (looksBuilt(block.file.path) ? -1e6 : 0) + fitOf(served, block, wanted) + agreeing / total / 2;
@@ -273,6 +284,8 @@ export class SheetSource {
     return inEntry && fitOf(served, inEntry, wanted) >= fitOf(served, best, wanted) ? inEntry : best;
   }
 }
+
+const holdsStyles = ({ path, text }: SourceFile) => STYLE_FILE.test(path) || text.includes('<style');
 
 function isCurrent({ text }: SourceFile, place: Mapped | undefined): boolean {
   return place?.content !== undefined && withLineFeeds(place.content).replace(/^\uFEFF/, '') === text;

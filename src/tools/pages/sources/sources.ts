@@ -74,7 +74,7 @@ export class PageSources {
 
   /** Whether the project writes any of the sheet. */
   async isOwn(sheet: PageSheet): Promise<boolean> {
-    return (await this.of(sheet)).isOwn();
+    return (await (await this.of(sheet)).mainFile()) !== undefined;
   }
 
   /** `node` is of `parseStyles(sheet)`. */
@@ -129,7 +129,12 @@ export class PageSources {
   }
 
   async place(change: Change): Promise<SourceFix> {
-    if (change.type === 'declaration') return this.placeDeclaration(change);
+    if (change.type === 'declaration') {
+      const fix = await this.placeDeclaration(change);
+      const { loadedFile } = await this.of(change.sheet);
+      if (!loadedFile || !fix.edit || fix.file === loadedFile.path) return fix;
+      return { ...fix, note: [fix.note, `then build ${loadedFile.path} again`].filter(Boolean).join('; ') };
+    }
     if (change.type === 'rule') return this.placeRule(change, 'a new rule');
     const { element, property, from, to } = change;
     const fix = { selector: element.selector, property, from, to };
@@ -166,7 +171,7 @@ export class PageSources {
     const mapped = origin && variableOn(origin, declaration.value);
     if (mapped) return mapped;
     if (text) return variableBehind(this.files, written.block.file, text, declaration.value);
-    if (typeof written === 'object' || !(await source.isOwn())) return undefined;
+    if (typeof written === 'object' || !(await source.mainFile())) return undefined;
     if (!isTailwind(sheet)) return frameworkVariableOf(this.files, declaration);
     const [className = ''] = classesIn(servedSelector(declaration));
     return themeEntryOf(this.files, className, withoutOpacityVariable(declaration.value));
@@ -244,13 +249,14 @@ export class PageSources {
     selector: string,
     beside: Served | undefined,
   ): Promise<{ file?: SourceFile; selector: string }> {
-    const sources = await Promise.all(this.sheets.map((sheet) => this.of(sheet)));
+    const mainOf = async (sheet: PageSheet) => ({ sheet, file: await (await this.of(sheet)).mainFile() });
+    const mains = await Promise.all(this.sheets.map(mainOf));
     const written = beside && (await (await this.of(beside.sheet)).find(beside.declaration));
     const besideFile =
-      typeof written === 'object' ? written.block.file : beside && (await this.of(beside.sheet)).file;
+      typeof written === 'object' ? written.block.file : beside && (await mainOf(beside.sheet)).file;
     const homes = [
       ...(beside && besideFile ? [{ sheet: beside.sheet, file: besideFile }] : []),
-      ...sources.reverse().flatMap(({ sheet, file }) => (file ? { sheet, file } : [])),
+      ...mains.reverse().flatMap(({ sheet, file }) => (file ? { sheet, file } : [])),
     ];
     for (const { sheet, file } of homes.filter((home) => isModule(home.file))) {
       const names = writtenNames(sheet, file);

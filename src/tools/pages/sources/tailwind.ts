@@ -2,11 +2,18 @@
 import type { PageSheet } from '../../../browser/style-sheets';
 import { directoriesAbove } from '../address';
 import type { ProjectFiles } from './project-files';
-import { STYLE_FILE } from './source-file';
+import { type SourceFile, STYLE_FILE } from './source-file';
 import { amountOf } from './values';
 
 export const isTailwind = ({ text }: PageSheet): boolean => /--tw-|tailwindcss v\d/.test(text);
 const isVersion4 = ({ text }: PageSheet) => /tailwindcss v4|@property --tw-|@layer utilities/.test(text);
+
+/** The project's style sheets that ask for Tailwind's classes. */
+export async function tailwindInputsOf(files: ProjectFiles): Promise<SourceFile[]> {
+  return (await files.all(STYLE_FILE)).filter(({ text }) =>
+    /^@(tailwind |import ["']tailwindcss)/m.test(text),
+  );
+}
 
 /** Tailwind 3 writes a colour as `rgb(78 115 223 / var(--tw-bg-opacity, 1))`. This gives `#4e73df` for that. */
 export function withoutOpacityVariable(value: string): string {
@@ -140,8 +147,9 @@ const IN_BOTH: [string, string][] = [
 
 /** The package's own theme, and over it the project's. */
 async function theme4(files: ProjectFiles, sheet: PageSheet): Promise<Theme> {
-  const own = (await files.all(STYLE_FILE)).filter(({ text }) => /@theme|tailwindcss/.test(text));
-  const defaults = await packageFile(files, own[0]?.path ?? '', 'theme.css');
+  const own = (await files.all(STYLE_FILE)).filter(({ text }) => text.includes('@theme'));
+  const [input] = await tailwindInputsOf(files);
+  const defaults = await packageFile(files, input?.path ?? '', 'theme.css');
   const theme: Theme = new Map();
   for (const { root } of [...(defaults ? [defaults] : []), ...own]) {
     root.walkAtRules('theme', (block) =>
