@@ -6,6 +6,8 @@ import { measure, type Measures, SHOW_FRAGMENT } from './page-layout';
 import { PageLog } from './page-log';
 import { WATCH_TIMEOUTS } from './page-scripts';
 import { type Framing, type Picture, takePicture } from './picture';
+import type { Redaction } from './redaction';
+import { OPEN_SHADOW_ROOTS } from './redaction-script';
 import { type Secrets, variablesOf } from './secrets';
 import { settle } from './settling';
 import { act, type Aim, type Step } from './steps';
@@ -26,6 +28,7 @@ export interface StepObserver {
 export class PageSession implements OpenPage {
   readonly log: PageLog;
   readonly observers: StepObserver[] = [];
+  redaction: Redaction | undefined;
   /** Whether the page came to rest when it was last waited for. */
   private isStill = false;
 
@@ -51,6 +54,12 @@ export class PageSession implements OpenPage {
     const session = new PageSession(page, view, limits, clock, secrets);
     await Promise.all([emulate(page, view), page.evaluateOnNewDocument(WATCH_TIMEOUTS)]);
     return session;
+  }
+
+  /** It applies to every picture. The page must still be blank. */
+  async redact(redaction: Redaction): Promise<void> {
+    this.redaction = redaction;
+    await this.page.evaluateOnNewDocument(OPEN_SHADOW_ROOTS);
   }
 
   /** Resolves once the page is at rest, and shows the part that the address names. */

@@ -17,6 +17,8 @@ export interface Framing {
 
 export interface Picture {
   png: Uint8Array;
+  /** The blocks of a redaction, in its pixels. */
+  covered: Region[];
   title: string;
   /** In CSS pixels, as are `shown` and the viewport. */
   page: Size;
@@ -62,14 +64,29 @@ export async function takePicture(
   const wanted = match ? wholePixels(match.box) : fullPage ? whole : inView;
   const scale = view.scale * zoom;
   const shown = withinLimits(wanted, scale);
-  const png = await page.screenshot({
-    ...(wanted !== inView && { clip: { ...shown, scale: zoom } }),
-    optimizeForSpeed: true,
-    captureBeyondViewport: !contains(inView, shown),
-  });
+  const take = () =>
+    page.screenshot({
+      ...(wanted !== inView && { clip: { ...shown, scale: zoom } }),
+      optimizeForSpeed: true,
+      captureBeyondViewport: !contains(inView, shown),
+    });
+  const { png, covered } = open.redaction
+    ? await open.redaction.photograph(page, { shown, scale, isWindow: wanted === inView, take })
+    : { png: await take(), covered: [] };
   const isCut = shown.width < wanted.width || shown.height < wanted.height;
   const isChanging = !isStill && log.pending.length === 0;
-  return { png, title, page: { width, height }, shown, scale, scrollAreas, hasGaps, isCut, isChanging };
+  return {
+    png,
+    covered,
+    title,
+    page: { width, height },
+    shown,
+    scale,
+    scrollAreas,
+    hasGaps,
+    isCut,
+    isChanging,
+  };
 }
 
 /** A tour scrolls through the page in steps. This is how long each step waits for content to appear. */

@@ -59,7 +59,7 @@ function contextFor(
   const ask: TurnContext['ask'] = (tool, question, until) => {
     const asking = () => approvals.ask(tool, question, until);
     const holdsCallBack =
-      'effect' in question && comesBeforeEffect(question) && !approvals.covers(tool, question);
+      'isFollowUp' in question && comesBeforeEffect(question) && !approvals.covers(tool, question);
     return holdsCallBack ? whileUnanswered(session, prompt.id, asking) : asking();
   };
   const toolContext = project.toolContext(history);

@@ -2,15 +2,51 @@ import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { EaselError } from '../base/errors';
 import { sha256 } from '../base/hash';
-import type { Framing, Picture } from '../browser/picture';
+import { oneLine } from '../base/text';
+import type { PageSession } from '../browser/page-session';
+import type { Picture } from '../browser/picture';
+import { Recorder } from '../browser/recorder';
+import { hasTouch } from '../browser/views';
+import type { Scene } from '../imaging/film';
+import { extensionFor, mimeTypeOfFormat } from '../imaging/media-types';
 import { madeFrom } from '../library/lineage';
-import type { MadeBy } from '../log/media';
 import { type PageAddress, pathOf } from './pages/address';
+import {
+  ANNOTATION_ARGUMENTS,
+  drawnOn,
+  marksIn,
+  redactionOf,
+  redactionProblem,
+  waitForMarks,
+  withoutCovered,
+} from './pages/annotations';
+import {
+  type CaptureFile,
+  type CaptureFileFacts,
+  describeCaptureFile,
+  FILE_ARGUMENTS,
+  type FilePlan,
+  filmFile,
+  planFile,
+  stillFile,
+} from './pages/capture-file';
 import { factsOfPage, type PageFacts, report } from './pages/report';
-import { prepareVisit, VISIT_ARGUMENTS, VISIT_LIMITS, type Visited, type VisitRequest } from './pages/visit';
+import { type PreparedVisit, prepareVisit, VISIT_ARGUMENTS, VISIT_LIMITS } from './pages/visit';
+import { approvalToSave, reportSaved, type Saved, savePicture } from './saving';
 import { defineTool, type Result, type Tool, type ToolContext, type ToolEffects } from './tool';
 
-export function capturePage(limits = VISIT_LIMITS): Tool<PageFacts> {
+const inputSchema = z.object({
+  ...VISIT_ARGUMENTS,
+  fullPage: z.boolean().optional(),
+  selector: z.string().max(2000).optional().describe('A target: capture only this element.'),
+  ...ANNOTATION_ARGUMENTS,
+  ...FILE_ARGUMENTS,
+});
+type Input = z.infer<typeof inputSchema>;
+
+type CaptureFacts = PageFacts & Partial<Saved> & { file?: CaptureFileFacts };
+
+export function capturePage(limits = VISIT_LIMITS): Tool<CaptureFacts> {
   return defineTool({
     name: 'capture_page',
     title: 'Capture Page',
@@ -26,60 +62,157 @@ export function capturePage(limits = VISIT_LIMITS): Tool<PageFacts> {
     },
     description:
       'Screenshot a web page in a fresh headless browser. You see it, with its console errors and failed requests.',
-    input: z.object({
-      ...VISIT_ARGUMENTS,
-      fullPage: z.boolean().optional(),
-      selector: z.string().max(2000).optional().describe('A target: capture only this element.'),
-    }),
+    input: inputSchema,
     async prepare(input, context) {
       const visit = await prepareVisit(input, context, limits);
-      const framing = { fullPage: input.fullPage, selector: input.selector };
+      if (input.record && (input.fullPage || input.selector !== undefined || visit.request.views.length > 1))
+        throw new EaselError(
+          'A recording shows one window. Leave out fullPage, selector, and further devices or colour schemes.',
+        );
+      const plan = await planFile(context, input);
+      const capture = { input, context, visit, plan };
       return {
         approval: visit.approval,
-        async run(effects) {
-          const visited = await visit.run(effects, {
-            onPage: (session) => session.capture(framing),
-            onFailure: (session) => session.capture(),
-          });
-          const request = { ...visit.request, ...framing };
-          return resultOf(context, effects, request, visited, madeFrom('capture_page', [], input));
-        },
+        mayAsk: approvalToSave(plannedFile(capture)),
+        run: async (effects) => keepCapture(capture, effects, await photograph(capture, effects)),
       };
     },
-    report,
+    report(result) {
+      const { file, outcome } = result.facts;
+      const what = file && describeCaptureFile(file);
+      const saved =
+        what &&
+        (outcome ? reportSaved({ ...result, facts: { ...result.facts, outcome } }, what) : `Made ${what}`);
+      return [report(result), saved].filter(Boolean).join('\n');
+    },
     label: ({ text, isDone }) => (isDone ? t('Captured {0}', text('url')) : t('Capture {0}', text('url'))),
   });
 }
 
-async function resultOf(
-  context: ToolContext,
-  { keep }: ToolEffects,
-  request: VisitRequest & Framing,
-  attempt: Visited<Picture>,
-  madeBy: MadeBy,
-): Promise<Result<PageFacts>> {
-  const {
-    results: [picture],
-    problem,
-  } = attempt;
-  const hash = picture && sha256(picture.png);
-  if (hash && context.isExcluded({ hash }))
-    throw new EaselError('The page looks exactly like a picture that the user excluded.');
-  const same = context.media().findLast((media) => media.hash === hash);
-  const facts = factsOfPage(request, attempt, same?.id);
-  if (!picture) return { facts, isError: true };
-  const { part, notices } = await keep({
-    bytes: picture.png,
-    name: fileNameFor(request),
-    origin: 'tool',
-    madeBy,
-  });
-  if (part.type === 'unsaved') return { facts, made: [part], isError: true };
-  return { facts, made: [{ ...part, look: true }], notices, isError: problem !== undefined };
+interface Capture {
+  input: Input;
+  context: ToolContext;
+  visit: PreparedVisit;
+  plan: FilePlan;
 }
 
-function fileNameFor({ url, file }: PageAddress): string {
+/** What the browser gave, with its redactions and marks. With a problem, it is not what was asked for. */
+interface Taken {
+  facts: PageFacts;
+  png?: Uint8Array;
+  scenes?: Scene[];
+}
+
+/** For the screenshots of a recording, beyond the time of its steps. */
+const RECORDING_MS = 120_000;
+
+async function photograph({ input, context, visit }: Capture, effects: ToolEffects): Promise<Taken> {
+  const { fullPage, selector, mark: wanted = [], record } = input;
+  const redaction = redactionOf(context, input.redact);
+  let recorder: Recorder | undefined;
+  let scenes: Scene[] | undefined;
+  const afterFailure: Picture[] = [];
+  const onFailure = async (session: PageSession) => {
+    await recorder?.stopLooking();
+    return session.capture();
+  };
+  const onPage = async (session: PageSession) => {
+    await waitForMarks(session, wanted);
+    const picture = await session.capture({ fullPage, selector });
+    const mark = await marksIn(session, picture, wanted);
+    scenes = recorder?.finish(picture, mark);
+    if (scenes || mark.length === 0) return picture;
+    return { ...picture, png: await drawnOn(context, picture.png, { mark, markScale: session.view.scale }) };
+  };
+  const visited = await visit.run<Picture>(effects, {
+    limitMs: record ? RECORDING_MS : 0,
+    async onOpen(session) {
+      if (redaction) await session.redact(redaction);
+      if (record) session.observers.push((recorder = new Recorder(session)));
+    },
+    onPage: (session) =>
+      onPage(session).catch(async (error: unknown) => {
+        if (error instanceof EaselError && (wanted.length > 0 || redaction))
+          afterFailure.push(session.secrets.hideIn(await onFailure(session)));
+        throw error;
+      }),
+    onFailure,
+  });
+  visited.results.push(...afterFailure);
+  const png = visited.results[0]?.png;
+  const hash = png && sha256(png);
+  const same = scenes ? undefined : context.media().findLast((media) => media.hash === hash);
+  const facts = factsOfPage({ ...visit.request, fullPage, selector }, visited, same?.id);
+  if (!redaction) return { facts, png, scenes };
+
+  const covered = { ...withoutCovered(facts, redaction), request: facts.request, sameAs: facts.sameAs };
+  const miss = redactionProblem(redaction);
+  if (!miss) return { facts: covered, png, scenes };
+  // The title and the errors are left out, since nobody knows which of their words were to be covered.
+  throw new EaselError([covered.problem, png && miss].filter(Boolean).join('\n'));
+}
+
+const plannedFile = ({ input, plan }: Capture) => ({
+  target: plan.target,
+  sources: [],
+  what: `a ${input.record ? 'recording' : 'capture'} of ${oneLine(input.url, 300)}`,
+});
+
+/** Steps cannot be run again, so a picture that cannot be written as it was asked for is still kept. */
+async function keepCapture(
+  capture: Capture,
+  effects: ToolEffects,
+  taken: Taken,
+): Promise<Result<CaptureFacts>> {
+  const { input, context, visit, plan } = capture;
+  const { facts, png, scenes } = taken;
+  if (!png) return { facts, isError: true };
+  if (context.isExcluded({ hash: sha256(png) }))
+    throw new EaselError('The page looks exactly like a picture that the user excluded.');
+  const path = plan.target?.relative;
+  const show = async (bytes: Uint8Array, shown: CaptureFacts): Promise<Result<CaptureFacts>> => {
+    const name = `${nameFor(visit.request)}.${bytes === png ? 'png' : extensionFor(mimeTypeOfFormat(plan.format))}`;
+    const madeBy = madeFrom('capture_page', [], { ...input, path: undefined });
+    const { part, notices } = await effects.keep({ bytes, name, origin: 'tool', madeBy });
+    if (part.type === 'unsaved') return { facts: shown, made: [part], isError: true };
+    return { facts: shown, made: [{ ...part, look: true }], notices, isError: shown.problem !== undefined };
+  };
+  const failing = (why: string | undefined) => ({
+    ...facts,
+    problem: [why, path !== undefined && `Nothing was written at ${oneLine(path, 300)}.`]
+      .filter(Boolean)
+      .join('\n'),
+  });
+  if (facts.problem !== undefined)
+    return effects.canStay ? { facts, isError: true } : show(png, failing(facts.problem));
+  if (!scenes && path === undefined && plan.maxBytes === undefined) return show(png, facts);
+
+  let file: CaptureFile | undefined;
+  try {
+    const [view] = visit.request.views;
+    file = await (scenes
+      ? filmFile(context, { scenes, scale: view.scale, isTouch: hasTouch(view) }, plan)
+      : stillFile(context, png, plan));
+    const made = { ...facts, file: file.facts };
+    if (path === undefined) return await show(file.bytes, made);
+    const call = { operation: 'capture_page', input: { ...input, path } };
+    const picture = { ...plannedFile(capture), item: { bytes: file.bytes }, call, notices: [] };
+    const saved = await savePicture(context, effects, picture, made);
+    // A rebuild shows nobody a picture, and may be a check that stores nothing.
+    if (effects.canStay) return saved;
+    if (!saved.made) return { ...saved, ...(await show(file.bytes, saved.facts)) };
+    return {
+      ...saved,
+      made: saved.made.map((part) => (part.type === 'media' ? { ...part, look: true } : part)),
+    };
+  } catch (error) {
+    if (!(error instanceof EaselError) || context.signal.aborted || effects.canStay) throw error;
+    return { ...(await show(file?.bytes ?? png, failing(error.message))), error };
+  }
+}
+
+function nameFor({ url, file }: PageAddress): string {
   const words =
     (file?.path ?? `${url.host}/${pathOf(url)}`).replace(/\.\w+$/, '').match(/[\p{L}\p{N}]+/gu) ?? [];
-  return `${[...words.slice(0, 8), 'capture'].join('-')}.png`;
+  return [...words.slice(0, 8), 'capture'].join('-');
 }

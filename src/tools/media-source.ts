@@ -30,6 +30,8 @@ export interface Source {
   info: MediaInfo;
   /** The record of these bytes, if a session has one. */
   record?: MediaRecord;
+  /** It is being redacted, so a file of the folder gets no record and no copy in the store. */
+  isWithheld?: boolean;
   /** The store that has `record`, where that is another folder's. */
   lender?: Store;
   /** Of an SVG with its linked files embedded: the records of the files that it was put together from. */
@@ -205,7 +207,7 @@ export async function keepSources(
   for (const source of sources) {
     const { record, hash, label } = source;
     if (record && own.has(record.id)) ids.set(hash, record.id);
-    if (ids.has(hash)) continue;
+    if (ids.has(hash) || (source.isWithheld && !record)) continue;
     const { part } = await keepSource(context, effects, source);
     added.push({ label, part });
     if (part.type === 'media') ids.set(hash, part.media.id);

@@ -112,15 +112,16 @@ export async function planFiles(
 ): Promise<Plan> {
   assertPresetFits(input);
   const { preset } = input;
+  const isWithheld = input.redact !== undefined;
   if (!preset) {
     const target = await openTarget(context, input.path, MAX_ITEM_BYTES);
-    const source = await openSourceFor(context, named, target.relative);
+    const source = { ...(await openSourceFor(context, named, target.relative)), isWithheld };
     const call = { ...input, path: target.relative };
     return { source, files: [{ target, call, checked: checkConversion(source, call) }] };
   }
   const { relative: path } = await locateGiven(folderOf(context), input.path, { anyCase: false });
   // An SVG that is an icon can load nothing, so it is saved with its links embedded.
-  const source = await openSource(context, named);
+  const source = { ...(await openSource(context, named)), isWithheld };
   const { files: wanted, ...set } = await planSet({ context, source, convert }, { ...input, path });
   const files = [];
   for (const { input: steps, call } of wanted) {

@@ -56,6 +56,7 @@ export function approvalToSave(
       ? `Replace ${path}, ${formatBytes(content.length)}, with ${file}. This can be undone.`
       : `Write ${file}, to ${path}. It is not a known kind of media.`,
     format: 'text',
+    effect: 'writes',
     subject: { path: relative, hash: content && sha256(content) },
     ...askingAbout(risk),
   };

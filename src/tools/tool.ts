@@ -186,6 +186,8 @@ export interface ApprovalRequest {
   /** Exactly what will happen: the diff, the command, the arguments. */
   detail: string;
   format: 'diff' | 'command' | 'text';
+  /** Where it is not the tool's own, as for the file that a capture replaces. */
+  effect?: Effect;
   /** What a yes is for, such as a file as it is now or an origin. A yes given beforehand covers only the same. */
   subject?: Record<string, string | number | undefined>;
   /** The origins that it is about. A lasting yes then covers these, and not the tool. */

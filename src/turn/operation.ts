@@ -21,6 +21,8 @@ export interface ConsentRequest extends ApprovalRequest {
   toolLabel: string;
   /** Only running the call showed the need for it. */
   isFollowUp: boolean;
+  /** A second question that this one shows, and that a yes answers too. */
+  includes?: ConsentRequest;
 }
 
 export interface Caller {
@@ -49,7 +51,7 @@ export async function runOperation<Facts>(
   const dependencies = new Dependencies();
   const { effects } = caller;
   const context = { ...caller.context, dependencies };
-  const ask = (request: ApprovalRequest, isFollowUp: boolean, effect = tool.effect) =>
+  const ask = (request: ApprovalRequest, isFollowUp: boolean, effect = request.effect ?? tool.effect) =>
     getConsent(caller, tool.name, { ...request, effect, toolLabel: tool.title, isFollowUp });
   // A tool that says it only reads writes no workspace file, even with `easel.saveToWorkspace` set to "all".
   const toWorkspace = tool.effect === 'reads' ? false : caller.toWorkspace;
@@ -115,17 +117,23 @@ export async function consentNeeded(
   context: ToolContext,
 ): Promise<ConsentRequest | undefined> {
   const { approval, mayAsk } = await tool.prepare(input, context);
-  const request = approval ?? mayAsk;
-  return request && { ...request, effect: tool.effect, toolLabel: tool.title, isFollowUp: false };
+  const [first, second] = [approval, mayAsk].flatMap((request) =>
+    request ? { effect: tool.effect, ...request, toolLabel: tool.title, isFollowUp: false } : [],
+  );
+  return first && second
+    ? { ...first, detail: `${first.detail}\n\n${second.detail}`, includes: second }
+    : first;
 }
 
 /** Consent that was given beforehand. It covers what was shown then, and no more. */
 export function consentTo(confirmed: ConsentRequest[]): Caller['approve'] {
   return (_tool, { effect, subject, risk, title }) =>
     subject !== undefined &&
-    confirmed.some(
-      (each) => each.effect === effect && isDeepStrictEqual(each.subject, subject) && each.risk === risk,
-    )
+    confirmed
+      .flatMap((each) => [each, ...(each.includes ? [each.includes] : [])])
+      .some(
+        (each) => each.effect === effect && isDeepStrictEqual(each.subject, subject) && each.risk === risk,
+      )
       ? Promise.resolve(undefined)
       : Promise.reject(
           new EaselError(`The user has not confirmed "${title}", so nothing was done. Call again to ask.`),

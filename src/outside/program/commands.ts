@@ -194,11 +194,14 @@ async function isFile(place: Place, path: string): Promise<boolean> {
   return (await statIfExists(file))?.isFile() ?? false;
 }
 
-async function capture(tool: Tool, { path, ...values }: Values, invocation: Invocation): Promise<Output> {
-  await assertInProject(invocation, path);
-  const shot = await call(tool, values, invocation, path === undefined);
-  return path === undefined ? shot : savedAt(shot, { ...values, path }, invocation);
+async function capture(tool: Tool, values: Values, invocation: Invocation): Promise<Output> {
+  const shot = await call(tool, values, invocation, values.path === undefined);
+  const [picture] = shot.media;
+  const isUnwritten = values.path !== undefined && shot.status !== EXIT.done && picture;
+  return isUnwritten ? { ...shot, messages: [...shot.messages, howToSave(picture.id)] } : shot;
 }
+
+const howToSave = (id: string) => `The picture is kept. To save it: easel save ${id} PATH`;
 
 const percentSchema = z.coerce.number<string>().min(0).max(100);
 
@@ -268,6 +271,5 @@ async function savedAt(stored: Output, { path, force }: Values, invocation: Invo
       messages: [...stored.messages, ...messages],
       media: media.length > 0 ? media : [{ ...picture, path: lines[0] }],
     };
-  const way = `The picture is kept. To save it: easel save ${picture.id} PATH`;
-  return { ...stored, status, messages: [...stored.messages, ...messages, way] };
+  return { ...stored, status, messages: [...stored.messages, ...messages, howToSave(picture.id)] };
 }

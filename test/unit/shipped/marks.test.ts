@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { useConverter } from '../../support/conversions';
 import { withExif } from '../../support/images';
 import { exiftool, magick } from '../../support/judges';
@@ -59,6 +61,16 @@ describe('redact and mark by box', () => {
       count(file, (r, _, b) => r > 0 && b < 255),
       2 * 60 * 30,
     );
+    const stored = readdirSync(program.home, { recursive: true, withFileTypes: true })
+      .filter((entry) => entry.isFile())
+      .map(({ parentPath, name }) => readFileSync(join(parentPath, name)));
+    const isStored = (bytes: Buffer) => stored.some((each) => each.equals(bytes));
+    assert.deepEqual([file, ...['a.png', 'a.gif', 'a.svg'].map(program.read)].map(isStored), [
+      true,
+      false,
+      false,
+      false,
+    ]);
   });
 
   it('covers the upright picture, and keeps no thumbnail of it', async () => {

@@ -17,7 +17,12 @@ describe('built-in tools', () => {
         'source path size format fit crop trim background removeBackground pixelArt quality maxBytes padding frame holes rotate flip redact mark preset widths name',
       ),
     );
-    assert.equal(parameters('capture_page'), 'url viewport fullPage selector colorScheme scale waitFor');
+    assert.deepEqual(
+      sorted(parameters('capture_page')),
+      sorted(
+        'url steps device viewport colorScheme scale waitFor profile storageState fullPage selector redact mark record path maxBytes',
+      ),
+    );
     assert.equal(parameters('compare_media'), 'a b');
     assert.deepEqual(schemaOf('generate_image').required, ['prompt']);
     assert.deepEqual(schemaOf('save_media').properties.format.enum, [
