@@ -23,6 +23,7 @@ const order = [
   'cleanup',
   'library',
   'log',
+  'matching',
   'recordings',
   'browser',
   'imaging',

@@ -85,6 +85,19 @@ export function intersection(a: Region, b: Region): Region | undefined {
   return width > 0 && height > 0 ? { x, y, width, height } : undefined;
 }
 
+/** The box around both. */
+export function union(a: Region, b: Region): Region {
+  const [x, y] = [Math.min(a.x, b.x), Math.min(a.y, b.y)];
+  const width = Math.max(a.x + a.width, b.x + b.width) - x;
+  return { x, y, width, height: Math.max(a.y + a.height, b.y + b.height) - y };
+}
+
+export function contains(outer: Region, { x, y, width, height }: Region): boolean {
+  return (
+    x >= outer.x && y >= outer.y && x + width <= outer.x + outer.width && y + height <= outer.y + outer.height
+  );
+}
+
 /** The whole pixels of `wanted` that lie in the image, if any do. */
 export function overlap(wanted: Region, image: Size): Region | undefined {
   const x = Math.max(0, Math.round(wanted.x));

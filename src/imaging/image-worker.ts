@@ -7,9 +7,11 @@ import { IdleTimer } from '../base/idle';
 import { assertNotStopped, Serial, STOPPED, unlessAborted } from '../base/waiting';
 import type { Converted } from './engine/convert';
 import type { Conversion } from './engine/steps';
+import type * as Matching from './engine/matching/jobs';
 import type { Job, Operations, Reply } from './engine/operations';
 import type { EncodedFilm, Film } from './film';
 import { findDefect } from './inspect';
+import type { Mockup } from './matching';
 import { formatName, isDecodable, SVG } from './media-types';
 import { orientationOf } from './metadata';
 import { sniff } from './sniff';
@@ -20,6 +22,7 @@ import {
   type Area,
   type AreaInput,
   type AreaOptions,
+  type Color,
   type ComposedImage,
   type Composition,
   type EncodedImage,
@@ -154,6 +157,17 @@ export class ImageWorker {
     const named = ({ bytes, label }: NamedBytes) => ({ bytes, label });
     return this.call('compare', [named(a), named(b), maxPixels], { inputs: [a, b], signal });
   }
+
+  /** At one pixel for each `scale` of its own. What is transparent in it shows `backdrop`, or else white. */
+  readMockup({ bytes, label }: NamedBytes, scale: number, backdrop?: Color): Promise<Mockup> {
+    return this.call('readMockup', [{ bytes, label }, scale, backdrop], { inputs: [{ bytes, label }] });
+  }
+
+  /** Runs one of the short jobs that matching a page is made of. They work on its renders, and on no user's file. */
+  readonly matching = <Name extends keyof typeof Matching>(
+    name: Name,
+    ...args: Parameters<Operations[Name]>
+  ) => this.call(name, args, { inputs: [] });
 
   /** Whether `copy` shows what `original` does, at most smaller, compressed, or put on black or white. */
   isCopy(copy: Uint8Array, original: Uint8Array, signal?: AbortSignal): Promise<boolean> {

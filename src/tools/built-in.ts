@@ -6,6 +6,7 @@ import { editFile } from './edit-file';
 import { generateImage } from './generate-image';
 import { listFiles } from './list-files';
 import { listMedia } from './list-media';
+import { matchPage } from './match-page';
 import { readFile } from './read-file';
 import { runCommand } from './run-command';
 import { saveMedia } from './save-media';
@@ -21,6 +22,7 @@ export const BUILT_IN_TOOLS: readonly Tool[] = [
   listMedia,
   compareMedia,
   capturePage(),
+  matchPage,
   saveMedia,
   composeMedia,
   readFile,

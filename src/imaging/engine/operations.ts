@@ -8,6 +8,8 @@ import { encodeFilm } from './film/film';
 import { fit } from './fit';
 import { animationFrames } from './frames';
 import { isCopy } from './is-copy';
+import * as matching from './matching/jobs';
+import { readMockup } from './matching/pictures';
 import { openSource } from './open';
 import type { InputImage } from './source';
 import { surroundingsOf } from './visible-background';
@@ -23,6 +25,8 @@ export const operations = {
   animationFrames,
   compare,
   isCopy,
+  readMockup,
+  ...matching,
   surroundingsOf,
   hasTransparency: async (input: InputImage) => !isOpaque(await (await openSource(input)).read()),
 };

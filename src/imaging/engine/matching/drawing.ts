@@ -1,0 +1,52 @@
+/** The pictures that a match shows. */
+import { grown, overlap } from '../../geometry';
+import type { Crop } from '../../matching';
+import type { Color, Mark, Pixels } from '../../types';
+import { encode, type Frames } from '../encode';
+import { drawMarks } from '../marks';
+import { crop, drawOver, filled } from '../pixels';
+import { sourceOf } from '../source';
+
+/** A render as a PNG. */
+export async function drawRender({ width, height, rgba }: Pixels, marks: Mark[] = []): Promise<Uint8Array> {
+  const frames: Frames = [{ width, height, rgba: new Uint8Array(rgba) }];
+  if (marks.length > 0) await drawMarks(frames, marks, 1);
+  return (await encode(frames, { format: 'png', purpose: 'quick' })).bytes;
+}
+
+const SHEET: Color = [238, 238, 238, 255];
+const [CELL, CONTEXT, SPACE] = [{ width: 480, height: 240 }, 12, 40];
+
+/** A row for each: the mockup on the left, with the number, and the page on the right. */
+export async function drawCrops(mockup: Pixels, crops: Crop[]): Promise<Uint8Array> {
+  const rows = await Promise.all(
+    crops.map(async ({ number, region, render }) => {
+      const shown = overlap(grown(region, CONTEXT), mockup) ?? region;
+      const scale = Math.min(1, CELL.width / shown.width, CELL.height / shown.height);
+      const size = { width: Math.ceil(shown.width * scale), height: Math.ceil(shown.height * scale) };
+      const [left, right] = await Promise.all([read(mockup), read(render)]);
+      function read(picture: Pixels) {
+        const { rgba, ...part } = crop(picture, shown);
+        return sourceOf({ ...part, rgba: new Uint8Array(rgba) }).read({ size });
+      }
+      return { number, left, right };
+    }),
+  );
+  const width = Math.max(...rows.map(({ left }) => left.width));
+  const sheet = filled(
+    {
+      width: 2 * width + 3 * SPACE,
+      height: rows.reduce((sum, { left }) => sum + left.height + SPACE, SPACE),
+    },
+    SHEET,
+  );
+  let y = SPACE;
+  const marks = rows.map(({ number, left, right }): Mark => {
+    const mark = { x: SPACE, y, width: left.width, height: left.height, number };
+    drawOver(sheet, left, SPACE, y);
+    drawOver(sheet, right, width + 2 * SPACE, y);
+    y += left.height + SPACE;
+    return mark;
+  });
+  return drawRender(sheet, marks);
+}

@@ -1,0 +1,196 @@
+/**
+ * Judges a layout without rendering it. The page's landmarks are found in the mockup once, and a layout is then as
+ * wrong as the gaps between neighbouring landmarks are. One wrong padding moves all that follows it, but only one gap.
+ */
+import { overlap } from '../imaging/geometry';
+import { type Finding, type Landmark, SIDES } from '../imaging/matching';
+import type { Region } from '../imaging/types';
+import { isPainted } from './parts';
+import type { Axis } from './properties';
+import type { Renderer, Snapshot } from './renderer';
+import type { Inventory, Layout } from './styled-page';
+
+export interface Mark extends Landmark {
+  element: number;
+  /** Its place in a layout. */
+  box: number;
+  /** As `Inventory` counts. */
+  position: number;
+  kind: Inventory['spans'][number]['kind'] | 'edge';
+  finding: Finding;
+}
+
+/** One coordinate of a landmark, and where the mockup has it. */
+interface Point {
+  mark: Mark;
+  axis: Axis;
+  /** 0 at the start of its box, and 1 at the end. */
+  along: number;
+  goal: number;
+  /** Boxes and baselines are painted at whole pixels. */
+  isSnapped: boolean;
+}
+
+export interface Gap {
+  axis: Axis;
+  /** Indices of points. A gap from the frame's edge has no start. */
+  from?: number;
+  to: number;
+  /** An error up to this is none. */
+  tolerance: number;
+}
+
+/** The cost of a gap that is about a pixel off. */
+export const BROKEN = 0.4;
+
+export async function findMarks(renderer: Renderer, { layout, looks, render }: Snapshot): Promise<Mark[]> {
+  const { page, engine, mockup } = renderer.stage;
+  const { elements, spans } = page.inventory;
+  const edges = elements.flatMap(({ start, end }, element) =>
+    isPainted(looks[element])
+      ? SIDES.map((side) => ({
+          element,
+          box: element,
+          kind: 'edge' as const,
+          side,
+          position: /top|left/.test(side) ? start : end,
+        }))
+      : [],
+  );
+  const marks = [...edges, ...spans.map((span, index) => ({ ...span, box: elements.length + index }))]
+    .flatMap((mark) => {
+      const region = layout[mark.box];
+      return region && looks[mark.element] && overlap(region, mockup) ? { ...mark, region } : [];
+    })
+    .sort((a, b) => a.position - b.position);
+  const findings = await engine('findLandmarks', mockup, render, marks);
+  return marks.map((mark, index) => ({ ...mark, finding: findings[index] ?? 'blank' }));
+}
+
+export class Alignment {
+  readonly gaps: Gap[] = [];
+  private readonly points: Point[];
+
+  /** A component's mockup says nothing of where it lies on the page, so it has no `isPlaced`. */
+  constructor(
+    marks: Mark[],
+    private readonly inventory: Inventory,
+    { isForeign, isPlaced }: { isForeign: boolean; isPlaced: boolean },
+  ) {
+    this.points = marks.flatMap(pointsOf);
+    const last: Partial<Record<Axis, number>> = {};
+    const opened = new Map<string, number>();
+    this.points.forEach((point, to) => {
+      const { axis, mark } = point;
+      const [from, opening] = [last[axis], opened.get(`${mark.box} ${axis}`)];
+      const tolerance = (start?: number) => toleranceOf(this.points[start ?? -1], point, isForeign);
+      if (from !== undefined || isPlaced) this.gaps.push({ axis, from, to, tolerance: tolerance(from) });
+      // A box's own size, which another renderer's text would change.
+      if (opening !== undefined && opening !== from && !isForeign)
+        this.gaps.push({ axis, from: opening, to, tolerance: tolerance(opening) });
+      opened.set(`${mark.box} ${axis}`, to);
+      last[axis] = to;
+    });
+  }
+
+  /** The coordinate of each point. NaN for one that is not laid out. */
+  placesIn(layout: Layout): number[] {
+    return this.points.map((point) => placeOf(layout[point.mark.box], point));
+  }
+
+  /** By how many pixels each gap is too small. */
+  errorsAt(places: number[]): number[] {
+    const last = { x: 0, y: 0 };
+    const offsets = this.points.map(({ goal, isSnapped, axis }, index) => {
+      const place = places[index] ?? NaN;
+      return (last[axis] = Number.isNaN(place) ? last[axis] : goal - (isSnapped ? Math.round(place) : place));
+    });
+    return this.gaps.map(({ from, to }) => (offsets[to] ?? 0) - (offsets[from ?? -1] ?? 0));
+  }
+
+  /** Near 1 for each gap that is wrong, however much, so that what counts is how many a change puts right. */
+  costsAt(places: number[]): number[] {
+    return this.errorsAt(places).map((error, index) => {
+      const excess = Math.max(0, Math.abs(error) - (this.gaps[index]?.tolerance ?? 0));
+      return excess ** 2 / (excess ** 2 + 0.5) + 0.004 * Math.min(excess, 50);
+    });
+  }
+
+  /** How much each gap grows from one list of places to another. */
+  growth(before: number[], after: number[]): number[] {
+    const move = (point = -1) => (after[point] ?? 0) - (before[point] ?? 0) || 0;
+    return this.gaps.map(({ from, to }) => move(to) - move(from));
+  }
+
+  /** The gaps that pass the start or the end of an element, and so depend on its box. */
+  gapsAt(element: number): number[] {
+    const { start = 0, end = 0 } = this.inventory.elements[element] ?? {};
+    const positionOf = (point = -1) => this.points[point]?.mark.position ?? -1;
+    return this.gaps.flatMap(({ from, to }, index) => {
+      const [first, last] = [positionOf(from), positionOf(to)];
+      const isOwn = this.points[to]?.mark.element === element;
+      const isSize = this.points[from ?? -1]?.mark.box === this.points[to]?.mark.box;
+      return isOwn || (!isSize && [start, end].some((position) => first <= position && position <= last))
+        ? index
+        : [];
+    });
+  }
+
+  /** The width of a few words, which only their type decides. */
+  isWidth(gap: number): boolean {
+    const { from = -1, to = -1 } = this.gaps[gap] ?? {};
+    return this.points[to]?.mark.kind !== 'edge' && this.points[from]?.mark === this.points[to]?.mark;
+  }
+
+  /** The strip that a gap spans in some layout. */
+  regionOf(gap: number, layout: Layout): Region | undefined {
+    const ends = [this.gaps[gap]?.from, this.gaps[gap]?.to].map((point = -1) => this.points[point]);
+    const boxes = ends.flatMap((point) => layout[point?.mark.box ?? -1] ?? []);
+    const [from = 0, to = 0] = ends.map((point) => point && placeOf(layout[point.mark.box], point));
+    const [start, length] = [Math.min(from, to), Math.abs(to - from)];
+    if (boxes.length === 0 || Number.isNaN(length)) return undefined;
+    if (this.gaps[gap]?.axis === 'y') return { x: 0, y: start, width: Infinity, height: length };
+    const top = Math.min(...boxes.map(({ y }) => y));
+    return {
+      x: start,
+      y: top,
+      width: length,
+      height: Math.max(...boxes.map(({ y, height }) => y + height)) - top,
+    };
+  }
+}
+
+function pointsOf(mark: Mark): Point[] {
+  const { region, side, finding } = mark;
+  if (typeof finding !== 'object') return [];
+  const point = (axis: Axis, along: number, move: number, isSnapped: boolean): Point => {
+    const place = placeOf(region, { axis, along });
+    return {
+      mark,
+      axis,
+      along,
+      isSnapped,
+      goal: isSnapped ? Math.round(place) + Math.round(move) : place + move,
+    };
+  };
+  if (side) {
+    const axis = side === 'left' || side === 'right' ? 'x' : 'y';
+    return [point(axis, side === 'left' || side === 'top' ? 0 : 1, finding[axis], true)];
+  }
+  const spread = ((finding.stretch - 1) * region.width) / 2;
+  // Text keeps its height in a layout search, so its top tells as much as its baseline.
+  const height = point('y', finding.stretch === 1 ? 0 : 0.5, finding.y, true);
+  return [point('x', 0, finding.x - spread, false), point('x', 1, finding.x + spread, false), height];
+}
+
+function placeOf(box: Region | null | undefined, { axis, along }: Pick<Point, 'axis' | 'along'>): number {
+  return !box ? NaN : axis === 'x' ? box.x + along * box.width : box.y + along * box.height;
+}
+
+function toleranceOf(from: Point | undefined, to: Point, isForeign: boolean): number {
+  const hasText = from?.mark.kind !== 'edge' || to.mark.kind !== 'edge';
+  if (!isForeign) return hasText && to.axis === 'x' ? 0.3 : 0;
+  // Another renderer rounds each line's height, and each letter's width, its own way.
+  if (to.axis === 'y' || !hasText) return 1;
+  return 1.5 + 0.03 * Math.min(Math.abs(to.goal - (from?.goal ?? to.goal)) + to.mark.region.width, 400);
+}

@@ -1,0 +1,164 @@
+/**
+ * Reads a colour or an amount from the mockup. Two renders with different values show what the value does to each
+ * pixel, under any gradient, opacity or antialiasing, and the mockup lies somewhere along that line.
+ */
+import type { Color, Pixels, Region } from '../imaging/types';
+import type { Values } from './declarations';
+import type { ColorParameter, KeywordParameter, NumberParameter, Parameter } from './parameters';
+import type { Search } from './search';
+import { mayBeNegative } from './solver';
+
+/** Where a value is read: in `regions`, of renders of `window` alone. `parts` are those that should come right. */
+export interface Site {
+  window: Region;
+  regions: Region[];
+  parts: number[];
+}
+
+export interface Sample {
+  values: Values;
+  render: Pixels;
+  /** Of the whole window, and of the site's parts in it. */
+  total: number;
+  own: number;
+}
+
+/** The best value that was rendered, beside the present one. */
+export async function fit(
+  search: Search,
+  parameter: Parameter,
+  site: Site,
+): Promise<{ before: Sample; after: Sample }> {
+  const { renderer, current } = search;
+  const judge = async (values: Values, render: Pixels): Promise<Sample> => {
+    const { total, parts } = await renderer.measure(current, render, site.window);
+    return { values, render, total, own: site.parts.reduce((sum, part) => sum + (parts[part] ?? 0), 0) };
+  };
+  const sample = async (values: Values) => {
+    search.checkTime();
+    return judge(values, await renderer.render(values, { render: current.render, region: site.window }));
+  };
+  const before = await judge(current.values, current.render);
+  const fitting = { search, site, before, sample };
+  const after =
+    parameter.type === 'color'
+      ? await fitColor(fitting, parameter)
+      : parameter.type === 'number'
+        ? await fitNumber(fitting, parameter)
+        : await fitKeyword(fitting, parameter);
+  return { before, after };
+}
+
+interface Fitting {
+  search: Search;
+  site: Site;
+  before: Sample;
+  sample(values: Values): Promise<Sample>;
+}
+
+function estimate({ search, site }: Fitting, first: Sample, second: Sample, cell: number) {
+  const { engine, mockup } = search.renderer.stage;
+  return engine('estimate', mockup, [first.render, second.render], site.regions, cell);
+}
+
+const isDone = (best: Sample, before: Sample) => best.own <= 0.01 * before.own;
+
+async function fitColor(fitting: Fitting, parameter: ColorParameter): Promise<Sample> {
+  const { search, before, sample } = fitting;
+  const { mockup } = search.renderer.stage;
+  const mapped = (color: Color, change: (level: number, channel: 0 | 1 | 2) => number): Color => {
+    const levelOf = (channel: 0 | 1 | 2) =>
+      Math.max(0, Math.min(255, Math.round(change(color[channel], channel))));
+    return [levelOf(0), levelOf(1), levelOf(2), color[3]];
+  };
+  const far = mapped(parameter.color, (level) => level + (level < 128 ? 96 : -96));
+  const probe = await sample(parameter.set(far));
+  const isFlat = parameter.longhand === 'background-color';
+  const tolerance = isFlat ? mockup.noise : search.renderer.isForeign ? 14 : 1 + 2 * mockup.noise;
+
+  let best = { color: parameter.color, sample: before };
+  const tried = new Set([parameter.color.join()]);
+  // Text is drawn a little heavier or lighter with its colour, so it is read again from nearer by.
+  for (let last: typeof best | undefined; best !== last && tried.size < 5 && !isDone(best.sample, before);) {
+    last = best;
+    const { channels } = await estimate(fitting, best.sample, probe, mockup.ringing > 0.2 ? 16 : 8);
+    const read = mapped(best.color, (level, channel) => level + channels[channel] * (far[channel] - level));
+    const familiar = search.conventions.colorNear(read, tolerance);
+    for (const color of familiar ? [familiar, read] : [read]) {
+      if (tried.size === tried.add(color.join()).size || isDone(best.sample, before)) continue;
+      const next = await sample(parameter.set(color));
+      // A colour of the project's own gives way only to one that is clearly closer.
+      const margin = best.color === familiar ? 0.04 * (before.total - best.sample.total) : 0;
+      if (next.total < best.sample.total - margin) best = { color, sample: next };
+    }
+  }
+  return best.sample;
+}
+
+async function fitNumber(fitting: Fitting, parameter: NumberParameter): Promise<Sample> {
+  const { search, before, sample } = fitting;
+  const { unit, longhand, pixels } = parameter;
+  const isRadius = longhand.endsWith('radius');
+  // A radius beyond half its box draws the same as that half.
+  const halves = parameter.elements
+    .flatMap((element) => search.current.layout[element] ?? [])
+    .map(({ width, height }) => Math.min(width, height) / 2);
+  const start =
+    isRadius && unit !== '%'
+      ? Math.min(parameter.number, Math.max(...halves) / (pixels ?? 1))
+      : parameter.number;
+  const step =
+    pixels === undefined
+      ? start > 0.5
+        ? -0.3
+        : 0.2
+      : start < parameter.number || (isRadius && unit === '%')
+        ? -start / 2
+        : (isRadius ? 6 : 2) / pixels;
+  const precision = pixels === undefined ? 0.03 : 0.6 / pixels;
+
+  const points = [
+    { number: start, sample: before },
+    { number: start + step, sample: await sample(parameter.set(Number((start + step).toFixed(4)))) },
+  ];
+  let best = before;
+  while (points.length < 6 && !isDone(best, before)) {
+    const [first, second] = points.toSorted((a, b) => a.sample.total - b.sample.total);
+    if (!first || !second) break;
+    const { overall } = await estimate(
+      fitting,
+      first.sample,
+      second.sample,
+      isRadius ? 32 : pixels === undefined ? 8 : 2,
+    );
+    const read = first.number + overall * (second.number - first.number);
+    const bounded =
+      pixels === undefined
+        ? Math.max(0, Math.min(1, read))
+        : mayBeNegative(parameter)
+          ? read
+          : Math.max(0, read);
+    const [number] = search.conventions
+      .numbersNear({ number: bounded, unit }, longhand, precision)
+      .filter((each) => (each >= 0 || mayBeNegative(parameter)) && each !== points[0]?.number)
+      .slice(0, 2)
+      .filter((each) => points.slice(2).every((point) => point.number !== each));
+    // A value that stays where it is was not the cause.
+    if (number === undefined || Math.abs(bounded - start) < precision / 2) break;
+    const isProbe = Math.abs(number - start - step) < 1e-4;
+    const next = isProbe && points[1] ? points[1].sample : await sample(parameter.set(number));
+    points.push({ number, sample: next });
+    if (next.total < best.total) best = next;
+    else if (best === before && points.length > 3) break;
+  }
+  return best;
+}
+
+async function fitKeyword({ before, sample }: Fitting, parameter: KeywordParameter): Promise<Sample> {
+  let best = before;
+  for (const option of parameter.options) {
+    const next = await sample(parameter.write(option));
+    if (next.total < best.total) best = next;
+  }
+  return best;
+}

@@ -1,0 +1,219 @@
+/** Fixes where things are and how large: spacing, sizes, line heights and alignment. */
+import { type Alignment, BROKEN, type Mark } from './alignment';
+import { type Addition, hasUse, type Parameter } from './parameters';
+import { isPainted } from './parts';
+import { type Axis, LONGHANDS } from './properties';
+import type { Search } from './search';
+import { type Arrangement, type Proposal, Solver } from './solver';
+
+const MIN_MERIT = 0.2;
+/** Each costs a layout. */
+const MAX_PROBES = 70;
+
+/** Each change is found by layouts alone, and then rendered. */
+export async function fixLayout(search: Search): Promise<void> {
+  const marks = await search.marks();
+  const layouts = new LayoutSearch(search, await search.alignment());
+  let from = layouts.solver.arrangementOf(search.current.values, search.current.layout);
+  for (let extras = extrasOf(search, marks); from.costs.some((cost) => cost > BROKEN); extras = []) {
+    const best =
+      (await layouts.bestAmong(from, await search.parameters.added(from.values, extras))) ??
+      (await layouts.next(from));
+    if (!best) return;
+    const { alignment } = layouts.solver;
+    const errors = alignment.errorsAt(from.places);
+    const gaps = alignment.gaps.flatMap(({ axis }, gap) =>
+      (from.costs[gap] ?? 0) - (best.costs[gap] ?? 0) > BROKEN
+        ? { axis, error: errors[gap] ?? 0, regionIn: alignment.regionOf.bind(alignment, gap) }
+        : [],
+    );
+    search.checkTime();
+    search.keep(await search.attempt(best.values, best.parameter.elements), [best.parameter], gaps);
+    from = best;
+  }
+}
+
+class LayoutSearch {
+  readonly solver: Solver;
+  private readonly gapsOfElements = new Map<number, number[]>();
+
+  constructor(
+    private readonly search: Search,
+    private readonly alignment: Alignment,
+  ) {
+    this.solver = new Solver(search.renderer, search.conventions, alignment);
+  }
+
+  /** Bolder changes are looked at only while no change puts right all that it touches. */
+  async next(from: Arrangement): Promise<Proposal | undefined> {
+    const declared = this.search.parameters
+      .declared(from.values)
+      .filter((parameter) => hasUse(parameter, ({ moves }) => moves))
+      .map((parameter) => ({ parameter, suspicion: this.suspicionOf(parameter, from) }))
+      .sort((a, b) => b.suspicion - a.suspicion);
+    const among = (test: (boldness: number, suspicion: number) => boolean) =>
+      declared
+        .flatMap(({ parameter, suspicion }) => (test(parameter.boldness, suspicion) ? parameter : []))
+        .slice(0, MAX_PROBES);
+    const tiers = [
+      () => among((boldness, suspicion) => boldness === 0 && suspicion >= 0.5),
+      () =>
+        among((boldness, suspicion) =>
+          boldness === 0 ? suspicion > 0 && suspicion < 0.5 : suspicion >= 0.5,
+        ),
+      async () =>
+        (await this.search.parameters.added(from.values, this.additionsFor(from))).filter(
+          ({ key }) => !key.includes('sides'),
+        ),
+    ];
+    let best: Proposal | undefined;
+    for (const tier of tiers) {
+      const found = await this.bestAmong(from, await tier());
+      if (found && found.merit > (best?.merit ?? 0)) best = found;
+      if (best && isClean(from, best)) break;
+    }
+    return best;
+  }
+
+  async bestAmong(from: Arrangement, parameters: Parameter[]): Promise<Proposal | undefined> {
+    this.search.checkTime();
+    const proposals = await this.solver.propose(
+      from,
+      parameters,
+      6,
+      (proposal) => !this.hasLoser(from, proposal),
+    );
+    return proposals.find(({ merit }) => merit > MIN_MERIT);
+  }
+
+  /** A shared rule changes only if none of its elements is the worse for it. */
+  private hasLoser(from: Arrangement, { parameter, costs }: Proposal): boolean {
+    return parameter.elements.some((element) => {
+      const gaps = this.gapsOf(parameter, element);
+      const isBreaking = gaps.some(
+        (gap) => (from.costs[gap] ?? 0) < BROKEN / 2 && (costs[gap] ?? 0) > 2 * BROKEN,
+      );
+      return isBreaking && !gaps.some((gap) => (from.costs[gap] ?? 0) - (costs[gap] ?? 0) > BROKEN);
+    });
+  }
+
+  /** The share of its elements that lie at a wrong gap. */
+  private suspicionOf(parameter: Parameter, from: Arrangement): number {
+    const judged = parameter.elements
+      .map((element) => this.gapsOf(parameter, element))
+      .filter((gaps) => gaps.length > 0);
+    return (
+      judged.filter((gaps) => gaps.some((gap) => (from.costs[gap] ?? 0) > BROKEN)).length /
+      (judged.length || 1)
+    );
+  }
+
+  private gapsOf(parameter: Parameter, element: number): number[] {
+    const axes = (['x', 'y'] as const).filter((axis) =>
+      hasUse(parameter, ({ moves }) => moves?.includes(axis)),
+    );
+    const elements = hasUse(parameter, ({ arranges }) => arranges)
+      ? [element, ...this.childrenOf(element)]
+      : [element];
+    return elements.flatMap((each) => this.gapsAt(each, axes));
+  }
+
+  private gapsAt(element: number, axes: Axis[]): number[] {
+    const gaps = this.gapsOfElements.get(element) ?? this.alignment.gapsAt(element);
+    this.gapsOfElements.set(element, gaps);
+    return gaps.filter((gap) => axes.includes(this.alignment.gaps[gap]?.axis ?? 'x'));
+  }
+
+  private childrenOf(element: number): number[] {
+    return this.search.page.inventory.elements.flatMap(({ parent }, index) =>
+      parent === element ? index : [],
+    );
+  }
+
+  /** What could be declared for the elements at the wrong gaps, of which the first on the page are taken. */
+  private additionsFor(from: Arrangement): Addition[] {
+    const { inventory, winners } = this.search.page;
+    const additions = (['y', 'x'] as const).flatMap((axis) => {
+      const isAtFault = (element: number) =>
+        this.gapsAt(element, [axis]).some((gap) => (from.costs[gap] ?? 0) > BROKEN);
+      const suspects = inventory.elements.flatMap((_, element) =>
+        element > 0 && isAtFault(element) ? element : [],
+      );
+      const parents = suspects.map((element) => inventory.elements[element]?.parent ?? 0);
+      return [
+        ...this.search
+          .groupsOf(suspects)
+          .flatMap((elements) =>
+            this.boxPropertiesOf(elements[0] ?? 0, axis).map((property) => ({ elements, property })),
+          ),
+        ...this.search
+          .groupsOf(parents)
+          .flatMap((elements) =>
+            this.arrangingPropertiesOf(elements[0] ?? 0, axis).map((property) => ({ elements, property })),
+          ),
+      ];
+    });
+    // What is already set to something is likelier to be set wrong than to be missing.
+    const isSet = ({ elements: [element = 0], property }: Addition) =>
+      [...(winners[element]?.[0] ?? [])].some(
+        ([name, { value }]) =>
+          name.startsWith(property.replace(/-(block|inline)/, '')) &&
+          !LONGHANDS.get(name)?.isInherited &&
+          !/^(0|0px|auto)$/.test(value),
+      );
+    return [...additions.filter(isSet), ...additions.filter((addition) => !isSet(addition))].slice(
+      0,
+      MAX_PROBES,
+    );
+  }
+
+  private boxPropertiesOf(element: number, axis: Axis): string[] {
+    const look = this.search.current.looks[element];
+    const [start, end, both, size] =
+      axis === 'x' ? ['left', 'right', 'inline', 'width'] : ['top', 'bottom', 'block', 'height'];
+    return [
+      ...[start, end].flatMap((side) => [`margin-${side}`, `padding-${side}`]),
+      `padding-${both}`,
+      ...(axis === 'y' ? ['padding'] : []),
+      ...(axis === 'y' && look?.ink.length ? ['line-height'] : []),
+      ...(axis === 'x' && look?.ink.length ? ['text-align'] : []),
+      ...(isPainted(look) ? [size] : []),
+      ...(axis === 'x' && this.search.page.winners[element]?.[0]?.has('max-width') ? ['max-width'] : []),
+    ];
+  }
+
+  private arrangingPropertiesOf(element: number, axis: Axis): string[] {
+    const isFlexible = /flex|grid/.test(this.search.page.inventory.elements[element]?.display ?? '');
+    return isFlexible
+      ? ['gap', axis === 'x' ? 'column-gap' : 'row-gap', 'justify-content', 'align-items']
+      : [];
+  }
+}
+
+/** Whether it leaves hardly any of the gaps that it changes wrong. */
+function isClean(from: Arrangement, { costs }: Proposal): boolean {
+  const changed = costs.filter((cost, gap) => Math.abs(cost - (from.costs[gap] ?? 0)) > 0.004);
+  return changed.filter((cost) => cost > BROKEN).length <= 0.3 * changed.length;
+}
+
+/**
+ * Hiding an element that the mockup does not have is no fix, but it lines the rest of the page up, so that nothing
+ * else is bent around it. These are the largest elements of which nothing was found.
+ */
+function extrasOf({ page }: Search, marks: Mark[]): Addition[] {
+  const { elements } = page.inventory;
+  const isExtra = elements.map(({ start, end }) => {
+    const inside = marks.filter(
+      ({ position, finding }) => position >= start && position <= end && finding !== 'blank',
+    );
+    const telling = inside.some(({ kind }) => kind !== 'edge')
+      ? inside.filter(({ kind }) => kind !== 'edge')
+      : inside;
+    return telling.length > 0 && telling.every(({ finding }) => finding === 'lost');
+  });
+  return elements
+    .flatMap(({ parent }, element) =>
+      isExtra[element] && isExtra[parent] === false ? { elements: [element], property: 'display' } : [],
+    )
+    .slice(0, 12);
+}

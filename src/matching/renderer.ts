@@ -1,0 +1,151 @@
+/** Renders the page with other values, in the mockup's frame, and measures how far that is from the mockup. */
+import type { Page } from 'puppeteer-core';
+import { contains, grown, intersection, overlap, union, wholeOf } from '../imaging/geometry';
+import type { Imaging } from '../imaging/image-worker';
+import type { Distance, Mockup } from '../imaging/matching';
+import type { Pixels, Region } from '../imaging/types';
+import type { Values } from './declarations';
+import { type Part, partsOf } from './parts';
+import type { Layout, Look, StyledPage } from './styled-page';
+
+/** Where the mockup's top left lies: on the page, or from the box that a component's mockup moves with. */
+export interface Anchor {
+  x: number;
+  y: number;
+  box?: number;
+}
+
+/** The page with some values. All its places are in the mockup's frame. */
+export interface Snapshot {
+  values: Values;
+  layout: Layout;
+  looks: Look[];
+  parts: Part[];
+  render: Pixels;
+  distance: Distance;
+}
+
+export interface Stage {
+  tab: Page;
+  page: StyledPage;
+  /** Runs one of the engine's jobs for matching. */
+  engine: Imaging['matching'];
+  mockup: Mockup;
+  /** The page's device pixels for each CSS pixel. */
+  scale: number;
+  /** What the window shows of the page. */
+  window: Region;
+}
+
+export class Renderer {
+  /** Whether the mockup's text was drawn by another program, and so is never the same to the pixel. */
+  isForeign = false;
+  count = 0;
+
+  constructor(
+    readonly stage: Stage,
+    public anchor: Anchor,
+  ) {}
+
+  get frame(): Region {
+    return wholeOf(this.stage.mockup);
+  }
+
+  async layouts(each: Values[]): Promise<Layout[]> {
+    return (await this.stage.page.layouts(each)).map((layout) => this.inFrame(layout));
+  }
+
+  /** With `over`, only its region is drawn anew. */
+  async render(values: Values, over?: { render: Pixels; region: Region }): Promise<Pixels> {
+    const { tab, page, engine, mockup, scale, window } = this.stage;
+    const [layout = []] = await page.layouts([values]);
+    const origin = this.originOf(layout);
+    const onPage = {
+      x: Math.max(0, -origin.x),
+      y: Math.max(0, -origin.y),
+      width: Infinity,
+      height: Infinity,
+    };
+    const shown = intersection(this.frame, onPage);
+    const region = shown && over ? intersection(inBlocks(over.region), shown) : shown;
+    // A mockup's margin that lies off the page has nothing to differ from.
+    const below = over?.render ?? mockup;
+    if (!region) return below;
+    const clip = moved(region, origin.x, origin.y);
+    const captureBeyondViewport = !contains(window, clip);
+    const isWindow = !captureBeyondViewport && contains(clip, window);
+    const png = await tab.screenshot({
+      clip: isWindow ? undefined : clip,
+      captureBeyondViewport,
+      optimizeForSpeed: true,
+    });
+    this.count++;
+    return engine('readRender', png, scale, { render: below, region, jpeg: mockup.jpeg });
+  }
+
+  async snapshot(values: Values, render?: Pixels): Promise<Snapshot> {
+    const { page } = this.stage;
+    const drawn = render ?? (await this.render(values));
+    const [onPage = []] = await page.layouts([values]);
+    const { x, y } = this.originOf(onPage);
+    const looks = (await page.looks()).map(
+      (look) => look && { ...look, ink: look.ink.map((ink) => moved(ink, -x, -y)) },
+    );
+    const layout = this.inFrame(onPage);
+    const parts = partsOf(layout, looks, page.inventory, this.isForeign);
+    return {
+      values,
+      layout,
+      looks,
+      parts,
+      render: drawn,
+      distance: await this.measure({ parts }, drawn, this.frame),
+    };
+  }
+
+  measure({ parts }: Pick<Snapshot, 'parts'>, render: Pixels, region: Region): Promise<Distance> {
+    return this.stage.engine('measureDistance', this.stage.mockup, render, parts, region);
+  }
+
+  /** All that can look different once `elements` are painted otherwise and the page has the layout `next`. */
+  affected({ layout, looks }: Snapshot, elements: number[], next = layout): Region | undefined {
+    const reach = (index: number) => 4 + (looks[index]?.shadow ?? 0);
+    const isChanged = (box: Region | null, index: number) =>
+      elements.includes(index) || JSON.stringify(box) !== JSON.stringify(next[index]);
+    const regions = layout.flatMap((box, index) =>
+      isChanged(box, index)
+        ? [box, next[index], ...(looks[index]?.ink ?? [])].flatMap((each) =>
+            each ? grown(each, reach(index)) : [],
+          )
+        : [],
+    );
+    const shown = regions.flatMap((region) => overlap(region, this.frame) ?? []);
+    return shown.length === 0 ? undefined : shown.reduce(union);
+  }
+
+  private inFrame(layout: Layout): Layout {
+    const { x, y } = this.originOf(layout);
+    return layout.map((box) => box && moved(box, -x, -y));
+  }
+
+  private originOf(layout: Layout): { x: number; y: number } {
+    const { x, y, box } = this.anchor;
+    const from = box === undefined ? undefined : layout[box];
+    return { x: Math.round(from?.x ?? 0) + x, y: Math.round(from?.y ?? 0) + y };
+  }
+}
+
+/** A JPEG is compressed in squares of up to this side. */
+const BLOCK = 16;
+
+function inBlocks({ x, y, width, height }: Region): Region {
+  const [left, top] = [Math.floor(x / BLOCK) * BLOCK, Math.floor(y / BLOCK) * BLOCK];
+  const [right, bottom] = [Math.ceil((x + width) / BLOCK) * BLOCK, Math.ceil((y + height) / BLOCK) * BLOCK];
+  return { x: left, y: top, width: right - left, height: bottom - top };
+}
+
+const moved = (region: Region, x: number, y: number): Region => ({
+  ...region,
+  x: region.x + x,
+  y: region.y + y,
+});

@@ -1,0 +1,122 @@
+/** The state of one match: the page as it has been fixed so far, and what each change was seen to gain. */
+import type { Region } from '../imaging/types';
+import { Alignment, findMarks, type Mark } from './alignment';
+import type { Conventions } from './conventions';
+import type { Declaration, Values } from './declarations';
+import type { Parameter, Parameters } from './parameters';
+import type { Renderer, Snapshot } from './renderer';
+import type { Layout } from './styled-page';
+
+export interface Kept {
+  parameter: Parameter;
+  /** By how much the distance fell with it. */
+  gain: number;
+  /** The gaps that it put right, if it moves things: by how many pixels, and where each lies in a layout. */
+  gaps: { error: number; axis: 'x' | 'y'; regionIn(layout: Layout): Region | undefined }[];
+}
+
+export class TimeIsUp extends Error {}
+
+/** A gain below this is within what compression or rounding can do. */
+export const MIN_GAIN = 30;
+/** The misfit of words that the same renderer drew stays below this, also in a JPEG. */
+export const SAME_RENDERER = 0.006;
+
+export class Search {
+  readonly kept = new Map<Declaration, Kept>();
+  private sighted: { render: Snapshot['render']; marks: Mark[] } | undefined;
+
+  constructor(
+    readonly renderer: Renderer,
+    readonly parameters: Parameters,
+    readonly conventions: Conventions,
+    public current: Snapshot,
+    private readonly watch: { isTimeUp(): boolean; onKept(): void },
+  ) {}
+
+  get page() {
+    return this.renderer.stage.page;
+  }
+
+  /** Call it before each piece of work, where the search can end with what it has. */
+  checkTime(): void {
+    if (this.watch.isTimeUp()) throw new TimeIsUp();
+  }
+
+  /** The landmarks of the page as it is now. How well its words fit also tells who drew the mockup. */
+  async marks(): Promise<Mark[]> {
+    const { renderer, current } = this;
+    if (this.sighted?.render === current.render) return this.sighted.marks;
+    const marks = await findMarks(renderer, current);
+    this.sighted = { render: current.render, marks };
+    const misfits = marks.flatMap(({ kind, finding }) =>
+      kind === 'words' && typeof finding === 'object' ? finding.misfit : [],
+    );
+    const isForeign = (misfits.sort((a, b) => a - b)[Math.floor(misfits.length / 6)] ?? 0) > SAME_RENDERER;
+    if (isForeign !== renderer.isForeign) {
+      renderer.isForeign = isForeign;
+      this.current = await renderer.snapshot(current.values, current.render);
+    }
+    return marks;
+  }
+
+  async alignment(): Promise<Alignment> {
+    const marks = await this.marks();
+    const { isForeign, anchor } = this.renderer;
+    return new Alignment(marks, this.page.inventory, { isForeign, isPlaced: anchor.box === undefined });
+  }
+
+  /** The page with other values for `elements`, drawn anew only where it can have changed. */
+  async attempt(values: Values, elements: number[], from = this.current): Promise<Snapshot> {
+    const { renderer } = this;
+    const [layout] = await renderer.layouts([values]);
+    const region = renderer.affected(from, elements, layout);
+    const render = region ? await renderer.render(values, { render: from.render, region }) : from.render;
+    return renderer.snapshot(values, render);
+  }
+
+  /** `changed` are the parameters in which `next` differs from the current page. */
+  keep(next: Snapshot, changed: Parameter[], gaps: Kept['gaps'] = []): void {
+    const gain = (this.current.distance.total - next.distance.total) / changed.length;
+    this.current = next;
+    for (const parameter of changed) {
+      const { declaration } = parameter;
+      const earlier = this.kept.get(declaration);
+      if (!next.values.has(declaration)) this.kept.delete(declaration);
+      else
+        this.kept.set(declaration, {
+          parameter,
+          gain: gain + (earlier?.gain ?? 0),
+          gaps: [...gaps, ...(earlier?.gaps ?? [])],
+        });
+    }
+    this.watch.onKept();
+  }
+
+  /** Takes back each change that has not helped on its own, unless the page is now worse without it. */
+  async review(): Promise<void> {
+    for (const [declaration, kept] of [...this.kept].reverse()) {
+      if (kept.gain >= MIN_GAIN) continue;
+      const without = await this.attempt(
+        this.parameters.without(this.current.values, [declaration]),
+        kept.parameter.elements,
+      );
+      kept.gain = without.distance.total - this.current.distance.total;
+      if (kept.gain >= MIN_GAIN) continue;
+      this.kept.delete(declaration);
+      this.current = without;
+    }
+  }
+
+  /** Elements with the same tag and classes, in parents that are alike too, are taken to come from one line. */
+  groupsOf(elements: number[]): number[][] {
+    const all = this.page.inventory.elements;
+    const nameOf = (index = -1) => `${all[index]?.tag ?? ''}.${all[index]?.classes ?? ''}`;
+    const groups = new Map<string, number[]>();
+    for (const element of new Set(elements)) {
+      const key = `${nameOf(all[element]?.parent)} ${nameOf(element)}`;
+      groups.set(key, [...(groups.get(key) ?? []), element]);
+    }
+    return [...groups.values()];
+  }
+}

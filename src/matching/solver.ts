@@ -1,0 +1,215 @@
+/** Finds the value of a parameter that lays the page out like the mockup. It asks the browser for layouts, and renders nothing. */
+import { type Alignment, BROKEN } from './alignment';
+import type { Conventions } from './conventions';
+import type { Values } from './declarations';
+import type { KeywordParameter, NumberParameter, Parameter } from './parameters';
+import type { Renderer } from './renderer';
+import type { Layout } from './styled-page';
+
+/** A layout, and how wrong it is. */
+export interface Arrangement {
+  values: Values;
+  layout: Layout;
+  places: number[];
+  costs: number[];
+  cost: number;
+}
+
+export interface Proposal extends Arrangement {
+  parameter: Parameter;
+  /** What it saves in cost, less a little for being bold or odd. */
+  merit: number;
+}
+
+/** How each place moves for one unit of a parameter. */
+type Slope = number[];
+
+/** In pixels: enough to stand out from rounding, and little enough that no line wraps. */
+const probeOf = ({ longhand }: NumberParameter) =>
+  longhand === 'letter-spacing' ? 0.5 : /^(font-size|line-height|border)/.test(longhand) ? 2 : 4;
+/** In pixels: how far from the measured value the true one can be. */
+export const precisionOf = ({ longhand }: NumberParameter) =>
+  longhand === 'letter-spacing' ? 0.12 : longhand === 'font-size' ? 0.6 : 1.05;
+export const mayBeNegative = ({ longhand, number }: NumberParameter) =>
+  number < 0 || /^(margin|top|right|bottom|left|letter-spacing|box-shadow|text-shadow)/.test(longhand);
+
+export class Solver {
+  private readonly slopes = new Map<string, Slope | undefined>();
+
+  /** Only the gaps that `counts` are judged. */
+  constructor(
+    private readonly renderer: Pick<Renderer, 'layouts'>,
+    private readonly conventions: Conventions,
+    readonly alignment: Alignment,
+    private readonly counts: (gap: number) => boolean = () => true,
+  ) {}
+
+  arrangementOf(values: Values, layout: Layout): Arrangement {
+    const places = this.alignment.placesIn(layout);
+    return { values, layout, places, ...this.judge(places) };
+  }
+
+  async arrange(each: Values[]): Promise<Arrangement[]> {
+    const layouts = each.length === 0 ? [] : await this.renderer.layouts(each);
+    return each.map((values, index) => this.arrangementOf(values, layouts[index] ?? []));
+  }
+
+  /** The best first. Each was really laid out, but only the `verified` most promising numbers are. */
+  async propose(
+    from: Arrangement,
+    parameters: Parameter[],
+    verified: number,
+    isAllowed: (proposal: Proposal) => boolean = () => true,
+  ): Promise<Proposal[]> {
+    const numbers = parameters.filter((parameter) => parameter.type === 'number');
+    await this.probe(from, numbers);
+    const promising = numbers
+      .flatMap(
+        (parameter) =>
+          this.predict(from, parameter, parameter.number, from.places, this.slopes.get(parameter.key))[0] ??
+          [],
+      )
+      .filter(({ merit }) => merit > 0)
+      .sort((a, b) => b.merit - a.merit);
+    const proposals: Proposal[] = [];
+    for (const { parameter, number, merit } of promising.slice(0, verified)) {
+      if (proposals.some((other) => other.merit >= merit && isAllowed(other))) break;
+      proposals.push(await this.verify(from, parameter, number));
+    }
+    for (const parameter of parameters)
+      if (parameter.type === 'keyword') proposals.push(...(await this.enumerate(from, parameter)));
+    return proposals.filter(isAllowed).sort((a, b) => b.merit - a.merit);
+  }
+
+  /** One for each layout that the options give, since a font has fewer weights than CSS. */
+  async enumerate(from: Arrangement, parameter: KeywordParameter): Promise<Proposal[]> {
+    const arrangements = await this.arrange(parameter.options.map((option) => parameter.write(option)));
+    const seen = new Set([JSON.stringify(from.layout)]);
+    return arrangements
+      .filter(({ layout }) => seen.size < seen.add(JSON.stringify(layout)).size)
+      .map((arrangement) => ({ ...arrangement, parameter, merit: meritOf(from, arrangement, parameter) }));
+  }
+
+  private judge(places: number[]) {
+    const costs = this.alignment.costsAt(places).map((cost, gap) => (this.counts(gap) ? cost : 0));
+    return { costs, cost: costs.reduce((sum, cost) => sum + cost, 0) };
+  }
+
+  private async probe(from: Arrangement, parameters: NumberParameter[]): Promise<void> {
+    let unknown = parameters.filter(({ key }) => !this.slopes.has(key));
+    // A bound, or a margin that collapses, may act in one direction only, or only from some way off.
+    for (const times of [1, -2, 6]) {
+      const steps = unknown.map((parameter) => {
+        const step = (times * probeOf(parameter)) / (parameter.pixels ?? 1);
+        return mayBeNegative(parameter) ? step : Math.max(step, -parameter.number);
+      });
+      const probes = await this.arrange(
+        unknown.map((parameter, index) => parameter.set(parameter.number + (steps[index] ?? 0))),
+      );
+      unknown.forEach(({ key }, index) =>
+        this.slopes.set(key, slopeOf(from.places, probes[index]?.places ?? [], steps[index] ?? 0)),
+      );
+      unknown = unknown.filter(
+        ({ key, longhand }) => !this.slopes.get(key) && /^(min|max|margin-(top|bottom))/.test(longhand),
+      );
+    }
+  }
+
+  /** Takes the places to move along `slope` from where they are at `start`. Each wrong gap votes for a value. */
+  private predict(
+    from: Arrangement,
+    parameter: NumberParameter,
+    start: number,
+    places: number[],
+    slope?: Slope,
+  ) {
+    if (!slope) return [];
+    const { unit, longhand, pixels = 1 } = parameter;
+    const precision = precisionOf(parameter) / pixels;
+    const errors = this.alignment.errorsAt(places);
+    const votes = this.alignment
+      .growth(
+        places.map(() => 0),
+        slope,
+      )
+      .flatMap((growth, gap) => {
+        const error = errors[gap] ?? 0;
+        const isTelling =
+          this.counts(gap) && Math.abs(growth) * precision > 0.2 && (from.costs[gap] ?? 0) > BROKEN / 2;
+        return isTelling ? start + error / growth : [];
+      });
+    const numbers = clustersOf(votes, precision).flatMap((number) => [
+      ...this.conventions.numbersNear({ number, unit }, longhand, precision),
+      // The present value may be right but for whole pixels.
+      Number((parameter.number + Math.round((number - parameter.number) * pixels) / pixels).toFixed(4)),
+    ]);
+    return [...new Set(numbers)]
+      .filter((number) => number !== parameter.number && (number >= 0 || mayBeNegative(parameter)))
+      .map((number) => {
+        const moved = places.map((place, point) => place + (number - start) * (slope[point] ?? 0));
+        return {
+          parameter,
+          number,
+          merit: meritOf(from, this.judge(moved), parameter) - this.oddness(parameter, number),
+        };
+      })
+      .sort((a, b) => b.merit - a.merit);
+  }
+
+  /** Lays the value out. Where the page did not move as predicted, that gives a better slope to try again with. */
+  private async verify(from: Arrangement, parameter: NumberParameter, first: number): Promise<Proposal> {
+    const tried = new Map<number, Proposal>();
+    let last = { number: parameter.number, places: from.places };
+    let best: Proposal = { ...from, parameter, merit: -Infinity };
+    for (let number: number | undefined = first; number !== undefined && tried.size < 5;) {
+      const [arrangement = from] = await this.arrange([parameter.set(number)]);
+      const proposal = {
+        ...arrangement,
+        parameter,
+        merit: meritOf(from, arrangement, parameter) - this.oddness(parameter, number),
+      };
+      tried.set(number, proposal);
+      if (proposal.merit > best.merit) best = proposal;
+      const isFar: boolean =
+        Math.abs(number - last.number) * (parameter.pixels ?? 1) >= probeOf(parameter) / 2;
+      const slope: Slope | undefined =
+        (isFar ? slopeOf(last.places, arrangement.places, number - last.number) : undefined) ??
+        this.slopes.get(parameter.key);
+      last = { number, places: arrangement.places };
+      number = this.predict(from, parameter, number, arrangement.places, slope).find(
+        (next) => !tried.has(next.number) && next.merit > best.merit + 0.02,
+      )?.number;
+    }
+    return best;
+  }
+
+  /** Of two changes that do the same, the one that replaces an odd value by a usual one is the likelier. */
+  private oddness(parameter: NumberParameter, number: number): number {
+    const { unit, longhand } = parameter;
+    const odd = (each: number) => this.conventions.oddness({ number: each, unit }, longhand);
+    return 0.02 * (odd(number) - odd(parameter.number)) + (number < 0 && parameter.number >= 0 ? 0.3 : 0);
+  }
+}
+
+const meritOf = (from: Arrangement, to: { cost: number }, { boldness }: Parameter) =>
+  from.cost - to.cost - 0.2 * boldness;
+
+/** Undefined if nothing moves. */
+function slopeOf(before: number[], after: number[], step: number): Slope | undefined {
+  const slope = before.map((place, point) => ((after[point] ?? place) - place) / step || 0);
+  return slope.some((each) => Math.abs(each * step) > 0.1) ? slope : undefined;
+}
+
+/** The means of the few largest groups of numbers that lie within `width` of each other. */
+function clustersOf(numbers: number[], width: number): number[] {
+  const clusters: number[][] = [];
+  for (const number of numbers.sort((a, b) => a - b)) {
+    const cluster = clusters.at(-1);
+    if (cluster && number - (cluster[0] ?? 0) <= 1.5 * width) cluster.push(number);
+    else clusters.push([number]);
+  }
+  return clusters
+    .sort((a, b) => b.length - a.length)
+    .slice(0, 4)
+    .map((cluster) => cluster.reduce((sum, number) => sum + number) / cluster.length);
+}

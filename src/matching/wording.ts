@@ -1,0 +1,124 @@
+/** Puts the values that a search has found in the project's own terms: its variables, and its utility classes. */
+import type { Declaration, Values } from './declarations';
+import type { Parameter } from './parameters';
+import { isVariable, longhandsOf } from './properties';
+import type { Search } from './search';
+import type { Sources } from './sources';
+import { variablesIn } from './styled-page';
+import { quantityOf } from './values';
+
+export interface ClassChange {
+  className: string;
+  replacement: string;
+}
+
+/** What a variable's name says that it is for, by the longhands that it would suit. */
+const PURPOSES: [longhand: RegExp, name: RegExp][] = [
+  [/^(margin|padding)|gap$/, /spac|gap|gutter|pad|margin/],
+  [/radius$/, /radi|round/],
+  [/^font-size$/, /font|text|fs/],
+  [/^line-height$/, /leading|line/],
+  [/^letter-spacing$/, /tracking|letter/],
+];
+
+/** Replaces each value that one of the project's variables has too. */
+export async function withVariables(search: Search, values: Values): Promise<Values> {
+  const { page, conventions, parameters } = search;
+  const isGlobal = ({ property, selector }: Declaration) =>
+    isVariable(property) && /:root|^html$|^body$/.test(selector);
+  const users = new Map(
+    page.declarations.all.filter(isGlobal).map(({ property }) => [property, [] as Declaration[]]),
+  );
+  for (const declaration of page.declarations.all)
+    for (const name of variablesIn(declaration.value)) users.get(name)?.push(declaration);
+  const names = [...users].flatMap(([name, list]) => (list.length > 0 ? name : []));
+
+  let named = values;
+  for (const [declaration, { parameter: kept }] of names.length > 0 ? search.kept : []) {
+    const parameter = parameters.declared(named).find(({ key }) => key === kept.key);
+    if (!parameter || !named.has(declaration) || isGlobal(declaration) || parameter.key.endsWith('alpha'))
+      continue;
+    const resolved = await page.computed(
+      named,
+      names.map((name) => [parameter.elements[0] ?? 0, name]),
+    );
+    await conventions.learnColors(resolved);
+    const usesAlike = (name: string) =>
+      users.get(name)?.filter(({ property }) => longhandsOf(property).includes(parameter.longhand)).length ??
+      0;
+    const [name] = names
+      .filter(
+        (each, index) => each !== declaration.property && isSame(search, parameter, resolved[index] ?? ''),
+      )
+      .filter((each) => usesAlike(each) > 0 || suits(parameter, each))
+      .sort(
+        (a, b) => usesAlike(b) - usesAlike(a) || (users.get(b)?.length ?? 0) - (users.get(a)?.length ?? 0),
+      );
+    if (name) named = parameter.write(`var(${name})`);
+  }
+  return named;
+}
+
+function isSame({ conventions, page }: Search, parameter: Parameter, value: string): boolean {
+  if (parameter.type === 'keyword') return parameter.longhand === 'font-family' && value === parameter.text;
+  // The inside of a colour function is no colour by itself.
+  if (parameter.type === 'color')
+    return (
+      /^\D/.test(value) &&
+      /^\D/.test(parameter.text) &&
+      conventions.colorOf(value)?.join() === parameter.color.join()
+    );
+  const quantity = quantityOf(value);
+  const pixels = { px: 1, rem: page.inventory.elements[0]?.fontSize }[quantity?.unit ?? ''];
+  if (!quantity || quantity.number === 0) return false;
+  if (quantity.unit === parameter.unit) return quantity.number === parameter.number;
+  return (
+    pixels !== undefined &&
+    /^(px|rem)$/.test(parameter.unit) &&
+    quantity.number * pixels === parameter.number * (parameter.pixels ?? 1)
+  );
+}
+
+/** A grey, such as white, is in many variables that mean different things, and may change with the theme. */
+function suits(parameter: Parameter, name: string): boolean {
+  if (parameter.type === 'color') return new Set(parameter.color.slice(0, 3)).size > 1;
+  return PURPOSES.some(([longhand, purpose]) => longhand.test(parameter.longhand) && purpose.test(name));
+}
+
+/** Replaces each new rule that overrides a utility class by another class, if one does as well in a render. */
+export async function useClasses(search: Search, sources: Sources): Promise<Map<Declaration, ClassChange>> {
+  const changes = new Map<Declaration, ClassChange>();
+  for (const [declaration, kept] of [...search.kept]) {
+    const { origin } = declaration;
+    const wanted = search.current.values.get(declaration);
+    if (origin.type !== 'added' || origin.beaten?.origin.type !== 'sheet' || wanted === undefined) continue;
+    const { sheet, node } = origin.beaten.origin;
+    const classes = search.page.inventory.elements[origin.elements[0] ?? 0]?.classes.split(/\s+/) ?? [];
+    // A class that sets four sides is not replaced for the sake of one.
+    if (
+      longhandsOf(origin.beaten.property).join() !== longhandsOf(declaration.property).join() &&
+      node.parent?.nodes.length === 1
+    )
+      continue;
+    const utility = await sources.utilityOf({ sheet, declaration: node }, classes);
+    for (const { className, declarations } of utility?.replacements(wanted) ?? []) {
+      const values = new Map(search.parameters.without(search.current.values, [declaration]));
+      const added = declarations.map(([property, value]) => {
+        const isOwn = longhandsOf(property).some((longhand) =>
+          longhandsOf(declaration.property).includes(longhand),
+        );
+        const each = search.page.declarations.add({ ...declaration, property });
+        values.set(each, value);
+        return isOwn ? each : undefined;
+      });
+      const [own, next] = [added.find(Boolean), await search.attempt(values, kept.parameter.elements)];
+      if (!utility || !own || next.distance.total > search.current.distance.total + 0.1 * kept.gain) continue;
+      search.current = next;
+      search.kept.delete(declaration);
+      search.kept.set(own, kept);
+      changes.set(own, { className: utility.className, replacement: className });
+      break;
+    }
+  }
+  return changes;
+}

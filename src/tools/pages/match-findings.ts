@@ -1,0 +1,125 @@
+/** Matches an open page, and gives what was found in the words of the project's source, with its pictures. */
+import type { PageSession } from '../../browser/page-session';
+import { styleSheetsOf } from '../../browser/style-sheets';
+import type { Mockup } from '../../imaging/matching';
+import type { Declaration } from '../../matching/declarations';
+import { type Fix, match, shareOf } from '../../matching/match';
+import { type MockupFile, placeComponent, placePage } from '../../matching/placement';
+import type { Sources } from '../../matching/sources';
+import type { ToolContext } from '../tool';
+import type { PageAddress } from './address';
+import { type Change, PageSources } from './sources/sources';
+
+interface Request extends PageAddress {
+  mockup: MockupFile;
+  /** These two are present if the mockup is as wide as the window. */
+  pageScale?: number;
+  decoded?: Promise<Mockup>;
+  selector?: string;
+  scale?: number;
+  /** When the call began, as `performance.now()` gives it. */
+  started: number;
+  seconds: number;
+}
+
+export type Findings = Awaited<ReturnType<typeof findFixes>>;
+
+/** Of the call's time: what is kept back for the last renders and the pictures, and the least that a slow page leaves the search. */
+const [RESERVE_MS, LEAST_SHARE] = [2000, 0.4];
+
+export async function findFixes(context: ToolContext, session: PageSession, request: Request) {
+  const { imaging } = context;
+  const { pageScale, decoded, started, seconds } = request;
+  const { clock } = session;
+  const deadline = Math.max(
+    started + seconds * 1000 - RESERVE_MS,
+    clock.now() + seconds * 1000 * LEAST_SHARE,
+  );
+  const placement =
+    decoded && pageScale !== undefined
+      ? await placePage(session, await decoded, pageScale)
+      : await placeComponent(session, imaging, request.mockup, request);
+  await session.secrets.cover(session.page);
+  const sheets = await styleSheetsOf(session.page);
+  const sources = new PageSources(context, request, sheets.sheets);
+  const { before, after, ...found } = await match(session, placement, {
+    engine: imaging.matching,
+    sheets,
+    sources: searchViewOf(sources),
+    isTimeUp: () => clock.now() > deadline,
+    onProgress: () => undefined,
+  });
+
+  const placed = await Promise.all(found.fixes.map((fix) => placeFix(sources, fix)));
+  const fixes = placed.flat().map((fix, index) => ({ number: index + 1, ...fix }));
+  const unexplained = found.unexplained.map((each, index) => ({ number: fixes.length + index + 1, ...each }));
+  const marks = [...fixes, ...unexplained].flatMap(({ number, region }) =>
+    region ? { ...region, number } : [],
+  );
+  const crops = unexplained.map(({ number, crop }) => ({ number, ...crop }));
+  const page = await imaging.matching('drawRender', before.render);
+  return {
+    fixes,
+    unexplained: unexplained.map(({ number, kind, selector, region }) => ({
+      number,
+      kind,
+      selector,
+      region,
+    })),
+    differingShare: shareOf(before),
+    shareAfter: shareOf(after),
+    mockupScale: placement.scale,
+    component: found.component,
+    isOtherRenderer: found.isForeign,
+    isTimeUp: found.isTimeUp,
+    renders: found.renders,
+    pictures: {
+      page,
+      numbered: marks.length > 0 ? await imaging.matching('drawRender', before.render, marks) : page,
+      fixed: fixes.length > 0 ? await imaging.matching('drawRender', after.render) : undefined,
+      crops: crops.length > 0 ? await imaging.matching('drawCrops', placement.mockup, crops) : undefined,
+    },
+  };
+}
+
+function searchViewOf(sources: PageSources): Sources {
+  return {
+    utilityOf: (served, classes) => sources.utilityOf(served, classes),
+    async editing(served) {
+      const source = await sources.sourceOf(served.sheet, served.declaration);
+      // A rule whose file is not in the folder may still be the user's to change.
+      return 'missing' in source && source.missing !== 'unknown' ? undefined : sources.sharing(served);
+    },
+  };
+}
+
+/** A class is changed in each place that writes it, so one fix may become several. */
+async function placeFix(sources: PageSources, fix: Fix) {
+  const placed = await Promise.all(changesOf(fix).map((change) => sources.place(change)));
+  const distinct = [
+    ...new Map(
+      placed.map((each) => [JSON.stringify(each.edit ? [each.file, each.edit] : each.note), each]),
+    ).values(),
+  ];
+  return distinct.map((each) => ({
+    ...each,
+    explains: fix.explains / distinct.length,
+    region: fix.regions[distinct.length > 1 ? placed.indexOf(each) : 0],
+  }));
+}
+
+function changesOf({ declaration, to, classChange, elements }: Fix): Change[] {
+  const { origin, selector, property, value: from, isImportant } = declaration;
+  if (origin.type === 'sheet') return [{ type: 'declaration', ...servedOf(origin), to, isShared: true }];
+  if (origin.type === 'attribute')
+    return elements.map((element) => ({ type: 'attribute', element, property, from, to }));
+  if (classChange)
+    return elements.map((element) => ({ type: 'class', element, property, from, to, ...classChange }));
+  const beside = origin.beaten?.origin.type === 'sheet' ? servedOf(origin.beaten.origin) : undefined;
+  return [{ type: 'rule', selector, property, from, to: isImportant ? `${to} !important` : to, beside }];
+}
+
+const servedOf = ({ sheet, node }: Extract<Declaration['origin'], { type: 'sheet' }>) => ({
+  sheet,
+  declaration: node,
+});
