@@ -3,13 +3,14 @@ import { EaselError } from '../base/errors';
 import { stringsOf } from '../base/json';
 import { type Recipe, spelledPlainly } from '../library/recipe';
 import { variablesIn } from '../providers/credentials';
+import { FOLDER_ORIGIN } from '../tools/pages/address';
 import type { ConsentRequest } from '../turn/operation';
 
 export interface Grants {
   origins: string[];
   /** Browser profiles, which hold sign-ins. */
   profiles: string[];
-  /** Environment variables: NAME, or NAME=ORIGIN for one that may be typed only there. */
+  /** Environment variables: NAME, or NAME=ORIGIN for one that may be typed only there. The folder's pages are ".". */
   variables: string[];
   /** Files of cookies, by their paths in the folder. */
   storageStates: string[];
@@ -61,8 +62,16 @@ export function usedBy({ input }: Recipe): Partial<Grants> {
 }
 
 /** What a call asks for while it runs. */
-export function wantedBy({ origins }: ConsentRequest): Partial<Grants> {
-  return { origins };
+export function wantedBy({ origins = [], secrets = [] }: ConsentRequest): Grants {
+  const of = (wanted: string) => secrets.filter(({ kind }) => kind === wanted);
+  return {
+    origins: [...origins, ...secrets.map(({ origin }) => origin)].filter(
+      (origin) => origin !== FOLDER_ORIGIN,
+    ),
+    profiles: of('profile').map(({ name }) => name),
+    variables: of('variable').map(({ name, origin }) => `${name}=${origin === FOLDER_ORIGIN ? '.' : origin}`),
+    storageStates: of('storageState').map(({ name }) => name),
+  };
 }
 
 /** For what no user can grant a recipe. Whether its own file may be replaced is settled apart from this. */

@@ -1,10 +1,16 @@
+import { readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { contentHash } from '../base/hash';
 import { MAX_ITEM_BYTES } from '../imaging/limits';
 import { CLOCK_STEP_MS, filesInFolder, PlainFiles, stampOf } from './plain-files';
 import type { Store } from './store';
+
+/** Thousands of small files take several times as long through the thread pool. */
+const MAX_SYNC_BYTES = 2_000_000;
+const MAX_BUSY_MS = 10;
 
 /** A file that is looked for. */
 export interface Sought {
@@ -17,21 +23,27 @@ export interface Sought {
 /** The `contentHash` of the folder's files. It follows no link, and reads a file again only when it has changed. */
 export class ContentHashes {
   private readonly known = new LRUCache<string, string>({ max: 50_000 });
+  private pausedAt = 0;
 
   constructor(private readonly store: Store) {}
 
   /** 'refused' is also a file that cannot be read. */
   async of(path: string): Promise<{ hash: string; bytes: number } | 'missing' | 'refused'> {
+    await this.letOthersRun();
     const { folder } = this.store;
     const stats = new PlainFiles(folder, { anyCase: true }).at(path);
     if (typeof stats === 'string') return stats;
     if (stats.size > MAX_ITEM_BYTES) return 'refused';
     const key = `${stampOf(stats)} ${path}`;
     const isSettled = Date.now() - stats.ctimeMs > CLOCK_STEP_MS;
-    const hash =
-      this.known.get(key) ?? (await readFile(join(folder ?? '', path)).then(contentHash, () => undefined));
-    if (isSettled) this.known.set(key, hash);
-    return hash === undefined ? 'refused' : { hash, bytes: stats.size };
+    try {
+      const read = (file: string) => (stats.size > MAX_SYNC_BYTES ? readFile(file) : readFileSync(file));
+      const hash = this.known.get(key) ?? contentHash(await read(join(folder ?? '', path)));
+      if (isSettled) this.known.set(key, hash);
+      return { hash, bytes: stats.size };
+    } catch {
+      return 'refused';
+    }
   }
 
   async has(path: string, hash: string | undefined): Promise<boolean> {
@@ -58,5 +70,11 @@ export class ContentHashes {
       }
     }
     return found;
+  }
+
+  private async letOthersRun(): Promise<void> {
+    if (performance.now() - this.pausedAt < MAX_BUSY_MS) return;
+    await nextTurn();
+    this.pausedAt = performance.now();
   }
 }

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { sha256 } from '../base/hash';
 import { isObject, lenient } from '../base/json';
 import { hashSchema, type MediaRecord, type Step } from '../log/media';
-import { givenSourcesOf, isGeneration, type Lineage } from './lineage';
+import { fullPictureOf, givenSourcesOf, isGeneration, type Lineage } from './lineage';
 
 /** The operations that cost nothing and can be run again. */
 export const REBUILT = ['save_media', 'compose_media', 'capture_page'] as const;
@@ -106,7 +106,7 @@ export function withMovedSources(recipe: Recipe, moved: (path: string) => string
 }
 
 /** A workspace file, as its record has it or would. */
-export type MadeFile = Pick<MediaRecord, 'origin' | 'madeBy' | 'prompt' | 'model' | 'hash'> & {
+export type MadeFile = Pick<MediaRecord, 'origin' | 'madeBy' | 'prompt' | 'model' | 'hash' | 'width'> & {
   path: string;
 };
 
@@ -115,6 +115,8 @@ export interface Derivation {
   recipe: Recipe;
   /** Its sources that have no file in the folder. */
   unsaved: MediaRecord[];
+  /** Its source, if it is larger than that and has its detail from the full picture in the store. */
+  enlarged?: MediaRecord;
 }
 
 /** Undefined for a file that is only a source, such as an attachment that was saved as it is. */
@@ -155,6 +157,7 @@ export function derivationOf(file: MadeFile, lineage: Lineage): Derivation | und
     ...Object.entries(files).filter(([source]) => source !== path),
     ...stored.map(({ place, record }): [string, string | null] => [nameInStore(place), record?.hash ?? null]),
   ];
+  const first = operation === 'save_media' ? given[0]?.record : undefined;
   return {
     recipe: {
       ...{ operation, input, prompt, model, blockedOrigins },
@@ -162,6 +165,7 @@ export function derivationOf(file: MadeFile, lineage: Lineage): Derivation | und
       inputHash: inputHashOf({ operation, input }),
     },
     unsaved: stored.flatMap(({ record }) => record ?? []),
+    enlarged: fullPictureOf(first) && (file.width ?? 0) > (first?.width ?? 0) ? first : undefined,
   };
 }
 

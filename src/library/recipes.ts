@@ -119,7 +119,7 @@ export class Recipes {
       return { notices: [] };
     }
     try {
-      const { recipe, unsaved = [] } = derivationOf(file, await lineageOf()) ?? {};
+      const { recipe, unsaved = [], enlarged } = derivationOf(file, await lineageOf()) ?? {};
       const recorded = await this.set(path, recipe);
       for (const source of unsaved) this.unsavedSources.fire({ path, source });
       const notices = unsaved.map(
@@ -127,6 +127,12 @@ export class Recipes {
           `${name} cannot be rebuilt until its source, ${oneLine(source.name, 200)}, has a file of its own. ` +
           `That lies only in Easel's store: save ${source.id} as it is to a path in the folder.`,
       );
+      if (enlarged) {
+        notices.push(
+          `${name} has detail that its source, ${oneLine(enlarged.name, 200)}, has only in Easel's store. ` +
+            'For a sharp rebuild on another machine, make it from a file that is at least as large.',
+        );
+      }
       return { ...recorded, notices };
     } catch (error) {
       return { notices: [`No recipe was recorded for ${name}. ${explain(error, this.diagnostics)}`] };

@@ -1,12 +1,14 @@
 import assert from 'node:assert/strict';
-import { readFileSync, renameSync } from 'node:fs';
+import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { hasPublicPictures, photo, PUBLIC_PICTURES } from '../support/artwork';
+import { hasPublicPictures, photo, PUBLIC_PICTURES, svgOf } from '../support/artwork';
 import { Chat } from '../support/chat';
 import { type Editor, launchEditor } from '../support/editor/launch';
-import { decode, GPS_LATITUDE, jpeg, withExif } from '../support/images';
-import { MODELS, type ScriptedProvider, startScriptedProvider, text } from '../support/provider';
+import { decode, GPS_LATITUDE, jpeg, pixelAt, withExif } from '../support/images';
+import { MODELS, type ScriptedProvider, startScriptedProvider, text, toolCall } from '../support/provider';
+import { startSite } from '../support/site';
 import { Gallery, Viewer } from '../support/viewer';
+import { eventually } from './transcript/studio';
 
 describe('an attached picture on its way out', () => {
   let server: ScriptedProvider;
@@ -82,5 +84,78 @@ describe('an attached picture on its way out', () => {
     renameSync(join(editor.folder, 'assets/out'), join(editor.folder, 'assets/final'));
     await gallery.counts(1);
     await shoot('gallery');
+  });
+
+  describe('with recipes', () => {
+    const at = (path: string) => join(editor.folder, path);
+    const assets = () => JSON.parse(readFileSync(at('.easel/recipes.json'), 'utf8')).assets;
+    const colorOf = (path: string) => pixelAt(decode(readFileSync(at(path))), 20, 20).slice(0, 3);
+    const choose = (message: string | RegExp, action: string) =>
+      editor.notification(message).getByRole('button', { name: action }).click();
+    const mark = () =>
+      editor.explorerItem('icon-192.png').locator('[aria-label*="Out of date: logo.svg has changed"]');
+
+    it('offers them for a first set, marks it when its logo is saved, and rebuilds it', async () => {
+      writeFileSync(at('logo.svg'), svgOf(64, 64, '<rect width="64" height="64" fill="red"/>'));
+      await editor.executeCommand('workbench.action.closeAllEditors');
+      await editor.clearNotifications();
+      server
+        .reply(toolCall('save_media', { source: 'logo.svg', path: '.', preset: 'icons' }))
+        .reply(text('Done.'));
+      await chat.startNew();
+      await chat.send('Make our icons.');
+      await choose('can rebuild these files', 'Turn On Recipes');
+      await editor.page.locator('.view-line', { hasText: 'apple-touch-icon.png' }).first().waitFor();
+      assert.equal(Object.keys(assets()).length, 6);
+
+      await editor.executeCommand('workbench.view.explorer');
+      writeFileSync(at('logo.svg'), svgOf(64, 64, '<rect width="64" height="64" fill="blue"/>'));
+      await mark().waitFor();
+      await editor.notification('Out of date: apple-touch-icon.png').waitFor();
+      await shoot('stale');
+      await choose('Out of date', 'Rebuild');
+      await editor.notification(/Rebuilt apple-touch-icon\.png.* and 3 more/).waitFor();
+      await mark().waitFor({ state: 'detached' });
+      assert.deepEqual(colorOf('icon-192.png'), [0, 0, 255]);
+      await shoot('rebuilt');
+    });
+
+    it('follows a rename, prunes, and asks before it reaches a server', async () => {
+      await editor.clearNotifications();
+      await editor.explorerItem('logo.svg').click({ button: 'right' });
+      await editor.chooseFromMenu('Rename...');
+      await editor.page.locator('.explorer-folders-view input').fill('brand.svg');
+      await editor.page.keyboard.press('Enter');
+      await eventually('the recipes to follow', () => assets()['favicon.ico'].input.source === 'brand.svg');
+
+      rmSync(at('icon-512.png'));
+      await editor.runCommand('Easel: Prune Recipes…');
+      await editor.quickInput.row('icon-512.png').waitFor();
+      await shoot('prune');
+      await editor.page.keyboard.press('Enter');
+      await eventually('the recipe to go', () => !assets()['icon-512.png']);
+
+      const site = await startSite({ '/': '<body style="background: lime"><button>Go</button>' });
+      try {
+        const live = {
+          operation: 'capture_page',
+          input: { url: site.origin, viewport: '64x64', steps: [{ click: 'button' }] },
+        };
+        writeFileSync(
+          at('.easel/recipes.json'),
+          JSON.stringify({ version: 2, assets: { ...assets(), 'live.png': live } }),
+        );
+        await editor.runCommand('Easel: Rebuild Assets');
+        await choose('Capturing live.png needs your consent', 'Review…');
+        await editor.dialog().getByText(`Server: ${site.origin}`).waitFor();
+        await shoot('consent');
+        assert.deepEqual(site.requests, []);
+        await editor.dialog().getByRole('button', { name: 'Allow and Capture' }).click();
+        await editor.notification('Rebuilt live.png').waitFor();
+        assert.deepEqual(pixelAt(decode(readFileSync(at('live.png'))), 60, 60), [0, 255, 0, 255]);
+      } finally {
+        await site.close();
+      }
+    });
   });
 });

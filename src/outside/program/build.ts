@@ -1,11 +1,13 @@
 /** `easel build`: its flags, and its report as lines and an exit status. */
 import * as z from 'zod';
+import { quoteForShell } from '../../base/programs';
 import { oneLine } from '../../base/text';
 import { plural } from '../../base/units';
 import { build, type BuildReport, type BuildRequest, type FileReport, startRecipes } from '../../build/build';
 import type { Grants } from '../../build/consent';
 import { spelledPlainly } from '../../library/recipe';
 import { RECIPES } from '../../library/recipes';
+import { siteAddress } from '../../tools/pages/address';
 import { type Command, EXIT, type Output } from './commands';
 import { Place } from './place';
 import { UsageError } from './usage-error';
@@ -48,7 +50,7 @@ export const BUILD: Command = {
     const granted: Grants = {
       origins: named('allowOrigin').map(originOf),
       profiles: named('allowProfile'),
-      variables: named('allowEnv').map((name) => name.replace(/(?<==).*/s, originOf)),
+      variables: named('allowEnv').map((name) => name.replace(/(?<==)(?!\.$).*/s, originOf)),
       storageStates: await Promise.all(
         named('allowStorageState').map(async (path) => spelledPlainly(await place.inProject(path))),
       ),
@@ -78,10 +80,11 @@ export const BUILD: Command = {
 
 /** As a user types one: with a path, or without its scheme. */
 function originOf(given: string): string {
-  const address = /^[a-z][\w+.-]*:\/\//i.test(given) ? given : `http://${given}`;
-  const url = URL.canParse(address) ? new URL(address) : undefined;
-  if (url && /^https?:$/.test(url.protocol) && !url.host.includes('*')) return url.origin;
-  throw new UsageError(`"${oneLine(given, 100)}" is no origin. Write one as http://localhost:5173.`);
+  try {
+    return siteAddress(given).origin;
+  } catch {
+    throw new UsageError(`"${oneLine(given, 100)}" is no origin. Write one as http://localhost:5173.`);
+  }
 }
 
 function outputOf(report: BuildReport, isCheck: boolean): Output {
@@ -120,8 +123,9 @@ function outputOf(report: BuildReport, isCheck: boolean): Output {
 
 /** The names come from a repository, and the user may paste them into a shell. */
 function flagsFor(needs: Grants): string {
-  const word = (name: string) => oneLine(name, 200).replace(/[^\w.:/=@[\]-]/g, '_');
   return Object.entries(FLAGS)
-    .flatMap(([kind, flag]) => needs[kind as keyof Grants].map((name) => `${flag} ${word(name)}`))
+    .flatMap(([kind, flag]) =>
+      needs[kind as keyof Grants].map((name) => `${flag} ${quoteForShell(oneLine(name, 200))}`),
+    )
     .join(' ');
 }
