@@ -14,6 +14,10 @@ const JUDGES = {
   magick: { installed: installedMagick, debian: 'imagemagick' },
   exiftool: { installed: () => findOnPath('exiftool'), debian: 'libimage-exiftool-perl' },
   openssl: { installed: () => findOnPath('openssl'), debian: 'openssl' },
+  icns2png: { installed: () => findOnPath('icns2png'), debian: 'icnsutils' },
+  pngquant: { installed: () => findOnPath('pngquant'), debian: 'pngquant' },
+  butteraugli: { installed: () => findOnPath('butteraugli_main'), debian: 'libjxl-devtools' },
+  ssimulacra: { installed: () => findOnPath('ssimulacra_main'), debian: 'libjxl-devtools' },
 };
 
 const found = new Map<string, string>();

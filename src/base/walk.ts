@@ -6,7 +6,7 @@ export interface WalkOptions {
   /** A directory below the root to begin in. */
   start?: string;
   /** Asked for each directory that the walk finds. */
-  enters?: (directory: string) => boolean;
+  enters?: (directory: string) => boolean | Promise<boolean>;
   /** Passes over a directory that cannot be read. One that is gone is always passed over. */
   skipUnreadable?: boolean;
   /** Takes a link for what it leads to, and fails on a broken one. Otherwise links are left out. */
@@ -38,7 +38,7 @@ export async function* walk(root: string, options: WalkOptions = {}): AsyncGener
       const path = posix.join(directory, entry.name);
       const kind = followLinks && entry.isSymbolicLink() ? await stat(join(root, path)) : entry;
       if (kind.isFile()) files.push(path);
-      else if (kind.isDirectory() && enters(path)) queue.push(path);
+      else if (kind.isDirectory() && (await enters(path))) queue.push(path);
     }
     yield files;
   }

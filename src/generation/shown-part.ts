@@ -1,4 +1,5 @@
 import { coveredBy, sameSize, wholeOf } from '../imaging/geometry';
+import { formatOf, isIcon } from '../imaging/media-types';
 import { fullPictureOf } from '../library/lineage';
 import type { MediaRecord } from '../log/media';
 
@@ -14,5 +15,5 @@ export function shownPartOf(media: MediaRecord) {
   const region = full.shown ?? coveredBy(own, wholeOf(whole));
   const isWhole = sameSize(region, whole);
   // An icon holds all of a picture of another shape, with room around it.
-  return mimeType === 'image/x-icon' && !isWhole ? undefined : { full, own, region, isWhole };
+  return isIcon(formatOf(mimeType)) && !isWhole ? undefined : { full, own, region, isWhole };
 }

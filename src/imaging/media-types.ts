@@ -61,7 +61,7 @@ const ALIASES = new Map([
 
 const imageTypes = (...names: string[]) => new Set(names.map((name) => `image/${name}`));
 const SHOWN_BY_BROWSERS = imageTypes('png', 'jpeg', 'webp', 'gif', 'bmp', 'avif', 'x-icon', 'svg+xml');
-const DECODABLE = new Set([...SHOWN_BY_BROWSERS, ...imageTypes('tiff', 'heic', 'heif')]);
+const DECODABLE = new Set([...SHOWN_BY_BROWSERS, ...imageTypes('tiff', 'heic', 'heif', 'icns')]);
 const LOSSY = imageTypes('jpeg', 'avif', 'heic', 'heif');
 
 /** Whether Easel can read the pixels, and so fit or convert the image. */
@@ -77,6 +77,9 @@ export function isShownByBrowsers(mimeType: string): boolean {
 export function isLossy(mimeType: string): boolean {
   return LOSSY.has(mimeType);
 }
+
+/** A file that holds one picture in several sizes, each lossless. */
+export const isIcon = (format: ImageFormat | undefined): boolean => format === 'ico' || format === 'icns';
 
 export function mimeTypeOfFormat(format: ImageFormat): string {
   return format === 'ico' ? 'image/x-icon' : `image/${format}`;

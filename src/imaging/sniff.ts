@@ -3,6 +3,7 @@ import { imageSize } from 'image-size';
 import { asBuffer, leadingText } from './bytes';
 import { scaled } from './geometry';
 import { heifSizeOf } from './heif';
+import { largestInIcns } from './icns';
 import { canonicalType, kindOf, SVG, UNKNOWN_TYPE } from './media-types';
 import { frameDelaysOf, orientationOf } from './metadata';
 import { statedSize } from './svg/size';
@@ -52,7 +53,9 @@ function uprightSize(bytes: Uint8Array, mimeType: string): Size | undefined {
       width,
       height,
       orientation: reported = 1,
-    } = primary ? { ...primary, orientation: 1 } : imageSize(bytes);
+    } = primary
+      ? { ...primary, orientation: 1 }
+      : imageSize((mimeType === 'image/icns' && largestInIcns(bytes)) || bytes);
     if (!(width > 0 && height > 0)) return undefined;
     // image-size misses the orientation of a WebP, and of a PNG that states it after the pixels.
     const orientation = orientationOf(bytes, mimeType) ?? reported;

@@ -87,7 +87,7 @@ export interface Frames {
   frames: { timeMs: number; bytes: Uint8Array }[];
 }
 
-export const IMAGE_FORMATS = ['png', 'jpeg', 'webp', 'avif', 'gif', 'ico'] as const;
+export const IMAGE_FORMATS = ['png', 'jpeg', 'webp', 'avif', 'gif', 'ico', 'icns'] as const;
 export type ImageFormat = (typeof IMAGE_FORMATS)[number];
 
 /** How a file is written. */
@@ -95,7 +95,9 @@ export interface Output {
   /** Defaults to the source's format, or PNG where Easel cannot write that. */
   format?: ImageFormat;
   /** From 1 to 100. It gives a PNG a palette. With `maxBytes` it is the highest to try. */
-  quality?: number;
+  quality?: number | 'auto';
+  /** With the quality "auto", a file of no more pixels than its source has no more bytes either. */
+  source?: { bytes: number; pixels: number };
   maxBytes?: number;
   /** IPTC's digital source type, for a picture that a model made in whole or in part. */
   sourceType?: 'trainedAlgorithmicMedia' | 'compositeWithTrainedAlgorithmicMedia';
@@ -127,8 +129,10 @@ export interface ConvertedImage extends EncodedImage {
   flattened: boolean;
   /** Absent for a lossless file, and for the source's own bytes. */
   quality?: number;
-  /** Present with `quality`. */
+  /** Present for a lossy file. */
   closeness?: Closeness;
+  /** For the quality "auto". False where the format, or the bytes that it may have, did not allow that. */
+  looksSame?: boolean;
   /** Why a PNG is lossless although it was given a quality. */
   noPalette?: 'no smaller' | 'broken';
   /** The source had partly transparent pixels, and a GIF's are either clear or solid. */
@@ -143,7 +147,7 @@ export interface ConvertedImage extends EncodedImage {
   unappliedGamma?: number;
   /** A background was given, and the picture covers all of it. */
   isBackgroundHidden?: boolean;
-  /** The side of each picture in an ICO. */
+  /** The side of each picture in an icon. */
   iconSides?: number[];
 }
 

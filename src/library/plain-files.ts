@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { isMissing } from '../base/errors';
 import { hashOfFile } from '../base/hash';
 import { nameOnDisk } from '../base/paths';
-import { isInGitOrPackages, walk } from '../base/walk';
+import { isInGitOrPackages, walk, type WalkOptions } from '../base/walk';
 import type { Store } from './store';
 import { splitRelativePath } from './workspace-paths';
 
@@ -75,11 +75,16 @@ export class FileHashes {
 }
 
 /**
- * The regular files below `start` in a store's folder, shallowest first. Unlike the agent's tools it looks at
- * what git ignores, since a picture can be moved to, or named in, such a place. It follows no links.
+ * The regular files below `start` in a store's folder, shallowest first. Unless `isWanted` rules a directory out, it
+ * looks at what git ignores, since a picture can be moved to, or named in, such a place. It follows no links.
  */
-export async function* filesInFolder({ folder, directory }: Store, start = ''): AsyncGenerator<string[]> {
+export async function* filesInFolder(
+  { folder, directory }: Store,
+  start = '',
+  isWanted: WalkOptions['enters'] = () => true,
+): AsyncGenerator<string[]> {
   if (folder === undefined) return;
-  const enters = (path: string) => !isInGitOrPackages(path) && join(folder, path) !== dirname(directory);
-  if (enters(start)) yield* walk(folder, { start, enters, skipUnreadable: true });
+  const enters = (path: string) =>
+    !isInGitOrPackages(path) && join(folder, path) !== dirname(directory) && isWanted(path);
+  if (await enters(start)) yield* walk(folder, { start, enters, skipUnreadable: true });
 }

@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { EaselError } from '../base/errors';
 import { oneLine } from '../base/text';
-import { extensionFor, mimeTypeOfFormat } from '../imaging/media-types';
+import { extensionFor, isIcon, mimeTypeOfFormat } from '../imaging/media-types';
 import { mayHaveAlpha } from '../imaging/metadata';
 import type { ImageFormat } from '../imaging/types';
 import { MAX_WIDTHS, type Measuring, type PresetInput, surroundingsAfter } from '../tools/presets';
@@ -36,11 +36,11 @@ export async function callFor(form: ExportForm, measuring: Measuring): Promise<P
   const name = given(form.name.replace(/\.(png|jpe?g|webp|avif|gif|ico|icns)\s*$/i, ''));
   if (!name) throw new EaselError('Give the file a name.');
   const kilobytes = numberIn(form.maxKilobytes, 'The limit in KB', 100_000);
-  const quality = numberIn(form.quality, 'The quality', 100);
-  const options = {
+  const quality = /^\s*auto\s*$/i.test(form.quality) ? 'auto' : numberIn(form.quality, 'The quality', 100);
+  const options: Omit<PresetInput, 'path'> = {
     ...steps,
     background,
-    quality: quality && Math.round(quality),
+    quality: typeof quality === 'number' ? Math.round(quality) : quality,
     maxBytes: kilobytes && Math.floor(kilobytes * 1000),
   };
   if (form.preset === 'widths')
@@ -53,7 +53,7 @@ export async function callFor(form: ExportForm, measuring: Measuring): Promise<P
     if (!picture.isOpaque) options.background = picture.background;
   }
   const path = posix.join(folder, `${name}.${extensionFor(mimeTypeOfFormat(format))}`);
-  return { ...options, path, size, ...(format !== 'ico' && size && { fit }) };
+  return { ...options, path, size, ...(!isIcon(format) && size && { fit }) };
 }
 
 function widthsIn(text: string): number[] {

@@ -3,7 +3,7 @@ import { EaselError, FileProblem } from '../base/errors';
 import { clip, oneLine } from '../base/text';
 import { plural } from '../base/units';
 import { describeFile, factsOf, type FileFacts, lossesOf } from '../generation/file-facts';
-import { formatNamedBy } from '../imaging/media-types';
+import { formatNamedBy, isIcon } from '../imaging/media-types';
 import { completeSize, overlap } from '../imaging/geometry';
 import { pixelWork } from '../imaging/image-worker';
 import { MAX_ENCODED_EDGE, MAX_ITEM_BYTES } from '../imaging/limits';
@@ -87,7 +87,8 @@ export const composeMedia = defineTool({
   command: {
     name: 'compose',
     arguments: [],
-    example: `--grid '{"sources": ["a.png", "b.png"], "columns": 2}' --path sheet.png`,
+    example:
+      '--image night.png --image logo.svg --at 60,50 --width 140 --text "Winter tales" --at 70,240 --path og.jpg',
     doing: 'Composing',
   },
   description:
@@ -101,7 +102,8 @@ export const composeMedia = defineTool({
       throw new FileProblem(path, 'must end in .png, .jpg, .webp, .avif or .gif');
     }
     const format = formatFor(input);
-    if (format === 'ico') throw new EaselError('Compose a PNG, and make the ICO from it with save_media.');
+    if (format && isIcon(format))
+      throw new EaselError(`Compose a PNG, and make the ${format.toUpperCase()} from it with save_media.`);
     const target = path ? await openTarget(context, path, MAX_ITEM_BYTES) : undefined;
     const opened = await openAll(context, input);
     const sources = [...opened.values()];

@@ -3,8 +3,8 @@
  * its flags, its help and its recipes. A step's pixel work is in `imaging/engine/steps.ts`, which is another bundle.
  */
 import * as z from 'zod';
-import { plural } from '../base/units';
-import { hasSizeAndFormat } from '../imaging/media-types';
+import { formatBytes, plural } from '../base/units';
+import { hasSizeAndFormat, isIcon } from '../imaging/media-types';
 import type { Conversion, Converted } from '../imaging/image-worker';
 import {
   boxArgument,
@@ -56,7 +56,7 @@ export const STEPS = {
     ask: (frame) => ({ frame }),
     keeps: () => 'all',
     remarks({ file, source, conversion }) {
-      const canMove = source.info.durationMs && conversion.format !== 'ico';
+      const canMove = source.info.durationMs && !isIcon(conversion.format);
       const advice = `Pick another with frame${canMove ? ', or keep it moving as .gif or .webp' : ''}.`;
       return [file.frames?.kept === 'first' && advice];
     },
@@ -163,7 +163,7 @@ export const STEPS = {
         `To fill that shape ${Math.round(shareCutOff * 100)}% was cut off; fit "contain" keeps all.`,
     ],
     whyUnused: ({ conversion: { size, format } }) =>
-      !(size?.width && size.height) && format !== 'ico' && 'it needs a size with width and height',
+      !(size?.width && size.height) && !isIcon(format) && 'it needs a size with width and height',
   }),
 
   padding: step({
@@ -182,7 +182,7 @@ export const STEPS = {
   format: step({
     option: outputArguments.format,
     ask: (format) => ({ format }),
-    keeps: ({ format }) => (format === 'ico' ? 'shape' : 'all'),
+    keeps: ({ format }) => (isIcon(format) ? 'shape' : 'all'),
     isMet: ({ info }, { format }) => hasSizeAndFormat(info, { format }),
   }),
 
@@ -190,11 +190,15 @@ export const STEPS = {
     option: outputArguments.quality,
     ask: (quality) => ({ quality }),
     keeps: () => 'all',
-    remarks({ file, source: { info, bytes } }) {
+    isMet: (_, { quality, format }) => quality === 'auto' && !format,
+    remarks({ file, source: { info, bytes }, conversion }) {
+      const { quality, format } = conversion;
+      if (quality === 'auto') return [format && !isIcon(format) && outcomeOfAuto(file, bytes)];
       const grew = !!file.quality && file.mimeType === info.mimeType && file.bytes.length > bytes.length;
       return [grew && `It is larger than the source, which has ${bytes.length} bytes.`];
     },
-    whyUnused: ({ conversion }) => conversion.format === 'ico' && 'an ICO is lossless',
+    whyUnused: ({ conversion: { format } }) =>
+      format ? isIcon(format) && `an ${format.toUpperCase()} is lossless` : 'Easel cannot write this format',
   }),
 
   maxBytes: step({
@@ -204,3 +208,10 @@ export const STEPS = {
     isMet: ({ bytes }, { maxBytes = Infinity }) => bytes.length <= maxBytes,
   }),
 };
+
+function outcomeOfAuto(file: SavedFile, source: Uint8Array): string {
+  if (file.bytes === source) return 'No file that looks the same is much smaller, so it stays as it is.';
+  const share = Math.round((100 * file.bytes.length) / source.length);
+  const size = share <= 100 ? ` It has ${share}% of the source's ${formatBytes(source.length)}.` : '';
+  return `${file.looksSame ? 'It looks the same.' : 'No file that small looks quite the same.'}${size}`;
+}

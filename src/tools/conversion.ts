@@ -10,6 +10,7 @@ import {
   isDecodable,
   kindOf,
   mimeTypeOfFormat,
+  SVG,
   typeNamedBy,
   UNKNOWN_TYPE,
 } from '../imaging/media-types';
@@ -43,11 +44,13 @@ export interface CheckedConversion {
 /** Throws for what the options and the source's header rule out. It decodes nothing. */
 export function checkConversion(source: Source, input: ConversionInput): CheckedConversion {
   const options = { ...input, format: formatFor(input) };
+  const { mimeType, width = 0, height = 0 } = source.info;
   const asked = steps.filter(([name]) => options[name]);
   const conversion = asked.reduce<Conversion>(
     (all, [name, step]) => ({ ...all, ...step.ask(options[name] as never) }),
     {
       sourceType: sourceTypeOf([source.record]),
+      source: mimeType === SVG ? undefined : { bytes: source.bytes.length, pixels: width * height },
     },
   );
   for (const [name, { excludes }] of asked) {
@@ -94,7 +97,9 @@ async function converted(context: ToolContext, { source, conversion, asked }: Ch
   const { bytes, info, record, label } = source;
   const keepsOnly = (...kinds: Kept[]) => asked.every(([, step]) => kinds.includes(step.keeps(conversion)));
   // Without a size, a PNG or a part of the picture keeps the source's own pixels.
-  const wantsDetail = conversion.size ?? (keepsOnly('all') && info.mimeType !== 'image/png');
+  // So does one that is to shrink, which may stay as it is.
+  const wantsDetail =
+    conversion.size ?? (keepsOnly('all') && info.mimeType !== 'image/png' && conversion.quality !== 'auto');
   const full = wantsDetail ? await openFullPicture(context, source) : undefined;
   const job = full?.conversionFor(conversion, keepsOnly('all', 'part', 'shape')) ?? conversion;
   const work = (signal: AbortSignal) => context.imaging.convert(full?.bytes ?? bytes, job, signal);

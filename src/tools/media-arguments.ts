@@ -40,7 +40,10 @@ export const formatArgument = z
 
 export const outputArguments = {
   format: formatArgument,
-  quality: z.int().min(1).max(100).optional(),
+  quality: z
+    .union([z.int().min(1).max(100), z.literal('auto')])
+    .optional()
+    .describe('auto: the smallest file that looks the same.'),
   maxBytes: z.int().min(1).optional().describe('Finds the best quality that fits.'),
 };
 

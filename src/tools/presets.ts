@@ -5,7 +5,7 @@ import { EaselError, FileProblem } from '../base/errors';
 import { shownPartOf } from '../generation/shown-part';
 import { pixelWork } from '../imaging/image-worker';
 import { MAX_ENCODED_EDGE } from '../imaging/limits';
-import { extensionFor, mimeTypeOfFormat, SVG, typeNamedBy } from '../imaging/media-types';
+import { extensionFor, isIcon, mimeTypeOfFormat, SVG, typeNamedBy } from '../imaging/media-types';
 import type { ImageFormat } from '../imaging/types';
 import { isPortableName } from '../library/workspace-paths';
 import { checkConversion, type ConversionInput, type runConversion } from './conversion';
@@ -76,7 +76,7 @@ export function assertPresetFits(input: PresetInput): void {
       preset === 'icons' ? 'It chooses that for each icon.' : 'Give widths, and crop for a shape.';
     throw new EaselError(`The preset "${preset}" takes no ${given}. ${advice}`);
   }
-  if (preset && format && !['png', 'jpeg', 'webp', 'avif', 'gif'].includes(format))
+  if (preset && format && isIcon(format))
     throw new EaselError(`A responsive picture cannot be an ${format.toUpperCase()}.`);
 }
 

@@ -50,10 +50,11 @@ export class ExportForm {
   async defaultsFor(ref: PictureRef): Promise<Showing['exporting']> {
     const { project, path, name, info } = await this.pictures.asSource(ref);
     const { width = Infinity, mimeType } = info;
+    const own = formatOf(mimeType);
     return {
       folder: path === undefined ? project.settings.mediaFolder : posix.dirname(path),
       name: `${posix.parse(path ?? name).name}-export`,
-      format: formatOf(mimeType) ?? (mimeType.startsWith('image/hei') ? 'jpeg' : 'png'),
+      format: own && own !== 'icns' ? own : mimeType.startsWith('image/hei') ? 'jpeg' : 'png',
       widths: usualWidths(mimeType === SVG ? Infinity : width).join(', '),
     };
   }

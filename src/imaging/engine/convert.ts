@@ -1,9 +1,10 @@
 import { asBuffer } from '../bytes';
 import { areaOf, sameSize, scaled } from '../geometry';
-import { formatOf, isLossy } from '../media-types';
+import { formatOf, isIcon, isLossy } from '../media-types';
 import { isOpaque } from '../png';
-import { type ConvertedImage, ImageError, type ImageFormat, type Placement } from '../types';
+import { type ConvertedImage, ImageError, type ImageFormat, type Placement, type Size } from '../types';
 import type { Frames } from './encode';
+import { ICNS_SIDES } from './icns';
 import { MAX_ICON_SIDE } from './ico';
 import { layOutSource } from './layout';
 import { openSource } from './open';
@@ -34,7 +35,7 @@ export async function convert(input: InputImage, conversion: Conversion): Promis
 
   // Cutting a side off an icon or a sprite is never meant.
   const keepsAll =
-    staysWhole || format === 'ico' || conversion.padding || (pixelArt && !isOpaque(await source.read()));
+    staysWhole || isIcon(format) || conversion.padding || (pixelArt && !isOpaque(await source.read()));
   const placement: Placement = { ...conversion, fit: conversion.fit ?? (keepsAll ? 'contain' : 'cover') };
   const layout = layOutSource(source, picture, placement, pixelArt);
   const isSame =
@@ -57,17 +58,26 @@ export async function convert(input: InputImage, conversion: Conversion): Promis
     showsBackground ||= !isFinished;
     return isFinished ? frames : frames.map((frame) => onBackground(frame, background ?? CLEAR, canvas));
   };
-  const iconLayouts =
-    format === 'ico'
-      ? iconPlacements(placement).map((each) => layOutSource(source, picture, each, pixelArt))
-      : undefined;
+  const iconLayouts = isIcon(format)
+    ? (format === 'ico' ? icoPlacements : icnsPlacements)(placement).map((each) =>
+        layOutSource(source, picture, each, pixelArt),
+      )
+    : undefined;
   const frames = (await Promise.all((iconLayouts ?? [layout]).map(draw))).flat() as Frames;
 
   // Converting drops a C2PA signature, which is where a file from elsewhere says that a model made it.
   const saysGenerated = !quick && asBuffer(bytes).includes('trainedAlgorithmicMedia');
   const sourceType = conversion.sourceType ?? (saysGenerated ? 'trainedAlgorithmicMedia' : undefined);
   const { animation } = source;
-  const file = await encodeFile(frames, { ...conversion, format, sourceType, animation, isExact: pixelArt });
+  const file = await encodeFile(frames, {
+    ...conversion,
+    format,
+    sourceType,
+    animation,
+    isExact: pixelArt,
+    unchanged: same,
+  });
+  if (file === same) return same;
   if (same && format === 'png' && bytes.length <= file.bytes.length) {
     return { ...same, noPalette: file.noPalette ?? 'no smaller' };
   }
@@ -109,16 +119,38 @@ async function asItIs(source: FileSource, { background, maxBytes = Infinity }: C
 }
 
 /** The size that was asked for, and the usual ones below it. */
-function iconPlacements(placement: Placement): Placement[] {
+function icoPlacements(placement: Placement): Placement[] {
   const { width, height = width } = placement.size ?? {};
   const largest = { width: width ?? height ?? 48, height: height ?? 48 };
   if (Math.max(largest.width, largest.height) > MAX_ICON_SIDE) {
     throw new ImageError(`cannot be an ICO of that size, which holds at most ${MAX_ICON_SIDE} pixels a side`);
   }
-  const sides = [...FAVICON_SIDES.filter((side) => side < largest.width), largest.width];
+  return scaledTo(
+    [...FAVICON_SIDES.filter((side) => side < largest.width), largest.width],
+    largest,
+    placement,
+  );
+}
+
+/** The format's sizes, up to the one that was asked for. */
+function icnsPlacements(placement: Placement): Placement[] {
+  const { width, height } = placement.size ?? {};
+  const largest = width ?? height ?? Math.max(...ICNS_SIDES);
+  if (!ICNS_SIDES.includes(largest) || (height ?? largest) !== largest)
+    throw new ImageError(
+      `cannot be an ICNS of that size, which holds squares of ${ICNS_SIDES.join(', ')} pixels`,
+    );
+  return scaledTo(
+    ICNS_SIDES.filter((side) => side <= largest),
+    { width: largest, height: largest },
+    placement,
+  );
+}
+
+function scaledTo(sides: number[], largest: Size, { fit, padding = 0 }: Placement): Placement[] {
   return sides.map((side) => ({
-    fit: placement.fit,
+    fit,
     size: scaled(largest, side / largest.width),
-    padding: Math.floor(((placement.padding ?? 0) * side) / largest.width),
+    padding: Math.floor((padding * side) / largest.width),
   }));
 }

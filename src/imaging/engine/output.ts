@@ -1,6 +1,7 @@
 /** A file to keep: its quality is chosen, and what is lossy is decoded and checked before anyone gets it. */
 import { formatBytes } from '../../base/units';
-import { formatName } from '../media-types';
+import { areaOf } from '../geometry';
+import { formatName, isIcon, mimeTypeOfFormat } from '../media-types';
 import { isOpaque } from '../png';
 import {
   type ConvertedImage,
@@ -10,11 +11,11 @@ import {
   type Output,
   type Pixels,
 } from '../types';
-import { encode, type Encoding, type Frames } from './encode';
+import { decodedPairs, encode, encodeIndexed, type Encoding, type Frames } from './encode';
 import { type Fidelity, fidelityOf } from './fidelity';
 import { onBackground, WHITE } from './pixels';
-import { openRaster } from './raster';
-import { frameAtTime, gifDelaysOf, readFrames, startsOf } from './timeline';
+import { ALIKE, type Found, SmallestFile } from './smallest';
+import { gifDelaysOf } from './timeline';
 
 /** These are files for people to keep and ship, so they get more than a fitted copy does. */
 const USUAL_QUALITY: Partial<Record<ImageFormat, number>> = { jpeg: 92, webp: 92, avif: 65, gif: 100 };
@@ -25,6 +26,8 @@ interface FileOptions extends Output, Pick<Encoding, 'animation'> {
   isExact?: boolean;
   /** For a thumbnail, which is not checked. */
   quick?: boolean;
+  /** The source, where it is all that was asked for but the quality. "auto" returns it if nothing is smaller. */
+  unchanged?: ConvertedImage;
 }
 
 interface Attempt extends EncodedImage, Pick<ConvertedImage, 'quality' | 'noPalette'> {
@@ -46,14 +49,25 @@ export async function encodeFile(frames: Frames, options: FileOptions): Promise<
     options.animation && format === 'gif'
       ? { ...options.animation, delaysMs: gifDelaysOf(options.animation.delaysMs) }
       : options.animation;
-  const encoding: Encoding = { ...options, animation, purpose: quick ? 'quick' : 'file' };
-  const at = encoderOf(held as Frames, encoding);
+  const encoding: Encoding = { ...options, quality: undefined, animation, purpose: quick ? 'quick' : 'file' };
+  const alpha = { isTransparent: hasAlpha && !flattened, flattened, hardened };
+  const isAuto = options.quality === 'auto' && !isIcon(format);
+  const smallest = isAuto ? await findSmallest(held as Frames, encoding, options) : undefined;
+  if (smallest) {
+    const { distance, ...file } = smallest;
+    const { psnr, changedShare } = await measure(hardened ? frames : held, file, encoding);
+    const closeness = distance > 0 || hardened ? { psnr, changedShare } : undefined;
+    return { ...file, ...alpha, closeness, looksSame: distance <= ALIKE };
+  }
+  if (isAuto && options.unchanged) return options.unchanged;
 
+  const at = encoderOf(held as Frames, encoding);
   const usual = isExact && format !== 'jpeg' && format !== 'gif' ? undefined : USUAL_QUALITY[format];
-  const best = await at(options.quality ?? (usual && (maxBytes === undefined ? usual : 100)));
+  const asked = options.quality === 'auto' ? undefined : options.quality;
+  const best = await at(asked ?? (usual && (maxBytes === undefined ? usual : 100)));
   const { fidelity: known, ...file } =
     best.bytes.length <= (maxBytes ?? Infinity) ? best : await bestWithin(maxBytes ?? 0, best, at);
-  const facts = { ...file, isTransparent: hasAlpha && !flattened, flattened, hardened };
+  const facts = { ...file, ...alpha, looksSame: isAuto ? false : undefined };
   if (file.quality === undefined || quick) return facts;
 
   const fidelity = known ?? (await measure(held, file, { ...encoding, quality: file.quality }));
@@ -67,12 +81,39 @@ export async function encodeFile(frames: Frames, options: FileOptions): Promise<
   return { ...facts, closeness: { psnr, changedShare } };
 }
 
+/** Less is not worth a new file, and a picture that is shrunk again and again would wear away. */
+const MIN_SAVING = 0.05;
+/** What may show in a file, so that it is no larger than its source. */
+const CLOSE = 1.5 * ALIKE;
+/** Any pixel that is changed is further than this. */
+const EXACT = 0.001;
+
+/** Undefined where no file looks the same, and `unchanged` or the best that the format and `maxBytes` allow will do. */
+async function findSmallest(
+  frames: Frames,
+  encoding: Encoding,
+  options: FileOptions,
+): Promise<Found | undefined> {
+  const { format, maxBytes = Infinity, isExact, source, unchanged } = options;
+  const search = new SmallestFile(frames, encoding);
+  const tolerance = isExact && (format === 'png' || format === 'webp') ? EXACT : ALIKE;
+  if (unchanged) return search.within(tolerance, unchanged.bytes.length * (1 - MIN_SAVING));
+  const sourceBytes = source && areaOf(frames[0]) <= source.pixels ? source.bytes : Infinity;
+  if (maxBytes <= sourceBytes) return search.within(tolerance, maxBytes);
+  const found = (await search.within(tolerance, sourceBytes)) ?? (await search.within(CLOSE, sourceBytes));
+  if (found) return found;
+  throw new ImageError(
+    `has ${sourceBytes} bytes, and no ${formatName(mimeTypeOfFormat(format))} that small looks like it. Keep it ` +
+      'as it is, use another format, or give a number as the quality',
+  );
+}
+
 function encoderOf(frames: Frames, encoding: Encoding): (quality: number | undefined) => Promise<Attempt> {
   const { format } = encoding;
   let exact: Promise<EncodedImage> | undefined;
   const lossless = () => (exact ??= encode(frames, { ...encoding, quality: undefined }));
   return async (quality) => {
-    if (quality === undefined || format === 'ico') return lossless();
+    if (quality === undefined || isIcon(format)) return lossless();
     if (format !== 'png' && format !== 'gif')
       return { ...(await encode(frames, { ...encoding, quality })), quality };
     const indexed = await withPalette(frames, { ...encoding, quality });
@@ -105,25 +146,8 @@ async function withPalette(frames: Frames, encoding: Encoding): Promise<Attempt 
   return after.banding < before.banding && after.flatShift <= before.flatShift + 1 ? dithered : plain;
 }
 
-/** The GIF encoder takes no quality, so a PNG's palette picks the colours for it. */
-async function encodeIndexed(frames: Frames, encoding: Encoding): Promise<EncodedImage> {
-  if (encoding.format === 'png' || encoding.quality === 100) return encode(frames, encoding);
-  const png = await encode(frames, { ...encoding, format: 'png', purpose: 'quick' });
-  const reduced = await readFrames(await openRaster(png.bytes, png.mimeType));
-  return encode(reduced as Frames, { ...encoding, isDithered: false });
-}
-
 async function measure(frames: Pixels[], file: EncodedImage, encoding: Encoding): Promise<Fidelity> {
-  const written = await openRaster(file.bytes, file.mimeType);
-  const decoded = await readFrames(written);
-  // Encoders join frames that are the same, so a frame is found by its time.
-  const times = startsOf(encoding.animation?.delaysMs ?? [0]);
-  const starts = startsOf(written.animation?.delaysMs ?? [0]);
-  const shownFor = (index: number) => decoded[frameAtTime(starts, times[index] ?? 0)] as Pixels;
-  return fidelityOf(
-    frames.map((frame, index) => [frame, shownFor(index)]),
-    encoding.quality ?? 100,
-  );
+  return fidelityOf(await decodedPairs(frames, file, encoding), encoding.quality ?? 100);
 }
 
 function hasPartialAlpha({ rgba }: Pixels): boolean {

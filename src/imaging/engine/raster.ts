@@ -4,6 +4,7 @@ import { blocksOf } from '../blocks';
 import { asBuffer } from '../bytes';
 import { sameSize } from '../geometry';
 import { sequenceLengthOf, withStillBrand } from '../heif';
+import { largestInIcns } from '../icns';
 import { MAX_PIXELS } from '../limits';
 import { frameDelaysOf } from '../metadata';
 import { pngChunk } from '../png';
@@ -21,6 +22,7 @@ export async function openRaster(bytes: Uint8Array, mimeType: string): Promise<S
   if (mimeType === 'image/bmp') return sourceOf(decodeBmp(bytes));
   const plain = mimeType === 'image/png' && parsePlainPng(asBuffer(bytes));
   if (plain) return openPlainPng(bytes, plain);
+  if (mimeType === 'image/icns') return openWithVips(largestInIcns(bytes) ?? bytes);
   if (mimeType !== 'image/x-icon') return openWithVips(bytes);
   const largest = largestInIco(bytes);
   return 'rgba' in largest ? sourceOf(largest) : openWithVips(largest);

@@ -5,16 +5,17 @@ import { formatBytes, formatShare, plural } from '../../base/units';
 import { formatNamedBy, hasSizeAndFormat } from '../../imaging/media-types';
 import { type MediaFacts, mediaFactsOf } from '../../library/media-facts';
 import type { Cost } from '../../log/entries';
-import { InvalidArguments, parseArguments } from '../../tools/arguments';
+import { InvalidArguments } from '../../tools/arguments';
 import { compareMedia } from '../../tools/compare-media';
 import { locateGiven, statIfExists } from '../../tools/files/reading';
-import { listMedia } from '../../tools/list-media';
+import { listMedia, scopeOf } from '../../tools/list-media';
 import { parseSize } from '../../tools/media-arguments';
 import { saveMedia } from '../../tools/save-media';
 import type { Tool } from '../../tools/tool';
 import { messagesOf } from '../../turn/operation';
 import { OUTSIDE_TOOLS } from '../tools';
 import { ALLOW_ENV, withAllowedVariables } from './allowed-variables';
+import { composeFlags, composeInput } from './compose-flags';
 import type { Syntax, Values } from './flags';
 import { type CallOutcome, consentByCall, type FolderTools } from './folder-tools';
 import type { Place } from './place';
@@ -54,7 +55,7 @@ export interface Command extends Syntax {
   run(values: Values, invocation: Invocation): Promise<Output>;
 }
 
-interface Extension {
+interface Extension extends Pick<Syntax, 'rest'> {
   /** Those that the tool does not have, or describes for a model. */
   parameters: Syntax['parameters'];
   run(tool: Tool, values: Values, invocation: Invocation): Promise<Output>;
@@ -80,8 +81,9 @@ const EXTENSIONS: Partial<Record<string, Extension>> = {
   list: {
     parameters: {
       scope: {
-        enum: ['session', 'workspace'],
-        description: 'session: only what this program made. Default: workspace.',
+        enum: ['session', 'workspace', 'repository'],
+        description:
+          "session: what this program made. repository: the project's picture files. Default: workspace, which is all.",
       },
     },
     run: list,
@@ -94,6 +96,11 @@ const EXTENSIONS: Partial<Record<string, Extension>> = {
       allowOrigins: { type: 'boolean', description: 'Let the page use other origins, as for web fonts.' },
     },
     run: capture,
+  },
+  compose: {
+    rest: 'pictures',
+    parameters: composeFlags,
+    run: (tool, values, invocation) => call(tool, composeInput(values), invocation),
   },
   compare: {
     parameters: {
@@ -120,7 +127,16 @@ export const COMMANDS = OUTSIDE_TOOLS.flatMap((tool): Command[] => {
   };
   const run: Command['run'] = (values, invocation) => (extension?.run ?? call)(tool, values, invocation);
   return [
-    { name, summary: tool.summary, example: `easel ${name} ${example}`, doing, positionals, parameters, run },
+    {
+      name,
+      summary: tool.summary,
+      example: `easel ${name} ${example}`,
+      doing,
+      positionals,
+      rest: extension?.rest,
+      parameters,
+      run,
+    },
   ];
 });
 
@@ -224,15 +240,19 @@ async function compare(
   return { ...output, status: EXIT.differs, messages: [...output.messages, excess] };
 }
 
-const scopeSchema = z.object({ scope: z.enum(['session', 'workspace']).default('workspace') });
-
 async function list(_tool: Tool, values: Values, { tools, place, signal }: Invocation): Promise<Output> {
-  const { scope } = parseArguments({ scope: values.scope }, scopeSchema, listMedia.inputSchema, undefined);
-  const outcome = await tools.read(place, listMedia, { ...values, scope }, signal);
-  const { media, recipes, problems } = outcome.facts ?? {};
-  if (!media) return outputOf(outcome);
-  const lines = media.map(({ id, width, height, bytes, formerPath, folder, path, prompt = '' }) =>
-    [
+  const outcome = await tools.read(
+    place,
+    listMedia,
+    { ...values, scope: scopeOf(values, 'workspace') },
+    signal,
+  );
+  if (!outcome.facts) return outputOf(outcome);
+  const { items, total, skipped, problems } = outcome.facts;
+  const lines = items.map((item) => {
+    const { width, height, bytes, path, prompt = '' } = item;
+    const { id = '-', folder, formerPath } = 'id' in item ? item : {};
+    return [
       id,
       width && height ? `${width}x${height}` : '-',
       formatBytes(bytes),
@@ -241,10 +261,18 @@ async function list(_tool: Tool, values: Values, { tools, place, signal }: Invoc
         900,
       ),
       oneLine(prompt, 200),
-    ].join('\t'),
-  );
-  const messages = [...(media.length === 0 ? ['No media found.'] : []), ...(problems ?? [])];
-  return { status: EXIT.done, lines, messages, media, facts: { recipes } };
+    ].join('\t');
+  });
+  const rest = values.limit === undefined ? total - skipped - items.length : 0;
+  const messages = [
+    ...(items.length === 0 ? ['No media found.'] : []),
+    ...(rest > 0 ? [`There are ${rest} more. Give a --limit to see them.`] : []),
+    ...problems,
+  ];
+  const media = items.flatMap((item) => ('id' in item ? item : []));
+  const files = items.flatMap((item) => ('id' in item ? [] : item));
+  const facts = { files, recipes: files.filter(({ hasRecipe }) => hasRecipe), total };
+  return { status: EXIT.done, lines, messages, media, facts };
 }
 
 /** For the path of `savedAt`, before the work that comes first. */

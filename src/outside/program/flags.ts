@@ -10,30 +10,48 @@ interface Parameter {
   anyOf?: Parameter[];
   items?: Parameter;
   properties?: Record<string, Parameter>;
+  /** It may be repeated, and its place among others of its kind matters. Its values are in `inOrder`. */
+  isOrdered?: boolean;
 }
 
 export interface Syntax {
   /** The parameters that may be given without their flag. All of them are required. */
   positionals: string[];
+  /** The list that takes any further words. */
+  rest?: string;
   parameters: Record<string, Parameter>;
   /** In place of the message that quotes an argument too many. */
   tooMany?: string;
 }
 
-export type Values = Record<string, unknown>;
+export type OrderedFlag = { name: string; flag: string; value: unknown };
+export type Values = Record<string, unknown> & { inOrder?: OrderedFlag[] };
 
 export class SchemaCommand extends Command {
   private readonly positionals: string[];
   private readonly tooMany: string | undefined;
+  private readonly rest: string | undefined;
+  private readonly ordered = new Set<Option>();
+  private readonly inOrder: OrderedFlag[] = [];
 
-  constructor(name: string, { positionals, parameters, tooMany }: Syntax) {
+  constructor(name: string, { positionals, rest, parameters, tooMany }: Syntax) {
     super(name);
     this.positionals = positionals;
     this.tooMany = tooMany;
-    this.usage([...positionals.map((word) => word.toUpperCase()), '[options]'].join(' '));
+    this.rest = rest;
+    const words = [...positionals, ...(rest ? [`[${rest}...]`] : [])];
+    this.usage([...words.map((word) => word.toUpperCase()), '[options]'].join(' '));
     this.argument('[words...]');
-    for (const [key, parameter] of Object.entries(parameters))
-      this.addOption(optionFor(key, parameter).hideHelp(positionals.includes(key)));
+    for (const [key, parameter] of Object.entries(parameters)) {
+      const option = optionFor(key, parameter).hideHelp(positionals.includes(key));
+      this.addOption(option);
+      if (!parameter.isOrdered) continue;
+      this.ordered.add(option);
+      this.on(`option:${option.name()}`, () => {
+        this.inOrder.push({ name: key, flag: `--${option.name()}`, value: this.getOptionValue(key) });
+        this.setOptionValue(key, undefined);
+      });
+    }
   }
 
   /** After parsing. Numbers stay text, which the tool reads as its schema says. */
@@ -42,13 +60,18 @@ export class SchemaCommand extends Command {
     const wanted = this.positionals.filter((name) => !(name in flags));
     const [missing, extra] = [wanted[this.args.length], this.args[wanted.length]];
     if (missing !== undefined) this.error(`${missing.toUpperCase()} is missing.`);
-    if (extra !== undefined) {
+    if (extra !== undefined && !this.rest) {
       this.error(
         this.tooMany ??
           `"${oneLine(extra, 60)}" is one argument too many. Put quotes around text that has spaces.`,
       );
     }
-    return { ...flags, ...Object.fromEntries(wanted.map((name, index) => [name, this.args[index]])) };
+    return {
+      ...flags,
+      ...Object.fromEntries(wanted.map((name, index) => [name, this.args[index]])),
+      ...(this.rest && extra !== undefined && { [this.rest]: this.args.slice(wanted.length) }),
+      ...(this.inOrder.length > 0 && { inOrder: this.inOrder }),
+    };
   }
 
   /**
@@ -72,7 +95,7 @@ export class SchemaCommand extends Command {
         option = this.options.find(({ long }) => long === word.split('=')[0]);
         hasValue = word.includes('=');
         if (!option) continue;
-        if (given.has(option.attributeName()) && !option.variadic)
+        if (given.has(option.attributeName()) && !option.variadic && !this.ordered.has(option))
           this.error(`--${option.name()} is given twice.`);
         given.add(option.attributeName());
       } else {

@@ -3,7 +3,7 @@ import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { oneLine } from '../../base/text';
 import { Serial, unlessAborted } from '../../base/waiting';
 import type { ResultPart } from '../../log/entries';
-import { listMedia } from '../../tools/list-media';
+import { listMedia, scopeOf } from '../../tools/list-media';
 import type { Tool } from '../../tools/tool';
 import { mcpServer, type McpTools } from '../mcp-server';
 import { withAllowedVariables } from './allowed-variables';
@@ -40,7 +40,13 @@ export async function serve(
         const place = new Place(found);
         // The program's sessions are only where its calls are logged, so one of them is no useful scope.
         const { parts, isError } = await (tool === listMedia
-          ? tools.read(place, tool, { ...given, scope: 'workspace' }, signal, client)
+          ? tools.read(
+              place,
+              tool,
+              { ...given, scope: scopeOf(given, 'workspace').replace('session', 'workspace') },
+              signal,
+              client,
+            )
           : tools.call(place, tool, given, { approve, signal, client }));
         return { parts: [...parts, ...whereabouts(found)], isError, project: await tools.project(place) };
       }),

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { composeInput } from '../../../src/outside/program/compose-flags';
 import { configPath, readConfig } from '../../../src/outside/program/config';
 import { defineProgram } from '../../../src/outside/program/main';
 import { SETTING_NAMES, settingReader } from '../../../src/sessions/settings';
@@ -38,6 +39,27 @@ describe("the program's flags", () => {
     });
     assert.deepEqual(generate('--sources a -- --fox'), { prompt: '--fox', sources: 'a' });
     assert.deepEqual(parse('list', '--query=--fox'), { query: '--fox' });
+  });
+
+  it('describe layers in their order, and a grid by its pictures', () => {
+    const compose = (line: string) =>
+      JSON.parse(JSON.stringify(composeInput(parse('compose', ...line.split(' ')))));
+    assert.deepEqual(
+      compose('--image a --size 9x9 --text 2026 --at -1,5 --font-size 20 --image b --height 7'),
+      {
+        size: '9x9',
+        layers: [
+          { source: 'a', x: 0, y: 0 },
+          { text: '2026', x: '-1', y: '5', fontSize: '20' },
+          { source: 'b', x: 0, y: 0, size: 'x7' },
+        ],
+      },
+    );
+    assert.deepEqual(compose('a b --gap 4 c'), { grid: { sources: ['a', 'b', 'c'], columns: 2, gap: '4' } });
+    assert.throws(() => compose('--at 1,2 --image a'), /--at must follow/);
+    assert.throws(() => compose('--image a --color red'), /--color does not go with the --image/);
+    assert.throws(() => compose('--text a --at 1,2 --at 3,4'), /given twice for layer 1/);
+    assert.throws(() => compose('--text a --columns 2'), /need pictures/);
   });
 
   it('say what is wrong with them', () => {

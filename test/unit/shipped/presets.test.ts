@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { existsSync, readdirSync } from 'node:fs';
+import { runJudge } from '../../../scripts/run-judge';
 import { drawn } from '../../support/artwork';
 import { useConverter } from '../../support/conversions';
 import { magick, useChromium } from '../../support/judges';
@@ -152,6 +153,21 @@ describe('presets of save_media', () => {
     program.write('a.gif', magick(['-delay', '10', '-size', '20x20', 'xc:red', 'xc:blue', 'gif:-']));
     await save('a.gif', 'moving', { preset: 'responsive' });
     assert.deepEqual(readdirSync(program.path('moving')), ['a-20.webp']);
+  });
+
+  it('writes an ICNS that libicns reads, and reads it back', async () => {
+    program.write('logo.svg', SQUARE);
+    await save('logo.svg', 'app.icns', {});
+    runJudge('icns2png', ['-x', '-o', program.folder, program.path('app.icns')]);
+    await save('app.icns', 'back.png', {});
+    // It knows only the older types.
+    const sides = [16, 32, 256, 512, 1024];
+    const paths = [...sides.map((side) => `app_${side}x${side}x32.png`), 'back.png'];
+    const seen = '%w %[hex:p{w/2,h/2}] %[fx:p{0,0}.a<0.5]';
+    assert.deepEqual(
+      paths.map((path) => format(path, seen)),
+      [...sides, 1024].map((side) => `${side} CC0000FF 1`),
+    );
   });
 
   it('names what does not go with a preset', async () => {

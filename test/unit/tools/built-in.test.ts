@@ -32,6 +32,7 @@ describe('built-in tools', () => {
       'avif',
       'gif',
       'ico',
+      'icns',
     ]);
   });
 
