@@ -48,6 +48,11 @@ export class Serial {
     return this.waiting === 0;
   }
 
+  /** The piece that runs, and those behind it. */
+  get length(): number {
+    return this.waiting;
+  }
+
   run<T>(work: () => Promise<T>): Promise<T> {
     this.waiting++;
     const result = this.tail.then(work).finally(() => this.waiting--);

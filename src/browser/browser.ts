@@ -39,6 +39,13 @@ interface Visit {
   clock?: Clock;
 }
 
+interface Turn<T> {
+  resolve: (result: T) => void;
+  reject: (error: unknown) => void;
+  /** Lets the next visit begin before this one has ended. */
+  endTurn: () => void;
+}
+
 export interface BrowserOptions {
   /** The value of `easel.browserPath`. */
   path: () => string | undefined;
@@ -60,6 +67,8 @@ interface Running extends Launched {
 
 /** Each kind needs its own browser process, since the flags for DNS and WebRTC apply to all of a process's pages. */
 type Network = 'open' | 'closed';
+
+const GIVE_WAY_MS = 1000;
 
 /** These turn off rendering shortcuts, so that two captures of a page have the same pixels. */
 const FLAGS = [
@@ -106,8 +115,14 @@ export class Browser {
     const signal = AbortSignal.any([visit.signal, this.closed.signal]);
     const outcome = new Promise<T>((resolve, reject) => {
       // The caller has its result before the page is closed. The next visit waits for that.
-      const lend = () => this.lend({ ...visit, signal }, work, resolve, reject);
-      this.idle.during(() => this.visits.run(lend)).catch(reject);
+      const takeTurn = () =>
+        new Promise<void>((endTurn) => {
+          const lending = this.idle.during(() =>
+            this.lend({ ...visit, signal }, work, { resolve, reject, endTurn }),
+          );
+          lending.catch(reject).finally(endTurn);
+        });
+      void this.idle.during(() => this.visits.run(takeTurn));
     });
     const result = await unlessAborted(outcome, signal);
     if (!result) throw new EaselError(STOPPED);
@@ -132,8 +147,7 @@ export class Browser {
   private async lend<T extends object>(
     { route, network: admits, signal, limitMs, clock = new Clock() }: Visit,
     work: (page: Page) => Promise<T>,
-    resolve: (result: T) => void,
-    reject: (error: unknown) => void,
+    { resolve, reject, endTurn }: Turn<T>,
   ): Promise<void> {
     assertNotStopped(signal);
     const network = admits === 'open' ? 'open' : 'closed';
@@ -141,6 +155,13 @@ export class Browser {
     running.route = route;
     if (admits !== 'open') running.gate?.admit(admits);
     const crashed = new Promise<never>((_, fail) => page.once('error', fail));
+    // The user may not answer for hours. The visit then keeps this process, and those behind it get another.
+    const givingWay = setInterval(() => {
+      if (!clock.isStopped || this.visits.length === 1) return;
+      clearInterval(givingWay);
+      this.running.delete(network);
+      endTurn();
+    }, GIVE_WAY_MS);
     try {
       assertNotStopped(signal);
       const working = Promise.race([work(page), crashed]);
@@ -155,6 +176,8 @@ export class Browser {
         error instanceof EaselError ? error : this.failure('The page crashed, or the browser stopped', error),
       );
     }
+    clearInterval(givingWay);
+    if (this.running.get(network) !== running) return endProcess(running);
     running.route = undefined;
     running.gate?.admit();
     await atMost(CLOSE_MS, page.browserContext().close());
@@ -189,12 +212,15 @@ export class Browser {
     const blinkSettings = [MOUSE, !this.options.animates && STILL_PICTURES, gate && BEHIND_GATE.blinkSetting];
     const args = [
       ...FLAGS,
+      // No visit would use that window, and it is a quarter of the work of starting.
+      '--no-startup-window',
       `--blink-settings=${blinkSettings.filter(Boolean).join()}`,
       ...(gate ? [...(await gate.listen()), ...BEHIND_GATE.flags] : proxyFlags(this.options.env)),
     ];
     const launched = await launchBrowser(program, this.options, {
       args,
-      ignoreDefaultArgs: ['--disable-popup-blocking'],
+      ignoreDefaultArgs: ['--disable-popup-blocking', 'about:blank'],
+      waitForInitialPage: false,
       // A page waits for as long as the user is being asked. Each visit has its own limit.
       protocolTimeout: 0,
     });
@@ -246,14 +272,18 @@ export class Browser {
   private async end(network: Network): Promise<void> {
     const running = this.running.get(network);
     this.running.delete(network);
-    running?.gate?.close();
-    await running?.end();
+    if (running) await endProcess(running);
   }
 
   private failure(what: string, cause: unknown): EaselError {
     this.options.diagnostics(what, cause);
     return new EaselError(`${what}.`, { cause });
   }
+}
+
+function endProcess(running: Running): Promise<void> {
+  running.gate?.close();
+  return running.end();
 }
 
 function openPage({ chromium, gate }: Running): Promise<Page> {

@@ -4,6 +4,10 @@ export class Clock {
   stoppedMs = 0;
   private stop: { since: number; over: Promise<unknown> } | undefined;
 
+  get isStopped(): boolean {
+    return this.stop !== undefined;
+  }
+
   now(): number {
     return (this.stop?.since ?? performance.now()) - this.stoppedMs;
   }

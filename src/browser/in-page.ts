@@ -1,4 +1,4 @@
-import type { ElementHandle, Frame, JSHandle } from 'puppeteer-core';
+import type { CDPSession, ElementHandle, Frame, JSHandle, Page } from 'puppeteer-core';
 
 /**
  * Calls `script`, a function as text, with an element and plain values. Puppeteer sends a function's source, and takes
@@ -17,6 +17,16 @@ export function callIn(frame: Frame, script: string, ...values: unknown[]): Prom
 export function handleIn(frame: Frame, script: string, ...values: unknown[]): Promise<JSHandle> {
   return frame.evaluateHandle(asFunction(script), ...values);
 }
+
+export function handleOn(element: JSHandle, script: string): Promise<JSHandle> {
+  return element.evaluateHandle(asFunction(script));
+}
+
+/**
+ * Puppeteer's own session with the page. Its `setViewport` reloads a page that gains or loses touch, and what another
+ * session emulates is lost with each screenshot.
+ */
+export const clientOf = (page: Page): CDPSession => (page as Page & { _client(): CDPSession })._client();
 
 export const asElement = (handle: JSHandle): ElementHandle | undefined =>
   (handle.asElement() as ElementHandle | null) ?? undefined;

@@ -1,5 +1,6 @@
 import { EaselError, messageOf } from '../base/errors';
 import { oneLine } from '../base/text';
+import { clientOf } from './in-page';
 import type { OpenPage } from './open-page';
 import type { PageLog } from './page-log';
 
@@ -26,7 +27,8 @@ const NETWORK_ERRORS: Partial<Record<string, string>> = {
 const PROXY_SIGN_IN = 407;
 
 /** Resolves once the document is there. Throws an `EaselError` if there is nothing to show. */
-export async function load({ page, log, clock, limits: { loadMs } }: OpenPage, url: URL): Promise<void> {
+export async function load(open: OpenPage, url: URL): Promise<void> {
+  const { page, log } = open;
   // Not `load`, which one slow picture holds up. The rest of the page is still worth seeing then.
   const loading = page
     .goto(url.href, { waitUntil: 'domcontentloaded', timeout: 0 })
@@ -34,10 +36,23 @@ export async function load({ page, log, clock, limits: { loadMs } }: OpenPage, u
       const code = /^net::(\w+)/.exec(messageOf(error))?.[1];
       throw code === undefined ? error : new EaselError(networkError(code));
     });
-  if ((await clock.within(loadMs, loading)) === undefined)
-    throw new EaselError(`The page did not load within ${loadMs / 1000} s.`);
+  await whileLoading(open, loading);
   // The headless shell never draws a page for that status.
   if (log.document?.status() === PROXY_SIGN_IN) throw new EaselError(httpError(log));
+}
+
+/** For a call into the page, which the browser holds back for as long as a server keeps the next page waiting. */
+export async function whileLoading<T>(
+  { page, clock, limits: { loadMs } }: OpenPage,
+  work: Promise<T>,
+): Promise<T> {
+  const outcome = await clock.within(loadMs, Promise.all([work]));
+  if (outcome) return outcome[0];
+  // The page that was there can then be seen.
+  clientOf(page)
+    .send('Page.stopLoading')
+    .catch(() => undefined);
+  throw new EaselError(`The page did not load within ${loadMs / 1000} s.`);
 }
 
 const networkError = (code: string) => NETWORK_ERRORS[code] ?? `The page could not be loaded: ${code}.`;
@@ -60,6 +75,16 @@ export const isNavigation = (error: unknown): boolean =>
   /context was destroyed|Cannot find context|navigated|detached|same JavaScript world|does not belong to the document/i.test(
     messageOf(error),
   );
+
+export const isClosing = (error: unknown): boolean => /(Target|Session) closed/.test(messageOf(error));
+
+/** For what must not be done twice. Resolves to undefined if the document went, or its tab closed, before it answered. */
+export function unlessNavigated<T>(work: Promise<T>): Promise<T | undefined> {
+  return work.catch((error: unknown) => {
+    if (isNavigation(error) || isClosing(error)) return undefined;
+    throw error;
+  });
+}
 
 const MAX_NAVIGATIONS = 5;
 

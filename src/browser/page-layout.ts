@@ -54,7 +54,10 @@ const HELPERS = `
 
 const TOUR = `(target, isFull, maxHeight) => {
   ${HELPERS}
+  const undos = (window[Symbol.for('easel.tour')] ??= new Map());
   const force = (element, styles) => {
+    const before = element.style?.cssText;
+    if (element.style && !undos.has(element)) undos.set(element, () => (element.style.cssText = before));
     for (const [name, value] of Object.entries({ transition: 'none', ...styles })) element.style?.setProperty(name, value, 'important');
   };
   const setHeight = (element, pixels) => {
@@ -198,7 +201,8 @@ const TOUR = `(target, isFull, maxHeight) => {
       for (const [element, styles] of elements.map((each) => [each, lost(each)])) {
         if (styles.length === 0) continue;
         force(element, Object.fromEntries(styles.map(([name, value]) => [name.replace('clipPath', 'clip-path'), value])));
-        element.animate([Object.fromEntries(styles)], { fill: 'forwards' });
+        const animation = element.animate([Object.fromEntries(styles)], { fill: 'forwards' });
+        undos.set(animation, () => animation.cancel());
       }
       clearFixed();
     },
@@ -222,6 +226,13 @@ export async function startTour(
   const start = (await page.evaluateHandle(TOUR)) as JSHandle<(...given: unknown[]) => Tour>;
   return start.evaluateHandle((call, ...given) => call(...given), target, isFull, maxHeight);
 }
+
+/** Takes back the sizes and styles that tours have forced, which would be wrong in another window. */
+export const UNDO_TOURS = `(() => {
+  const undos = window[Symbol.for('easel.tour')];
+  undos?.forEach((undo) => undo());
+  undos?.clear();
+})()`;
 
 const MEASURE = `(target) => {
   ${HELPERS}
@@ -247,6 +258,7 @@ const MEASURE = `(target) => {
       height: Math.round(visualViewport.height),
     },
     zoom: visualViewport.scale,
+    layoutWidth: html.clientWidth,
     title: String(document.title),
     brokenImages: [...document.images]
       .filter((image) => image.complete && image.naturalWidth === 0 && image.currentSrc.startsWith('http'))
@@ -267,6 +279,8 @@ const measureSchema = z.object({
   inView: z.object({ x: z.number(), y: z.number(), width: z.number(), height: z.number() }),
   /** Below 1 where a phone has shrunk the page to fit. */
   zoom: z.number().positive(),
+  /** What the page is laid out for. On a phone, its viewport meta tag decides that. */
+  layoutWidth: z.number(),
   title: z.string(),
   brokenImages: z.array(z.string()),
   /** `below` and `beside` are the pixels that only scrolling shows. */

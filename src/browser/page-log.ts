@@ -1,5 +1,7 @@
 import type { HTTPRequest, HTTPResponse, Page } from 'puppeteer-core';
 import { messageOf } from '../base/errors';
+import type { Clock } from './clock';
+import { clientOf } from './in-page';
 
 /** Of each kind. A page can fail in a loop. */
 const MAX_KEPT = 200;
@@ -12,13 +14,28 @@ export class PageLog {
   readonly errors = new Set<string>();
   /** The reason, by address. */
   readonly failures = new Map<string, string>();
-  private readonly open = new Set<HTTPRequest>();
+  /** What else happened, in sentences: dialogs, downloads and new tabs. */
+  readonly notes = new Set<string>();
+  /** When each started. */
+  private readonly open = new Map<HTTPRequest, number>();
+  private readonly documents = new Map<Page, HTTPResponse>();
   /** Grows whenever a request starts or ends. */
   activity = 0;
-  /** The server's answer for the page that shows. */
-  document: HTTPResponse | undefined;
 
-  constructor(page: Page) {
+  constructor(
+    /** The tab that shows. */
+    private readonly front: () => Page,
+    private readonly clock: Clock,
+  ) {}
+
+  watch(page: Page): void {
+    let answer: HTTPResponse | undefined;
+    // An answer that is a download or is empty leaves the page as it was.
+    clientOf(page).on('Page.frameNavigated', ({ frame }) => {
+      if (answer && !frame.parentId) this.documents.set(page, answer);
+    });
+    page.on('close', () => this.forget((request) => request.frame()?.page() === page));
+    page.on('framedetached', (frame) => this.forget((request) => request.frame() === frame));
     page.on('console', (message) => {
       // "Failed to load" messages are skipped: the failed requests are listed with their addresses.
       if (message.type() !== 'error' || message.text().startsWith('Failed to load resource')) return;
@@ -33,12 +50,12 @@ export class PageLog {
     });
     page.on('request', (request) => {
       if (ENDLESS.has(request.resourceType()) || !request.url().startsWith('http') || isIcon(request)) return;
-      this.open.add(request);
+      this.open.set(request, this.clock.now());
       this.activity++;
     });
     page.on('response', (response) => {
       if (response.request().isNavigationRequest() && response.frame() === page.mainFrame())
-        this.document = response;
+        answer = response;
       if (response.status() >= 400) this.addFailure(response.request(), `HTTP ${response.status()}`);
       // A worker's script is never reported to the page as finished.
       if (response.request().resourceType() === 'other') this.close(response.request());
@@ -51,8 +68,30 @@ export class PageLog {
     });
   }
 
+  /** The server's answer for the page that shows. */
+  get document(): HTTPResponse | undefined {
+    return this.documents.get(this.front());
+  }
+
   get pending(): string[] {
-    return [...this.open].map((request) => request.url());
+    return [...this.open.keys()].map((request) => request.url());
+  }
+
+  /** Whether a request is open that started within this time. An older one has been waited for, and may be a long poll. */
+  isWaiting(ms: number): boolean {
+    return [...this.open.values()].some((start) => this.clock.now() - start < ms);
+  }
+
+  get isLoadingCode(): boolean {
+    return [...this.open.keys()].some((request) => /document|script|stylesheet/.test(request.resourceType()));
+  }
+
+  note(sentence: string): void {
+    if (this.notes.size < MAX_KEPT) this.notes.add(sentence);
+  }
+
+  private forget(isGone: (request: HTTPRequest) => boolean): void {
+    for (const request of this.open.keys()) if (isGone(request)) this.close(request);
   }
 
   private close(request: HTTPRequest): void {

@@ -1,19 +1,92 @@
 /** What runs inside a page to bring it to rest. These are text, since the rest of Easel is compiled without the DOM. */
 
-/** Runs before the page's own scripts, and notes when each of their timeouts is due. */
-export const WATCH_TIMEOUTS = `(() => {
+/** Notes when each timeout is due. */
+const WATCH_TIMEOUTS = `(() => {
   const { setTimeout: set, clearTimeout: clear } = window;
+  const { now } = Date;
   const due = (window[Symbol.for('easel.timeouts')] = new Map());
   window.setTimeout = function setTimeout(work, ms, ...rest) {
     if (typeof work !== 'function') return set(work, ms, ...rest);
     const id = set((...given) => (due.delete(id), work.apply(window, given)), ms, ...rest);
-    due.set(id, performance.now() + (Number(ms) || 0));
+    due.set(id, now() + (Number(ms) || 0));
     return id;
   };
   window.clearTimeout = window.clearInterval = function clearTimeout(id) {
     due.delete(id);
     clear(id);
   };
+})()`;
+
+/** Keeps the callbacks that wait for a frame, and can give them a last one. */
+const WATCH_FRAMES = `(() => {
+  const { requestAnimationFrame: request, cancelAnimationFrame: cancel } = window;
+  const realNow = performance.now.bind(performance);
+  const waiting = new Map();
+  let [lastId, skew, stoppedAt] = [0, 0, undefined];
+  const run = (id, time) => {
+    const work = waiting.get(id)?.work;
+    waiting.delete(id);
+    work?.(time);
+  };
+  const schedule = (id) => (waiting.get(id).real = request((time) => stoppedAt ?? run(id, time + skew)));
+  window.requestAnimationFrame = function requestAnimationFrame(work) {
+    waiting.set(++lastId, { work });
+    schedule(lastId);
+    return lastId;
+  };
+  window.cancelAnimationFrame = function cancelAnimationFrame(id) {
+    cancel(waiting.get(id)?.real ?? 0);
+    waiting.delete(id);
+  };
+  window[Symbol.for('easel.frames')] = {
+    next: () => new Promise((resolve) => request(resolve)),
+    isRunning: () => stoppedAt === undefined && waiting.size > 0,
+    /** At the next full minute, by which an animation that ends has ended. */
+    stop() {
+      stoppedAt = Math.ceil((realNow() + skew) / 60000) * 60000;
+      skew = stoppedAt - realNow();
+      performance.now = () => stoppedAt;
+      for (const id of [...waiting.keys()]) {
+        try {
+          run(id, stoppedAt);
+        } catch (error) {
+          reportError(error);
+        }
+      }
+      queueMicrotask(() => (performance.now = () => realNow() + skew));
+    },
+    resume() {
+      if (stoppedAt === undefined) return;
+      stoppedAt = undefined;
+      for (const [id, { real }] of waiting) cancel(real), schedule(id);
+    },
+  };
+})()`;
+
+/** What is in a closed root could be neither found, stilled nor redacted. */
+const OPEN_SHADOW_ROOTS = `(() => {
+  const { attachShadow: attach } = Element.prototype;
+  Element.prototype.attachShadow = function attachShadow(options) {
+    return attach.call(this, { ...options, mode: 'open' });
+  };
+})()`;
+
+/** Runs before the page's own scripts. */
+export const WATCH_PAGE = [WATCH_TIMEOUTS, WATCH_FRAMES, OPEN_SHADOW_ROOTS].join(';');
+
+/** A tab that a page has opened loads its first document unwatched. */
+const FRAMES = `
+  const frames = window[Symbol.for('easel.frames')] ?? { next: () => new Promise(requestAnimationFrame), isRunning: () => false, resume() {} };`;
+
+export const LAST_FRAME = `(async () => {
+  ${FRAMES}
+  for (let count = 0; count < 2 && frames.isRunning(); count++) await frames.next();
+  if (frames.isRunning()) frames.stop();
+})()`;
+
+export const RESUME_FRAMES = `(() => {
+  ${FRAMES}
+  frames.resume();
 })()`;
 
 /** Declares `rootsOf()`, which gives the document and its shadow roots. */
@@ -27,23 +100,25 @@ export const ROOTS = `
   };`;
 
 /**
- * Asks for all pictures and fonts, and stills what moves. Resolves to whether the page then stood still for two
- * frames, with no timeout due by `timeoutsBy`, a time as `Date.now()` gives it.
+ * Asks for all pictures and fonts, and stills what moves. Resolves to "still" if the page then stood still for two
+ * frames, with no timeout due by `timeoutsBy`, a time as `Date.now()` gives it. Otherwise it is "loading" or "changing".
  */
 export const settleScript = (timeoutsBy: number) => `(async () => {
   ${ROOTS}
   const roots = rootsOf();
   const all = (selector) => roots.flatMap((root) => [...root.querySelectorAll(selector)]);
-  const frame = () => new Promise(requestAnimationFrame);
+  ${FRAMES}
 
   const mark = Symbol.for('easel');
   for (const root of roots.filter((root) => !root[mark])) {
     root[mark] = new CSSStyleSheet();
-    root[mark].replaceSync('* { caret-color: transparent !important; scroll-behavior: auto !important }');
+    root[mark].replaceSync('* { caret-color: transparent !important; scroll-behavior: auto !important; -webkit-tap-highlight-color: transparent !important }');
     root.adoptedStyleSheets = [...root.adoptedStyleSheets, root[mark]];
   }
   for (const lazy of all('img[loading=lazy], iframe[loading=lazy]')) lazy.loading = 'eager';
   for (const image of all('img[decoding=async]')) image.decoding = 'sync';
+  // The browser itself moves a bar without a value to and fro.
+  for (const bar of all('progress:indeterminate')) bar.value = 0;
   for (const marquee of all('marquee')) marquee.stop();
   for (const video of all('video')) {
     if (video.paused) continue;
@@ -87,11 +162,14 @@ export const settleScript = (timeoutsBy: number) => `(async () => {
   const observer = new MutationObserver(move);
   for (const root of roots) observer.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
   addEventListener('scroll', move, true);
-  await frame();
-  await frame();
+  await frames.next();
+  await frames.next();
   removeEventListener('scroll', move, true);
   observer.disconnect();
-  const isLoading = document.fonts.status === 'loading' || all('video').some((video) => video.seeking);
+  const isLoading = document.readyState === 'loading' || document.fonts.status === 'loading' || all('video').some((video) => video.seeking);
   const timeouts = [...(window[Symbol.for('easel.timeouts')]?.values() ?? [])];
-  return !hasMoved && !isLoading && !timeouts.some((due) => performance.timeOrigin + due <= ${timeoutsBy});
+  const isDue = timeouts.some((due) => due <= ${timeoutsBy});
+  // A chart that grows on a canvas changes no element.
+  const isDrawing = frames.isRunning() && all('canvas').length > 0 && Date.now() < ${timeoutsBy};
+  return isLoading ? 'loading' : hasMoved || isDue || isDrawing ? 'changing' : 'still';
 })()`;

@@ -1,17 +1,18 @@
 import type { Page } from 'puppeteer-core';
+import type { Aim } from './aiming';
 import type { Clock } from './clock';
-import { acrossNavigations, load } from './loading';
+import { acrossNavigations, assertLoaded, load, unlessNavigated } from './loading';
 import type { OpenPage, PageLimits } from './open-page';
-import { measure, type Measures, SHOW_FRAGMENT } from './page-layout';
+import { measure, type Measures, SHOW_FRAGMENT, UNDO_TOURS } from './page-layout';
 import { PageLog } from './page-log';
-import { WATCH_TIMEOUTS } from './page-scripts';
+import { WATCH_PAGE } from './page-scripts';
 import { type Framing, type Picture, takePicture } from './picture';
 import type { Redaction } from './redaction';
-import { OPEN_SHADOW_ROOTS } from './redaction-script';
 import { type Secrets, variablesOf } from './secrets';
-import { settle } from './settling';
-import { act, type Aim, type Step } from './steps';
-import { findAll, findOne, firstVisible, type Match, type Visible } from './targets';
+import { resumeFrames, settle } from './settling';
+import { act, type Step } from './steps';
+import { Tabs } from './tabs';
+import { findAll, findOne, firstVisible, isShown, type Match, type Visible } from './targets';
 import { emulate, type View } from './views';
 
 /** The session waits for each of these, and a rejection fails the step. */
@@ -24,23 +25,37 @@ export interface StepObserver {
   after?(step: Step): Promise<void>;
 }
 
+/** How long a page's scripts are waited for between two steps. Half of it covers the delay of a search field. */
+const BETWEEN_STEPS_MS = 1200;
+/** How long a target is waited for in the tab in front, if another tab has it. */
+const OTHER_TAB_MS = 2000;
+
 /** One open page: load, act, measure, capture. What the page or a target does wrong is an `EaselError`. */
 export class PageSession implements OpenPage {
   readonly log: PageLog;
   readonly observers: StepObserver[] = [];
+  /** It applies to every picture. */
   redaction: Redaction | undefined;
+  /** A step counts once the page has had its input, whatever follows. */
+  stepsRun = 0;
+  private readonly tabs: Tabs;
   /** Whether the page came to rest when it was last waited for. */
   private isStill = false;
 
   private constructor(
-    readonly page: Page,
+    page: Page,
     public view: View,
     readonly limits: PageLimits,
     readonly clock: Clock,
     readonly secrets: Secrets,
   ) {
-    this.log = new PageLog(page);
-    page.on('dialog', (dialog) => void dialog.dismiss().catch(() => undefined));
+    this.log = new PageLog(() => this.page, clock);
+    this.tabs = new Tabs(page, this.log, (tab) => this.prepare(tab));
+  }
+
+  /** The tab in front, which a step can change. */
+  get page(): Page {
+    return this.tabs.front;
   }
 
   /** `page` is blank. */
@@ -52,14 +67,8 @@ export class PageSession implements OpenPage {
     secrets: Secrets,
   ): Promise<PageSession> {
     const session = new PageSession(page, view, limits, clock, secrets);
-    await Promise.all([emulate(page, view), page.evaluateOnNewDocument(WATCH_TIMEOUTS)]);
+    await session.prepare(page);
     return session;
-  }
-
-  /** It applies to every picture. The page must still be blank. */
-  async redact(redaction: Redaction): Promise<void> {
-    this.redaction = redaction;
-    await this.page.evaluateOnNewDocument(OPEN_SHADOW_ROOTS);
   }
 
   /** Resolves once the page is at rest, and shows the part that the address names. */
@@ -72,12 +81,17 @@ export class PageSession implements OpenPage {
 
   /** Shows the page as it stands on another device or in another colour scheme, without loading it again. */
   async show(view: View): Promise<void> {
+    await acrossNavigations(() => Promise.all([resumeFrames(this), this.page.evaluate(UNDO_TOURS)]));
     await emulate(this.page, view, this.view);
     this.view = view;
     await this.settle();
   }
 
-  async act(step: Step): Promise<void> {
+  /** Without a `next` step, it resolves once the page is at rest. With one, once that can follow. */
+  async act(step: Step, next?: Step): Promise<void> {
+    if ('target' in step) await this.goToTabWith(step.target);
+    await this.tabs.expectInput();
+    this.tabs.answer = step.answer;
     const isSecret = step.action === 'fill' && variablesOf(step.text).length > 0;
     let typeSecret: (() => Promise<void>) | undefined;
     // For a secret, the step itself only empties the field.
@@ -86,13 +100,17 @@ export class PageSession implements OpenPage {
       for (const observer of this.observers) await observer.before?.(step, aim);
     });
     await typeSecret?.();
-    await this.settle();
+    this.stepsRun++;
+    do await unlessNavigated(next ? this.settle(this.limits.settleMs, BETWEEN_STEPS_MS) : this.settle());
+    while (await this.tabs.follow());
+    this.tabs.answer = undefined;
+    assertLoaded(this);
     for (const observer of this.observers) await observer.after?.(step);
   }
 
   /** Waits for fonts, pictures and requests, and stills what moves. Gives whether the page came to rest. */
-  async settle(ms = this.limits.settleMs): Promise<boolean> {
-    return (this.isStill = await settle(this, ms));
+  async settle(ms = this.limits.settleMs, scriptsMs = ms): Promise<boolean> {
+    return (this.isStill = await settle(this, ms, scriptsMs));
   }
 
   /** Waits for the one visible element that a target means. The error for none or several lists what is there. */
@@ -121,5 +139,21 @@ export class PageSession implements OpenPage {
       if (attempts++ > 0) await this.settle();
       return takePicture(this, framing, this.isStill);
     });
+  }
+
+  private async prepare(tab: Page): Promise<void> {
+    await Promise.all([emulate(tab, this.view), tab.evaluateOnNewDocument(WATCH_PAGE)]);
+  }
+
+  private async goToTabWith(target: string): Promise<void> {
+    for (const page of this.tabs.behind) {
+      if (!(await isShown({ page }, target))) continue;
+      const deadline = this.clock.now() + OTHER_TAB_MS;
+      while (!(await isShown(this, target))) {
+        if (this.clock.now() > deadline) return this.tabs.bringToFront(page);
+        await this.settle(0);
+      }
+      return;
+    }
   }
 }

@@ -3,8 +3,9 @@ import { MAX_ENCODED_EDGE, MAX_PIXELS } from '../imaging/limits';
 import type { Region, Size } from '../imaging/types';
 import { assertLoaded } from './loading';
 import type { OpenPage } from './open-page';
+import { type Overflow, overflowOf } from './overflow';
 import { measure, type Measures, startTour } from './page-layout';
-import { settle } from './settling';
+import { settle, stopFrames } from './settling';
 import { firstVisible, type Visible } from './targets';
 import { setWindow } from './views';
 
@@ -13,6 +14,8 @@ export interface Framing {
   fullPage?: boolean;
   /** A target. */
   selector?: string;
+  /** Further steps follow, so what scripts draw frame after frame must go on. */
+  isPassing?: boolean;
 }
 
 export interface Picture {
@@ -25,6 +28,10 @@ export interface Picture {
   shown: Region;
   /** The picture's pixels for each CSS pixel. A phone shrinks a page that is too wide for it. */
   scale: number;
+  /** What the page is laid out for. On a phone, its viewport meta tag decides that. */
+  layoutWidth: number;
+  /** Empty unless the page scrolls sideways. */
+  overflow: Overflow;
   /** Scrollable areas whose content the picture does not show in full. */
   scrollAreas: Measures['scrollAreas'];
   /** Parts that the page draws only near its window may be blank. */
@@ -38,7 +45,7 @@ export interface Picture {
 /** `wasStill` is whether the page came to rest when it was last waited for. */
 export async function takePicture(
   open: OpenPage,
-  { fullPage = false, selector }: Framing,
+  { fullPage = false, selector, isPassing }: Framing,
   wasStill: boolean,
 ): Promise<Picture> {
   const { page, log, view } = open;
@@ -51,10 +58,11 @@ export async function takePicture(
       ? await unfold(open, fullPage, { target: inMainFrame(await target()), isStill: wasStill })
       : { isStill: wasStill, hasGaps: false };
   assertLoaded(open);
+  if (!isPassing) await stopFrames(open);
   await open.secrets.cover(page);
 
   const match = await target();
-  const { title, inView, zoom, brokenImages, scrollAreas, width, height } = await measure(
+  const { title, inView, zoom, layoutWidth, brokenImages, scrollAreas, width, height } = await measure(
     page,
     inMainFrame(match),
   );
@@ -73,6 +81,7 @@ export async function takePicture(
   const { png, covered } = open.redaction
     ? await open.redaction.photograph(page, { shown, scale, isWindow: wanted === inView, take })
     : { png: await take(), covered: [] };
+  const overflow = width > layoutWidth ? await overflowOf(page) : [];
   const isCut = shown.width < wanted.width || shown.height < wanted.height;
   const isChanging = !isStill && log.pending.length === 0;
   return {
@@ -82,6 +91,8 @@ export async function takePicture(
     page: { width, height },
     shown,
     scale,
+    layoutWidth,
+    overflow,
     scrollAreas,
     hasGaps,
     isCut,

@@ -1,10 +1,11 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Scene } from '../imaging/film';
 import type { Mark } from '../imaging/types';
+import type { Aim } from './aiming';
 import type { PageSession, StepObserver } from './page-session';
 import type { Picture } from './picture';
 import { variablesOf } from './secrets';
-import type { Aim, Step } from './steps';
+import type { Step } from './steps';
 
 /** How long a viewer gets to take in each state of the page. It does not depend on how fast the machine is. */
 const PAUSE_MS = { start: 1000, step: 1100, fill: 700, scrolled: 500, end: 2000, marks: 3000 };
@@ -71,7 +72,7 @@ export class Recorder implements StepObserver {
   }
 
   private async add(durationMs: number, { onlyIfChanged = false, isPassing = false } = {}) {
-    const shot = await this.session.capture();
+    const shot = await this.session.capture({ isPassing: true });
     const last = this.scenes.at(-1);
     const isSame = last && !last.pointer && Buffer.compare(last.png, shot.png) === 0;
     if (!isSame) this.scenes.push({ png: shot.png, durationMs, isPassing });

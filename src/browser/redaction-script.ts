@@ -1,14 +1,6 @@
 /** What runs inside each frame while a picture with redactions is taken. */
 import { FIND } from './target-scripts';
 
-/** Runs before the page's own scripts, since nothing can be found in a closed shadow root. */
-export const OPEN_SHADOW_ROOTS = `(() => {
-  const { attachShadow: attach } = Element.prototype;
-  Element.prototype.attachShadow = function attachShadow(options) {
-    return attach.call(this, { ...options, mode: 'open' });
-  };
-})()`;
-
 const TREE = `
   const parentOf = (node) => node.assignedSlot ?? node.parentElement ?? node.parentNode?.host;
   const childrenOf = (element) => {

@@ -1,7 +1,8 @@
+import type { Page } from 'puppeteer-core';
 import { atMost } from '../base/waiting';
-import { acrossNavigations } from './loading';
+import { acrossNavigations, whileLoading } from './loading';
 import type { OpenPage } from './open-page';
-import { settleScript } from './page-scripts';
+import { LAST_FRAME, RESUME_FRAMES, settleScript } from './page-scripts';
 
 /** A frame from another site, or one that is hidden, may never draw. */
 const FRAME_MS = 100;
@@ -9,22 +10,42 @@ const FRAME_MS = 100;
 /** Timeouts up to this long are waited for, since they often reveal content. Longer ones drive slide shows or polling. */
 const MAX_TIMEOUT_MS = 2000;
 
-/** Whether the page came to rest within `ms`: no request open, no timeout about to end, and no change for two frames. */
-export function settle({ page, log, clock }: OpenPage, ms: number): Promise<boolean> {
-  const deadline = clock.now() + ms;
-  const script = settleScript(Date.now() + Math.min(ms / 2, MAX_TIMEOUT_MS));
+/**
+ * Whether the page came to rest within `ms`: no request open, no timeout about to end, and no change for two frames.
+ * Once nothing is loading, its scripts are waited for only until `scriptsMs`.
+ */
+export function settle(open: OpenPage, ms: number, scriptsMs = ms): Promise<boolean> {
+  const { page, log, clock, limits } = open;
   return acrossNavigations(async () => {
-    do {
+    const start = clock.now();
+    const script = settleScript(Date.now() + Math.min(scriptsMs / 2, MAX_TIMEOUT_MS));
+    for (;;) {
       await clock.running();
+      if (page.mainFrame().detached) return false;
       const { activity } = log;
-      const [isStill] = await Promise.all([
-        page.evaluate(script),
-        ...page
-          .frames()
-          .flatMap((frame) => (frame.parentFrame() ? atMost(FRAME_MS, frame.evaluate(script)) : [])),
-      ]);
-      if (isStill === true && log.activity === activity && log.pending.length === 0) return true;
-    } while (clock.now() < deadline);
-    return false;
+      const state = await whileLoading(open, inEachFrame(page, script));
+      const isLoading = state === 'loading' || log.activity !== activity || log.isWaiting(limits.settleMs);
+      if (state === 'still' && !isLoading) return true;
+      if (clock.now() - start >= (isLoading ? ms : scriptsMs)) return false;
+    }
   });
+}
+
+/** Ends what scripts draw frame after frame, each time on the same frame. It stays so until `resumeFrames`. */
+export async function stopFrames({ page }: OpenPage): Promise<void> {
+  await inEachFrame(page, LAST_FRAME);
+}
+
+export async function resumeFrames({ page }: OpenPage): Promise<void> {
+  await inEachFrame(page, RESUME_FRAMES);
+}
+
+/** Gives the main frame's result. */
+async function inEachFrame(page: Page, script: string): Promise<unknown> {
+  const inner = page.frames().filter((frame) => frame.parentFrame());
+  const [result] = await Promise.all([
+    page.evaluate(script),
+    ...inner.map((frame) => atMost(FRAME_MS, frame.evaluate(script))),
+  ]);
+  return result;
 }

@@ -2,7 +2,7 @@
 import { SELECTORS } from './selectors';
 
 /** What is about to be done with a target, which decides between matches. */
-export type Purpose = 'click' | 'fill' | 'select' | 'look';
+export type Purpose = 'click' | 'hover' | 'fill' | 'select' | 'look';
 
 /** Declares what the scripts for targets and steps share. */
 export const ELEMENTS = `
@@ -79,11 +79,15 @@ export const FIND = `(parts, purpose) => {
     const elements = [...(scope === document ? [] : [scope]), ...allIn(scope, '*')];
     const holders = new Set(elements.filter((element) => likeness(textOf(element), words)));
     for (const element of [...holders]) holders.delete(parentOf(element));
-    return scored(elements, (element) => {
+    const matches = scored(elements, (element) => {
       const typed = purpose === 'look' && element.matches('textarea, input:not([type=password], [type=hidden])') ? [element.value] : [];
       const own = holders.has(element) ? [textOf(element)] : [];
       return Math.max(0, ...[...own, ...typed, ...labelsOf(element)].map((text) => likeness(text, words)));
     });
+    // A slot has no box of its own.
+    const boxed = (element) => (getComputedStyle(element).display === 'contents' ? boxed(parentOf(element)) : element);
+    for (const element of matches) likenesses.set(boxed(element), Math.max(likenesses.get(element), likenesses.get(boxed(element)) ?? 0));
+    return matches.map(boxed);
   };
   const ROLES = {
     button: 'button, summary, input:is(' + PUSHED + ')', link: 'a[href]', heading: 'h1, h2, h3, h4, h5, h6', img: 'img',
@@ -111,19 +115,22 @@ export const FIND = `(parts, purpose) => {
   };
   const suits = (element) =>
     purpose === 'fill' ? isField(element) : purpose === 'select' ? element.matches('select, [role=combobox]') : Boolean(closest(element, CONTROL + ', label'));
+  const isPointed = purpose === 'click' || purpose === 'hover';
   const rankOf = (element) => {
     // Only a field can be filled, whatever else has its name. But any text may be what a click is meant for.
-    const suitability = purpose === 'look' ? 0 : suits(element) * (purpose === 'click' ? 1 : 10);
+    const suitability = purpose === 'look' ? 0 : suits(element) * (isPointed ? 1 : 10);
     return isInReach(element) * 100 + (likenesses.get(element) ?? 0) * 2 + suitability;
   };
   /** Several matches may stand for one control: its label, its text and its title. */
   const meant = (element) => {
     if (purpose === 'look') return element;
     const label = likenesses.has(element) && !closest(element, CONTROL) ? closest(element, 'label') : element;
-    const control = label?.control ?? element;
-    const own = purpose === 'click' ? [...(control.labels ?? [])].find(isVisible) : undefined;
+    // A component's own element holds its field.
+    const inner = isPointed || suits(element) ? [] : allIn(element, '*').filter((each) => suits(each) && isVisible(each));
+    const control = label?.control ?? (inner.length === 1 ? inner[0] : element);
+    const own = isPointed ? [...(control.labels ?? [])].find(isVisible) : undefined;
     // A check box is often hidden, and drawn by its label.
-    const other = own && (control.matches('[type=checkbox], [type=radio]') || !isVisible(control)) ? own : control;
+    const other = own && !(isVisible(control) && isInReach(control) && !likenesses.has(element)) && control.matches('[type=checkbox], [type=radio], [type=file]') ? own : control;
     if (likenesses.has(element)) likenesses.set(other, Math.max(likenesses.get(other) ?? 0, likenesses.get(element)));
     return other;
   };
@@ -153,25 +160,26 @@ export const FIND = `(parts, purpose) => {
   return best([...new Set(found.map(meant))]).map((element) => [element, { isVisible: isVisible(element), rank: rankOf(element) }]);
 }`;
 
-const DESCRIBE = `
+/** Declares `describe(element)`, after `ELEMENTS`. */
+export const NAMES = `
   ${SELECTORS}
   const describe = (element) => ({
     kind: element.getAttribute('role') ?? (element.localName === 'a' ? 'link' : element.localName === 'input' ? element.type + ' input' : element.localName),
-    name: nameOf(element).slice(0, 200),
+    name: nameOf(element).replace(/(?<=^.{200}).+/, '…'),
     selector: selectorOf(element),
     isDisabled: element.matches(':disabled, [aria-disabled=true]'),
   });`;
 
 export const DESCRIBE_ELEMENT = `(element) => {
   ${ELEMENTS}
-  ${DESCRIBE}
+  ${NAMES}
   return describe(element);
 }`;
 
 /** Gives what a person could use in the frame for this purpose, with what is in the window first. */
 export const LIST_CONTROLS = `(purpose) => {
   ${ELEMENTS}
-  ${DESCRIBE}
+  ${NAMES}
   const modal = allIn(document, 'dialog:modal, [aria-modal=true]').findLast(isVisible);
   const suits = (element) => (purpose === 'fill' ? isField(element) : purpose !== 'select' || element.matches('select, [role=combobox]'));
   const isInView = (element) => rectsOf(element).some(({ top, bottom }) => bottom > 0 && top < innerHeight);

@@ -6,7 +6,7 @@ import { EaselError } from '../base/errors';
 import { oneLine } from '../base/text';
 import type { Region } from '../imaging/types';
 import { asElement, callIn, callOn, handleIn } from './in-page';
-import { assertLoaded, isNavigation } from './loading';
+import { assertLoaded, isClosing, isNavigation } from './loading';
 import type { OpenPage } from './open-page';
 import { DESCRIBE_ELEMENT, FIND, LIST_CONTROLS, type Purpose } from './target-scripts';
 import { partsOf, type TargetPart } from './target-syntax';
@@ -26,11 +26,11 @@ interface Candidate {
   rank: number;
 }
 
-/** Why a target cannot be used yet. `among` are the elements to choose from, in place of all that the page has. */
+/** Why a target cannot be used yet. `among` are the elements or options to choose from, in place of all that the page has. */
 export class NotReady {
   constructor(
     readonly why: string,
-    readonly among?: ElementHandle[],
+    readonly among?: (ElementHandle | string)[],
   ) {}
 }
 
@@ -72,7 +72,9 @@ export async function boxOf({ page }: OpenPage, element: ElementHandle): Promise
   return box ? { ...box, x: box.x + x, y: box.y + y } : undefined;
 }
 
-const POLL_MS = 40;
+const POLL_MS = 20;
+/** A page that takes this long to answer is running its scripts. */
+const BUSY_MS = 1000;
 
 /** Tries until the target is ready, also across navigations, so `attempt` must change nothing that matters. */
 export async function whenReady<T>(
@@ -81,18 +83,27 @@ export async function whenReady<T>(
   attempt: () => Promise<T | NotReady>,
 ): Promise<T> {
   const { clock, limits } = open;
-  const deadline = clock.now() + limits.elementMs;
+  const start = clock.now();
+  let deadline = start + limits.elementMs;
   for (;;) {
     await clock.running();
+    const asked = clock.now();
     const outcome = await attempt().catch((error: unknown) => {
-      if (isNavigation(error)) return new NotReady('The page is still loading');
+      // A tab may close itself, and the one behind it is then in front.
+      if (isNavigation(error) || (isClosing(error) && open.page.browser().connected))
+        return new NotReady('The page is still loading');
       throw error;
     });
     if (!(outcome instanceof NotReady)) return outcome;
     assertLoaded(open);
+    // An application that is still starting gets the time of a load.
+    if (open.log.isLoadingCode || clock.now() - asked > BUSY_MS)
+      deadline = Math.max(deadline, Math.min(clock.now() + limits.elementMs, start + limits.loadMs));
     if (clock.now() >= deadline) {
       const choices = await choicesFor(open, purpose, outcome.among).catch(() => []);
-      throw new EaselError([`${outcome.why} after ${limits.elementMs / 1000} s.`, ...choices].join('\n'));
+      throw new EaselError(
+        [`${outcome.why} after ${Math.round((deadline - start) / 100) / 10} s.`, ...choices].join('\n'),
+      );
     }
     await delay(POLL_MS);
   }
@@ -111,10 +122,15 @@ export async function only(
     : new NotReady(`${quoted(target)} still matches ${best.length} elements`, best);
 }
 
+/** Whether a person could see it now. */
+export async function isShown(open: Pick<OpenPage, 'page'>, target: string): Promise<boolean> {
+  return !((await bestFor(open, target, 'look').catch(() => hidden(target))) instanceof NotReady);
+}
+
 const hidden = (target: string) => new NotReady(`The element ${quoted(target)} is still hidden or empty`);
 
 async function bestFor(
-  open: OpenPage,
+  open: Pick<OpenPage, 'page'>,
   target: string,
   purpose: Purpose,
 ): Promise<[ElementHandle, ...ElementHandle[]] | NotReady> {
@@ -129,7 +145,11 @@ async function bestFor(
 const MAX_MATCHES = 2000;
 const factsSchema = z.array(z.object({ isVisible: z.boolean(), rank: z.number() })).nullable();
 
-function candidatesFor({ page }: OpenPage, target: string, purpose: Purpose): Promise<Candidate[]> {
+function candidatesFor(
+  { page }: Pick<OpenPage, 'page'>,
+  target: string,
+  purpose: Purpose,
+): Promise<Candidate[]> {
   const inOwnDocument = async (frame: Frame, parts: TargetPart[]): Promise<Candidate[]> => {
     const found = await handleIn(frame, FIND, parts, purpose);
     const facts = factsSchema.parse(await callOn(found, '(found) => found && found.map((each) => each[1])'));
@@ -150,14 +170,7 @@ function candidatesFor({ page }: OpenPage, target: string, purpose: Purpose): Pr
     const inChild = async (child: Frame) => {
       const owner = await child.frameElement();
       if (!owner) return [];
-      // The first parts may name the frame, and the rest what is in it.
-      let rest = parts;
-      for (let split = 1; split < parts.length; split++) {
-        const named = await handleIn(frame, FIND, parts.slice(0, split), 'look');
-        if (await callOn(named, '(found, owner) => found?.some((each) => each[0] === owner)', owner))
-          rest = parts.slice(split);
-      }
-      const inner = await inFrame(child, rest);
+      const inner = await inFrame(child, await partsInside(owner, parts));
       const isShown = inner.length > 0 && (await owner.isVisible());
       return inner.map((each) => ({ ...each, isVisible: each.isVisible && isShown }));
     };
@@ -170,17 +183,27 @@ function candidatesFor({ page }: OpenPage, target: string, purpose: Purpose): Pr
   return inFrame(page.mainFrame(), partsOf(target));
 }
 
+/** What to look for in the frame that `owner` holds. The first parts may name that frame, and the rest what is in it. */
+export async function partsInside(owner: ElementHandle, parts: TargetPart[]): Promise<TargetPart[]> {
+  for (let split = parts.length - 1; split > 0; split--) {
+    const named = await handleIn(owner.frame, FIND, parts.slice(0, split), 'look');
+    if (await callOn(named, '(found, owner) => found?.some((each) => each[0] === owner)', owner))
+      return parts.slice(split);
+  }
+  return parts;
+}
+
 /** A frame that has no document yet would never answer. */
-const framesIn = (frame: Frame) =>
+export const framesIn = (frame: Frame): Frame[] =>
   frame.childFrames().filter((child) => !child.detached && child.url() !== '');
 
 function unlessGone(error: unknown): never[] {
-  if (isNavigation(error)) return [];
+  if (isNavigation(error) || isClosing(error)) return [];
   throw error;
 }
 
 const MAX_CHOICES = 20;
-const descriptionSchema = z.object({
+export const descriptionSchema = z.object({
   kind: z.string(),
   name: z.string(),
   selector: z.string(),
@@ -195,9 +218,9 @@ export async function describeElement(element: ElementHandle): Promise<string> {
   );
 }
 
-function lineFor(
+export function lineFor(
   { kind, name, selector, isDisabled }: z.infer<typeof descriptionSchema>,
-  prefix: string,
+  prefix = '',
 ): string {
   const words = name && ` ${JSON.stringify(oneLine(name, 80))}`;
   return `${oneLine(prefix + selector, 200)} (${isDisabled ? 'disabled ' : ''}${oneLine(kind, 20)}${words})`;
@@ -211,7 +234,11 @@ async function prefixOf(frame: Frame): Promise<string> {
   return `${await prefixOf(owner.frame)}${selector} >>> `;
 }
 
-async function choicesFor({ page }: OpenPage, purpose: Purpose, among?: ElementHandle[]): Promise<string[]> {
+async function choicesFor(
+  { page }: OpenPage,
+  purpose: Purpose,
+  among?: NotReady['among'],
+): Promise<string[]> {
   const controlsIn = async (frame: Frame): Promise<string[]> => {
     const [own, prefix] = await Promise.all([callIn(frame, LIST_CONTROLS, purpose), prefixOf(frame)]);
     const inner = await Promise.all(framesIn(frame).map((child) => controlsIn(child).catch(unlessGone)));
@@ -223,7 +250,11 @@ async function choicesFor({ page }: OpenPage, purpose: Purpose, among?: ElementH
     return lines.toSpliced(MAX_CHOICES / 2, 0, ...inner.flat());
   };
   const lines = among
-    ? await Promise.all(among.slice(0, MAX_CHOICES).map(describeElement))
+    ? await Promise.all(
+        among
+          .slice(0, MAX_CHOICES)
+          .map(async (each) => (typeof each === 'string' ? each : describeElement(each))),
+      )
     : await controlsIn(page.mainFrame());
   if (lines.length === 0) return [];
   const isMore = (among ?? lines).length > MAX_CHOICES;

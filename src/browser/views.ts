@@ -1,6 +1,7 @@
 /** The devices, and how a page is made to believe that it is on one. */
-import type { CDPSession, Page } from 'puppeteer-core';
+import type { Page } from 'puppeteer-core';
 import type { Size } from '../imaging/types';
+import { clientOf } from './in-page';
 
 export const DEVICES = {
   phone: { viewport: { width: 390, height: 844 }, scale: 3 },
@@ -29,12 +30,6 @@ export function hasTouch(view: View): boolean {
   const { width, height } = view.viewport;
   return view.device ? isMobile(view) : width <= MAX_PHONE_WIDTH && height > width;
 }
-
-/**
- * Puppeteer's own session with the page. Its `setViewport` reloads a page that gains or loses touch, and what another
- * session emulates is lost with each screenshot.
- */
-const clientOf = (page: Page) => (page as Page & { _client(): CDPSession })._client();
 
 /** Never reloads the page. `before` is what it was shown as. */
 export async function emulate(page: Page, view: View, before?: View): Promise<void> {

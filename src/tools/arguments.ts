@@ -24,6 +24,25 @@ const TEXT_ARGUMENTS = new Set(['query', 'text', 'prompt']);
 const PATH_ARGUMENTS = new Set(['path', 'glob', 'source', 'sources', 'mask', 'a', 'b', 'url']);
 const booleanWord = z.stringbool({ truthy: ['true', 'yes', '1'], falsy: ['false', 'no', '0'] });
 
+const rewrites = z.registry<{ rewrite: (given: unknown) => unknown }>();
+
+/** Declares that an optional argument has further forms, which its schema would be too long to list. */
+export function rewrittenFirst<Type extends z.ZodType>(type: Type, rewrite: (given: unknown) => unknown): Type {
+  rewrites.add(type, { rewrite });
+  return type;
+}
+
+function rewritten(input: unknown, type: z.ZodType): unknown {
+  const given = typeof input === 'string' ? parseJson(input) : input;
+  if (!isObject(given) || !(type instanceof z.ZodObject)) return input;
+  const entries = Object.entries(given).map(([name, value]): [string, unknown] => {
+    const field: unknown = type.shape[name];
+    const declared = field instanceof z.ZodOptional ? rewrites.get(field.unwrap()) : undefined;
+    return [name, declared ? declared.rewrite(value) : value];
+  });
+  return Object.fromEntries(entries);
+}
+
 /** The arguments of one of Easel's tools, read as the model meant them. `schema` is `type` as the model saw it. */
 export function parseArguments<Type extends z.ZodType>(
   input: unknown,
@@ -31,7 +50,7 @@ export function parseArguments<Type extends z.ZodType>(
   schema: Schema,
   folder: string | undefined,
 ): z.infer<Type> {
-  const parsed = type.safeParse(read(input ?? {}, schema, { path: [], isOwnTool: true, folder }));
+  const parsed = type.safeParse(read(rewritten(input ?? {}, type), schema, { path: [], isOwnTool: true, folder }));
   if (parsed.success) return parsed.data;
   throw invalid(z.prettifyError({ issues: parsed.error.issues.map(withUnionExplained) }));
 }

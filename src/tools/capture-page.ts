@@ -10,6 +10,7 @@ import { hasTouch } from '../browser/views';
 import type { Scene } from '../imaging/film';
 import { extensionFor, mimeTypeOfFormat } from '../imaging/media-types';
 import { madeFrom } from '../library/lineage';
+import { rewrittenFirst } from './arguments';
 import { type PageAddress, pathOf } from './pages/address';
 import {
   ANNOTATION_ARGUMENTS,
@@ -31,12 +32,21 @@ import {
   stillFile,
 } from './pages/capture-file';
 import { factsOfPage, type PageFacts, report } from './pages/report';
-import { type PreparedVisit, prepareVisit, VISIT_ARGUMENTS, VISIT_LIMITS } from './pages/visit';
+import { sheetOf } from './pages/sheet';
+import { COLOR_SCHEME, DEVICE, type PreparedVisit, prepareVisit, VISIT_ARGUMENTS, VISIT_LIMITS, withStepsRun } from './pages/visit';
 import { approvalToSave, reportSaved, type Saved, savePicture } from './saving';
 import { defineTool, type Result, type Tool, type ToolContext, type ToolEffects } from './tool';
 
+/** A list may also be written with commas. */
+const oneOrSeveral = <Choice extends z.ZodEnum>(choice: Choice) =>
+  rewrittenFirst(z.array(choice), (given) =>
+    typeof given === 'string' && /^\w+(\s*,\s*\w+)+$/.test(given) ? given.split(/\s*,\s*/) : given,
+  ).optional();
+
 const inputSchema = z.object({
   ...VISIT_ARGUMENTS,
+  device: oneOrSeveral(DEVICE).describe('Several, or both colour schemes, give one sheet.'),
+  colorScheme: oneOrSeveral(COLOR_SCHEME),
   fullPage: z.boolean().optional(),
   selector: z.string().max(2000).optional().describe('A target: capture only this element.'),
   ...ANNOTATION_ARGUMENTS,
@@ -57,11 +67,11 @@ export function capturePage(limits = VISIT_LIMITS): Tool<CaptureFacts> {
     command: {
       name: 'capture',
       arguments: ['url'],
-      example: 'localhost:5173 --viewport 390x844 --full-page --path shots/home.png',
+      example: 'localhost:5173 --device phone --steps "click text=Menu" --path shots/menu.png',
       doing: 'Capturing',
     },
     description:
-      'Screenshot a web page in a fresh headless browser. You see it, with its console errors and failed requests.',
+      'Screenshot a web page in a fresh headless browser, after optional steps. You see it, with its console errors and failed requests.',
     input: inputSchema,
     async prepare(input, context) {
       const visit = await prepareVisit(input, context, limits);
@@ -126,8 +136,8 @@ async function photograph({ input, context, visit }: Capture, effects: ToolEffec
   };
   const visited = await visit.run<Picture>(effects, {
     limitMs: record ? RECORDING_MS : 0,
-    async onOpen(session) {
-      if (redaction) await session.redact(redaction);
+    onOpen(session) {
+      session.redaction = redaction;
       if (record) session.observers.push((recorder = new Recorder(session)));
     },
     onPage: (session) =>
@@ -139,17 +149,22 @@ async function photograph({ input, context, visit }: Capture, effects: ToolEffec
     onFailure,
   });
   visited.results.push(...afterFailure);
-  const png = visited.results[0]?.png;
+  const { results } = visited;
+  const sheet = results.length > 1 ? await sheetOf(context, visit.request.views, results) : undefined;
+  const png = (sheet ?? results[0])?.png;
   const hash = png && sha256(png);
   const same = scenes ? undefined : context.media().findLast((media) => media.hash === hash);
-  const facts = factsOfPage({ ...visit.request, fullPage, selector }, visited, same?.id);
+  const facts = factsOfPage({ ...visit.request, fullPage, selector }, visited, same?.id, sheet?.cells);
   if (!redaction) return { facts, png, scenes };
 
   const covered = { ...withoutCovered(facts, redaction), request: facts.request, sameAs: facts.sameAs };
   const miss = redactionProblem(redaction);
   if (!miss) return { facts: covered, png, scenes };
   // The title and the errors are left out, since nobody knows which of their words were to be covered.
-  throw new EaselError([covered.problem, png && miss].filter(Boolean).join('\n'));
+  throw new EaselError(
+    covered.problem === undefined
+      ? withStepsRun(miss, visited.stepsRun)
+      : [covered.problem, png && miss].filter(Boolean).join('\n'));
 }
 
 const plannedFile = ({ input, plan }: Capture) => ({

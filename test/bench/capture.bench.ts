@@ -1,16 +1,13 @@
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Client } from '@modelcontextprotocol/client';
-import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { checkout } from '../../scripts/checkout.mjs';
-import { findChromium } from '../../scripts/editor/find-chromium';
-import { capturePage } from '../../src/tools/capture-page';
 import { photo } from '../support/artwork';
 import { startSite } from '../support/site';
-import { mediaOf, testBrowser, TestToolContext } from '../support/tool-context';
+import { pictureIn, type Server, startEasel, startPlaywright, timeOf } from './browser-servers';
 import { type Figure, median } from './figure';
 
-const ROUNDS = 15;
+/** Each is a new server, and so a new browser. */
+const STARTS = 5;
+/** Warm ones, after each start. */
+const ROUNDS = 3;
 /** Far less than a model takes between two calls. */
 const PAUSE_MS = 700;
 
@@ -31,51 +28,34 @@ export default async function (): Promise<Figure[]> {
       response.end(`document.querySelector('h1').textContent = 'Version ${++version}'`),
     '/photo.jpg': await photo(600, 400).jpeg().toBuffer(),
   });
-  const context = new TestToolContext();
-  const client = new Client({ name: 'bench', version: '1' });
-  const server = join(checkout, 'node_modules', '@playwright', 'mcp', 'cli.js');
-  const flags = [
-    '--headless',
-    '--isolated',
-    '--no-sandbox',
-    '--viewport-size',
-    '1280x800',
-    '--executable-path',
-    findChromium(),
-  ];
-  await client.connect(
-    new StdioClientTransport({ command: process.execPath, args: [server, ...flags], cwd: context.root }),
-  );
-
   const tools = {
-    async easel() {
-      const [media] = mediaOf(await context.call(capturePage(), { url: site.origin }));
-      if (media?.width !== 1280) throw new Error('capture_page gave no picture.');
+    easel: {
+      start: startEasel,
+      capture: async (server: Server) => pictureIn(await server.call('capture_page', { url: site.origin })),
     },
-    async playwright() {
-      await client.callTool({ name: 'browser_navigate', arguments: { url: site.origin } });
-      const { content } = await client.callTool({
-        name: 'browser_take_screenshot',
-        arguments: { type: 'png' },
-      });
-      if (!content.some(({ type }) => type === 'image')) throw new Error('@playwright/mcp gave no picture.');
+    playwright: {
+      start: startPlaywright,
+      async capture(server: Server) {
+        await server.call('browser_navigate', { url: site.origin });
+        return pictureIn(await server.call('browser_take_screenshot', { type: 'png' }));
+      },
     },
   };
-  const times = { easel: [], playwright: [] };
-  for (let round = 0; round <= ROUNDS; round++) {
-    for (const [name, capture] of Object.entries(tools)) {
-      const start = performance.now();
-      await capture();
-      times[name].push(performance.now() - start);
-      await sleep(PAUSE_MS);
+  const first = { easel: [], playwright: [] };
+  const warm = { easel: [], playwright: [] };
+  for (let start = 0; start < STARTS; start++) {
+    const servers = { easel: await tools.easel.start(), playwright: await tools.playwright.start() };
+    for (let round = 0; round <= ROUNDS; round++) {
+      for (const [name, { capture }] of Object.entries(tools)) {
+        await sleep(PAUSE_MS);
+        (round === 0 ? first : warm)[name].push(await timeOf(() => capture(servers[name])));
+      }
     }
+    await Promise.all([servers.easel.close(), servers.playwright.close()]);
   }
-  await Promise.all([client.close(), testBrowser.close(), site.close()]);
-  const [easel, playwright] = [times.easel, times.playwright].map((all) => median(all.slice(1)));
-  return [
-    { name: 'capture_page, warm', value: easel, unit: 'ms', atMost: playwright },
-    { name: '@playwright/mcp, warm: navigate and take a screenshot', value: playwright, unit: 'ms' },
-    { name: 'capture_page, the first', value: times.easel[0], unit: 'ms' },
-    { name: '@playwright/mcp, the first', value: times.playwright[0], unit: 'ms' },
-  ];
+  await site.close();
+  return Object.entries({ warm, 'the first': first }).flatMap(([when, { easel, playwright }]) => [
+    { name: `capture_page, ${when}`, value: median(easel), unit: 'ms', atMost: median(playwright) },
+    { name: `@playwright/mcp, ${when}: navigate and take a screenshot`, value: median(playwright), unit: 'ms' },
+  ]);
 }

@@ -1,17 +1,17 @@
-/** How the user is asked before a page gets a sign-in or a variable. */
+/** How the user is asked before a page gets a sign-in, a variable, or clicks and keys. */
 import { oneLine } from '../../base/text';
 import type { ApprovalRequest, SecretUse } from '../tool';
 import { FOLDER_ORIGIN } from './address';
 
 declare module '../tool' {
   interface ApprovalRequest {
-    /** The sign-ins and variables that it is about. A lasting yes then covers these, and not the tool. */
+    /** The sign-ins, variables and input that it is about. A lasting yes then covers these, and not the tool. */
     secrets?: SecretUse[];
   }
 
   /** What one origin gets. The name of a `storageState` is its path. */
   interface SecretUse {
-    kind: 'profile' | 'storageState' | 'variable';
+    kind: 'profile' | 'storageState' | 'variable' | 'input';
     name: string;
     origin: string;
   }
@@ -21,6 +21,7 @@ export const placeOf = (origin: string): string => (origin === FOLDER_ORIGIN ? "
 
 export function describeUse({ kind, name, origin }: SecretUse): string {
   const [named, place] = [oneLine(name, 300), placeOf(origin)];
+  if (kind === 'input') return `Click and type on ${place}`;
   if (kind === 'variable') return `Type the variable ${named} into ${place}`;
   return `Be signed in on ${place} with ${kind === 'profile' ? `the profile "${named}"` : named}`;
 }

@@ -15,11 +15,12 @@ import { parseSize } from '../media-arguments';
 import { pathArgument } from '../path-arguments';
 import { type ApprovalRequest, assertTrusted, type ToolContext, type ToolEffects } from '../tool';
 import { assertNoSecret, PageAccess } from './access';
-import { addressOf, isPagePath, type PageAddress } from './address';
+import { addressOf, FOLDER_ORIGIN, isPagePath, type PageAddress } from './address';
 import { OriginConsent } from './origin-consent';
 import { placeOf, withUses } from './secret-uses';
+import { nameOfView } from './sheet';
 import { SIGN_IN_ARGUMENTS, SignIn } from './sign-in';
-import { describeStep, stepOf, stepsArgument, waitOf } from './step-arguments';
+import { describeStep, isInput, stepsArgument, stepsOf, waitOf } from './step-arguments';
 import { Variables } from './variables';
 
 export const DEVICE = z.enum(['phone', 'tablet', 'desktop']);
@@ -91,6 +92,8 @@ export interface Visited<T> {
   failures: Map<string, string>;
   /** Requests that had not ended. */
   pending: string[];
+  /** Sentences on dialogs, downloads and new tabs. */
+  notes: string[];
   access: PageAccess;
   /** Sentences on why the page may be signed out, and on what a profile did not keep. */
   signInNotes: string[];
@@ -115,9 +118,7 @@ export async function prepareVisit(
   const waitFor = input.waitFor === undefined ? undefined : waitOf(input.waitFor);
   const address = await addressOf(context, input.url);
   await assertNoSecret(context, address.url);
-  const steps = await Promise.all(
-    (input.steps ?? []).map((step) => stepOf(step, (given) => Promise.resolve(new URL(given, address.url)))),
-  );
+  const steps = await stepsOf(input.steps ?? [], context, address.url);
   // Fails before the approval if there is no browser.
   await context.browser.program();
   const request = { ...address, views, steps, waitFor };
@@ -127,7 +128,7 @@ export async function prepareVisit(
   };
   return {
     request,
-    approval: withSecrets(approvalFor(request, context, credentials.signIn), request, credentials),
+    approval: approvalFor(request, context, credentials),
     run: (effects, work) => visit(request, context, effects, limits, work, credentials),
   };
 }
@@ -137,66 +138,68 @@ interface Credentials {
   variables: Variables;
 }
 
-/** Consent to an origin does not cover being signed in there, or typing a variable. */
-function withSecrets(
-  approval: ApprovalRequest | undefined,
-  { url, steps }: VisitRequest,
-  { signIn, variables }: Credentials,
-): ApprovalRequest | undefined {
-  const named = [url, ...steps.flatMap((step) => (step.action === 'goto' ? step.url : []))];
-  const uses = [...signIn.usesOn(named.map(({ origin }) => origin)), ...variables.uses];
-  if (uses.length === 0) return approval;
-  const title = `Sign in on ${placeOf(url.origin)}`;
-  const detail = `${url.href}\n\nThe page's picture goes to the model.`;
-  return withUses(approval ?? { title, detail, format: 'text', subject: { url: url.href } }, uses);
-}
-
-function viewsOf(input: VisitInput): VisitRequest['views'] {
-  const size = parseSize(input.viewport);
-  const listOf = <T>(given: T | T[], usual: T) =>
-    new Set([given].flat().length > 0 ? ([given].flat() as T[]) : [usual]);
-  const views = [...listOf(input.device, undefined)].flatMap((device) =>
-    [...listOf<View['colorScheme']>(input.colorScheme ?? 'light', 'light')].map((colorScheme): View => {
-      const usual = DEVICES[device ?? 'desktop'];
-      return {
-        device,
-        viewport: { ...usual.viewport, ...size },
-        scale: input.scale ?? usual.scale,
-        colorScheme,
-      };
-    }),
-  );
-  for (const {
-    viewport: { width, height },
-    scale,
-  } of views) {
-    if (Math.max(width, height) * scale > MAX_ENCODED_EDGE || width * height * scale ** 2 > MAX_PIXELS) {
-      throw new EaselError(
-        `A viewport of ${width}x${height} at scale ${scale} is over ${MAX_ENCODED_EDGE} pixels a side or ${MAX_PIXELS / 1e6} megapixels.`,
-      );
-    }
-  }
+function viewsOf({ device, colorScheme, viewport, scale }: VisitInput): VisitRequest['views'] {
+  const size = parseSize(viewport);
+  const [devices, schemes] = [new Set([device].flat()), new Set([colorScheme].flat())];
+  if (size && devices.size > 1)
+    throw new EaselError(
+      'Each device has its own viewport. Give one device with viewport, or several without.',
+    );
+  const views = [...devices].flatMap((device) => {
+    const usual = DEVICES[device ?? 'desktop'];
+    const view = { device, viewport: { ...usual.viewport, ...size }, scale: scale ?? usual.scale };
+    assertFits(view);
+    return [...schemes].map((colorScheme = 'light') => ({ ...view, colorScheme }));
+  });
+  // An empty list has been read as no argument.
   return views as VisitRequest['views'];
 }
 
+function assertFits({ viewport: { width, height }, scale }: Pick<View, 'viewport' | 'scale'>): void {
+  if (Math.max(width, height) * scale <= MAX_ENCODED_EDGE && width * height * scale ** 2 <= MAX_PIXELS)
+    return;
+  throw new EaselError(
+    `A viewport of ${width}x${height} at scale ${scale} is over ${MAX_ENCODED_EDGE} pixels a side or ${MAX_PIXELS / 1e6} megapixels.`,
+  );
+}
+
+/** The servers that the call itself names. */
+function originsOf({ url, steps }: VisitRequest): string[] {
+  const addresses = [url, ...steps.flatMap((step) => (step.action === 'goto' ? step.url : []))];
+  return [...new Set(addresses.map(({ origin }) => origin))];
+}
+
+/** Consent to look at an origin does not cover acting on it, being signed in there, or typing a variable. */
 function approvalFor(
-  { url, file, steps }: VisitRequest,
+  request: VisitRequest,
   context: ToolContext,
-  signIn: SignIn,
+  { signIn, variables }: Credentials,
 ): ApprovalRequest | undefined {
-  const { href, origin } = url;
-  if (file || (context.origins.get(origin) === true && steps.length === 0)) return undefined;
+  const { url, file, steps } = request;
+  const servers = originsOf(request).filter((origin) => origin !== FOLDER_ORIGIN);
+  const origins = servers.filter((origin) => context.origins.get(origin) !== true);
+  const secrets = [...signIn.usesOn(originsOf(request)), ...variables.uses];
+  const input = steps.some(isInput)
+    ? servers.map((origin) => ({ kind: 'input' as const, name: '', origin }))
+    : [];
+  if (origins.length + secrets.length + input.length === 0) return undefined;
+
   const list = steps.map((step, index) => `\n${index + 1}. ${describeStep(step)}`).join('');
-  return {
-    title: `Open pages of ${origin}`,
+  const title =
+    origins.length > 0
+      ? `Open pages of ${origins.join(', ')}`
+      : `${secrets.length > 0 ? 'Sign in' : 'Click and type'} on ${placeOf(servers[0] ?? url.origin)}`;
+  const approval: ApprovalRequest = {
+    title: oneLine(title, 300),
     detail:
-      `${href}${list}\n\nEasel opens this in a browser ${signIn.isGiven ? 'with no other' : 'without your'} cookies or logins. The page runs its scripts and loads ` +
-      `what it links to, and its picture goes to the model.`,
+      `${file ? oneLine(file.path, 300) : url.href}${list}\n\nEasel opens this in a browser ${signIn.isGiven ? 'with no other' : 'without your'} cookies or logins. ` +
+      `The page runs its scripts and loads what it links to, and its picture goes to the model.`,
     format: 'text',
-    subject: { origin, ...(list && { steps: list }) },
-    origins: [origin],
+    subject: { origin: servers.join(), ...(list && { url: url.href, steps: list }) },
+    ...(origins.length > 0 && { origins }),
     alwaysAsk: true,
   };
+  return withUses(approval, [...secrets, ...input]);
 }
 
 /** After a question that took this long, the page's own time limits may have run out. */
@@ -211,7 +214,7 @@ async function visit<T>(
   { signIn, variables }: Credentials,
 ): Promise<Visited<T>> {
   const { browser, signal } = context;
-  const { url, file, views, steps, waitFor } = request;
+  const { url, file, views, steps } = request;
   const clock = new Clock();
   const secrets = new Secrets(
     (name, origin) => variables.valueFor(name, origin, approve, clock),
@@ -220,7 +223,7 @@ async function visit<T>(
   const approveOrigins = (asked: ApprovalRequest) =>
     approve(withUses(asked, signIn.usesOnFurther(asked.origins ?? [])));
   const consent = new OriginConsent(context, approveOrigins, clock, file?.path ?? url.href);
-  if (!file) consent.origins.set(url.origin, true);
+  for (const origin of originsOf(request)) if (origin !== FOLDER_ORIGIN) consent.origins.set(origin, true);
   const access = new PageAccess(context, request, consent);
   const visited: Visited<T> = {
     results: [],
@@ -229,22 +232,9 @@ async function visit<T>(
     errors: [],
     failures: new Map(),
     pending: [],
+    notes: [],
     access,
     signInNotes: [],
-  };
-
-  const runSteps = async (session: PageSession) => {
-    for (const observer of session.observers) await observer.start?.();
-    for (const step of steps) {
-      await session.act(step).catch((error: unknown) => {
-        if (!(error instanceof EaselError)) throw error;
-        throw new EaselError(
-          `Step ${visited.stepsRun + 1} (${oneLine(describeStep(step), 300)}) failed. ${error.message}`,
-        );
-      });
-      visited.stepsRun++;
-    }
-    if (waitFor) await session.act(waitFor);
   };
 
   const showIn = async (session: PageSession, others: View[]) => {
@@ -253,7 +243,7 @@ async function visit<T>(
     await session.load(url);
     if (consent.hasGrown && clock.stoppedMs - stoppedMs > STALE_MS) await session.load(url);
     try {
-      await runSteps(session);
+      await runSteps(session, request);
     } catch (error) {
       if (error instanceof EaselError && work.onFailure)
         await work.onFailure(session).then(
@@ -275,27 +265,27 @@ async function visit<T>(
   for (const [first, ...others] of pages) {
     const limitMs =
       (limits.totalMs + (work.limitMs ?? 0)) * (1 + others.length) + (steps.length > 0 ? limits.stepsMs : 0);
+    let opened: PageSession | undefined;
     await browser
       .visit({ route: access.route, network: access.network, signal, limitMs, clock }, async (page) => {
         // Steps may sign in.
         if (signIn.isGiven || steps.length > 0) secrets.follow(await signIn.enter(page));
-        const session = await PageSession.open(page, first, limits, clock, secrets);
+        const session = (opened = await PageSession.open(page, first, limits, clock, secrets));
         await showIn(session, others).catch((error: unknown) => {
           if (!(error instanceof EaselError)) throw error;
-          visited.problem = error.message;
+          visited.problem =
+            views.length > 1 ? `On ${nameOfView(session.view)}: ${error.message}` : error.message;
         });
         await clock.running();
-        const { log } = session;
-        visited.url = log.document?.url() ?? url.href;
-        const refusal = httpError(log);
-        if (refusal) log.failures.delete(visited.url);
-        if (refusal && refusal !== visited.problem)
-          visited.problem = [refusal, visited.problem].filter(Boolean).join(' ');
-        visited.errors = [...new Set([...visited.errors, ...log.errors])];
-        visited.failures = new Map([...visited.failures, ...log.failures]);
-        visited.pending = log.pending;
+        noteIn(visited, session, steps.length);
         await signIn.leave(session.page);
         return visited;
+      })
+      .catch((error: unknown) => {
+        if (!(error instanceof EaselError) || !opened?.stepsRun) throw error;
+        throw new EaselError(withStepsRun(error.message, Math.min(opened.stepsRun, steps.length)), {
+          cause: error,
+        });
       })
       .finally(() => {
         consent.dropWaiting();
@@ -304,8 +294,44 @@ async function visit<T>(
     if (visited.problem) break;
   }
   assertNotStopped(signal);
+  visited.problem &&= withStepsRun(visited.problem, visited.stepsRun);
   const refusals = secrets.hideIn([...access.refusals]);
   access.refusals.clear();
   for (const [address, why] of refusals) access.refusals.set(address, why);
   return { ...secrets.hideIn(visited), signInNotes: [...signIn.notes] };
+}
+
+async function runSteps(session: PageSession, { steps, waitFor }: VisitRequest): Promise<void> {
+  for (const observer of session.observers) await observer.start?.();
+  for (const [index, step] of steps.entries()) {
+    await session.act(step, steps[index + 1] ?? waitFor).catch((error: unknown) => {
+      if (!(error instanceof EaselError)) throw error;
+      const name = `Step ${index + 1} (${oneLine(describeStep(step), 300)})`;
+      const outcome = session.stepsRun > index ? 'ran, and then this went wrong' : 'failed';
+      throw new EaselError(`${name} ${outcome}. ${error.message}`);
+    });
+  }
+  if (waitFor) await session.act(waitFor);
+}
+
+/** A caller that tries again must know what would be done twice. */
+export function withStepsRun(problem: string, count: number): string {
+  if (count === 0) return problem;
+  const steps = count === 1 ? 'Step 1 has' : `Steps 1 to ${count} have`;
+  return `${problem}\n${steps} run. Another call starts on a new page, and does again what it repeats.`;
+}
+
+/** Adds what happened in one page. */
+function noteIn(visited: Visited<unknown>, { page, log, stepsRun }: PageSession, steps: number): void {
+  const answered = log.document?.url();
+  visited.url = page.url().startsWith('http') ? page.url() : (answered ?? visited.url);
+  visited.stepsRun = Math.min(stepsRun, steps);
+  const refusal = httpError(log);
+  if (refusal && answered) log.failures.delete(answered);
+  if (refusal && refusal !== visited.problem)
+    visited.problem = [refusal, visited.problem].filter(Boolean).join(' ');
+  visited.errors = [...new Set([...visited.errors, ...log.errors])];
+  visited.notes = [...new Set([...visited.notes, ...log.notes])];
+  visited.failures = new Map([...visited.failures, ...log.failures]);
+  visited.pending = log.pending;
 }
