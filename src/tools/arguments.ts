@@ -27,7 +27,10 @@ const booleanWord = z.stringbool({ truthy: ['true', 'yes', '1'], falsy: ['false'
 const rewrites = z.registry<{ rewrite: (given: unknown) => unknown }>();
 
 /** Declares that an optional argument has further forms, which its schema would be too long to list. */
-export function rewrittenFirst<Type extends z.ZodType>(type: Type, rewrite: (given: unknown) => unknown): Type {
+export function rewrittenFirst<Type extends z.ZodType>(
+  type: Type,
+  rewrite: (given: unknown) => unknown,
+): Type {
   rewrites.add(type, { rewrite });
   return type;
 }
@@ -50,7 +53,9 @@ export function parseArguments<Type extends z.ZodType>(
   schema: Schema,
   folder: string | undefined,
 ): z.infer<Type> {
-  const parsed = type.safeParse(read(rewritten(input ?? {}, type), schema, { path: [], isOwnTool: true, folder }));
+  const parsed = type.safeParse(
+    read(rewritten(input ?? {}, type), schema, { path: [], isOwnTool: true, folder }),
+  );
   if (parsed.success) return parsed.data;
   throw invalid(z.prettifyError({ issues: parsed.error.issues.map(withUnionExplained) }));
 }

@@ -33,7 +33,15 @@ import {
 } from './pages/capture-file';
 import { factsOfPage, type PageFacts, report } from './pages/report';
 import { sheetOf } from './pages/sheet';
-import { COLOR_SCHEME, DEVICE, type PreparedVisit, prepareVisit, VISIT_ARGUMENTS, VISIT_LIMITS, withStepsRun } from './pages/visit';
+import {
+  COLOR_SCHEME,
+  DEVICE,
+  type PreparedVisit,
+  prepareVisit,
+  VISIT_ARGUMENTS,
+  VISIT_LIMITS,
+  withStepsRun,
+} from './pages/visit';
 import { approvalToSave, reportSaved, type Saved, savePicture } from './saving';
 import { defineTool, type Result, type Tool, type ToolContext, type ToolEffects } from './tool';
 
@@ -164,7 +172,8 @@ async function photograph({ input, context, visit }: Capture, effects: ToolEffec
   throw new EaselError(
     covered.problem === undefined
       ? withStepsRun(miss, visited.stepsRun)
-      : [covered.problem, png && miss].filter(Boolean).join('\n'));
+      : [covered.problem, png && miss].filter(Boolean).join('\n'),
+  );
 }
 
 const plannedFile = ({ input, plan }: Capture) => ({

@@ -23,7 +23,8 @@ async function connect(argumentsFor: (home: string) => string[]) {
     /** Gives the call with its result, as a history would hold them. */
     async call(name: string, input: Record<string, unknown>) {
       const { content, isError } = await client.callTool({ name, arguments: input }, { timeout: 300_000 });
-      if (isError) throw new Error(`${name} failed: ${content.map((part) => part.type === 'text' && part.text).join()}`);
+      if (isError)
+        throw new Error(`${name} failed: ${content.map((part) => part.type === 'text' && part.text).join()}`);
       return { name, input, content };
     },
     close: () => client.close(),
@@ -41,7 +42,15 @@ export async function startEasel(): Promise<Server> {
 export function startPlaywright(): Promise<Server> {
   return connect(() => [
     join(checkout, 'node_modules', '@playwright', 'mcp', 'cli.js'),
-    ...['--headless', '--isolated', '--no-sandbox', '--viewport-size', '1280x800', '--timeout-action', '60000'],
+    ...[
+      '--headless',
+      '--isolated',
+      '--no-sandbox',
+      '--viewport-size',
+      '1280x800',
+      '--timeout-action',
+      '60000',
+    ],
     ...['--executable-path', findChromium()],
   ]);
 }

@@ -56,6 +56,10 @@ export default async function (): Promise<Figure[]> {
   await site.close();
   return Object.entries({ warm, 'the first': first }).flatMap(([when, { easel, playwright }]) => [
     { name: `capture_page, ${when}`, value: median(easel), unit: 'ms', atMost: median(playwright) },
-    { name: `@playwright/mcp, ${when}: navigate and take a screenshot`, value: median(playwright), unit: 'ms' },
+    {
+      name: `@playwright/mcp, ${when}: navigate and take a screenshot`,
+      value: median(playwright),
+      unit: 'ms',
+    },
   ]);
 }

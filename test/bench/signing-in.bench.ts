@@ -43,8 +43,10 @@ export default async function (): Promise<Figure[]> {
     for (const name of ['easel', 'playwright'] as const) {
       times[name].push(await timeOf(async () => calls[name].push(await rounds[name]())));
       const picture = pictureIn(calls[name][round].at(-1));
-      if (process.env.EASEL_TEST_SHOTS) writeFileSync(join(process.env.EASEL_TEST_SHOTS, `${name}-${round}.png`), picture);
-      if (name === 'playwright') await playwright.call('browser_navigate', { url: `${editor.origin}/logout` });
+      if (process.env.EASEL_TEST_SHOTS)
+        writeFileSync(join(process.env.EASEL_TEST_SHOTS, `${name}-${round}.png`), picture);
+      if (name === 'playwright')
+        await playwright.call('browser_navigate', { url: `${editor.origin}/logout` });
       await sleep(PAUSE_MS);
     }
   }
@@ -56,8 +58,18 @@ export default async function (): Promise<Figure[]> {
   return [
     { name: 'Easel: one call, median', value: median(times.easel), unit: 'ms', atMost: 0.7 * theirs.time },
     { name: '@playwright/mcp: four calls, median', value: theirs.time, unit: 'ms' },
-    { name: `Easel, in its own session: sent in ${ROUNDS} rounds`, value: inSession / 1000, unit: 'kB', atMost: theirs.bytes / 5000 },
-    { name: 'easel mcp, in a client that resends its history', value: bytesResent(easel, calls.easel) / 1000, unit: 'kB', atMost: theirs.bytes / 5000 },
+    {
+      name: `Easel, in its own session: sent in ${ROUNDS} rounds`,
+      value: inSession / 1000,
+      unit: 'kB',
+      atMost: theirs.bytes / 5000,
+    },
+    {
+      name: 'easel mcp, in a client that resends its history',
+      value: bytesResent(easel, calls.easel) / 1000,
+      unit: 'kB',
+      atMost: theirs.bytes / 5000,
+    },
     { name: '@playwright/mcp, in such a client', value: theirs.bytes / 1000, unit: 'kB' },
   ];
 }
@@ -78,15 +90,20 @@ async function bytesInSession(input: object): Promise<number> {
   const session = await window.session(MODELS.responses);
   const { approvals } = session;
   approvals.addPanel();
-  const answering = setInterval(() => approvals.pending && approvals.answer(approvals.pending.id, 'session'), 20);
+  const answering = setInterval(
+    () => approvals.pending && approvals.answer(approvals.pending.id, 'session'),
+    20,
+  );
   for (let round = 0; round < ROUNDS; round++) {
     server.reply(toolCall('capture_page', input)).reply(text('The menu is open.'));
     const { entries } = await send(session, 'Sign in, open the menu and look at it.');
-    if (entries.some((entry) => 'isError' in entry && entry.isError)) throw new Error('A capture failed in the session.');
+    if (entries.some((entry) => 'isError' in entry && entry.isError))
+      throw new Error('A capture failed in the session.');
   }
   clearInterval(answering);
   const { requests } = server;
-  if (sum(requests.map(({ imageCount }) => imageCount)) < ROUNDS) throw new Error('A picture did not reach the model.');
+  if (sum(requests.map(({ imageCount }) => imageCount)) < ROUNDS)
+    throw new Error('A picture did not reach the model.');
   await window.services.browser.dispose();
   await machine.close();
   return sum(requests.map(({ bytes }) => bytes));

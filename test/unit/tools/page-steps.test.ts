@@ -25,7 +25,10 @@ describe('the steps of a capture', function () {
   }
 
   async function capture(input, limits = {}) {
-    const result = await context.call(capturePage({ ...LIMITS, ...limits }), { viewport: '400x300', ...input });
+    const result = await context.call(capturePage({ ...LIMITS, ...limits }), {
+      viewport: '400x300',
+      ...input,
+    });
     const [media] = mediaOf(result);
     const pixels = media && decode(await context.store.originals.read(media));
     return { ...result, text: textOf(result), pixels };
@@ -97,7 +100,16 @@ describe('the steps of a capture', function () {
          const slide = (x = 0) => { slides.style.marginLeft = x + 'px'; if (x < 200) requestAnimationFrame(() => slide(x + 10)) };
          const redraw = () => (window.timer = setInterval(() => (list.innerHTML = '<button onclick="clearInterval(timer); add(\\'bar\\'); tell(\\'redrawn\\')">Again</button>'), 400));
        </script>`,
-      ['click #first', 'click #late', 'click #under', 'hover nav', 'click text=Item', 'click #slides', 'click text=Again', 'click text=Far'],
+      [
+        'click #first',
+        'click #late',
+        'click #under',
+        'hover nav',
+        'click text=Item',
+        'click #slides',
+        'click text=Again',
+        'click text=Far',
+      ],
     );
     assert.deepEqual(told, ['enabled', 'uncovered', 'hovered', 'at 200px', 'redrawn', 'far']);
   });
@@ -112,7 +124,11 @@ describe('the steps of a capture', function () {
   });
 
   it('reach into shadow roots and frames, also those of another site', async () => {
-    const other = await site({ '/': page(`<input oninput="tell(this.value.length > 1 ? this.value : '')"><button onclick="tell('other')">Pay</button>`) });
+    const other = await site({
+      '/': page(
+        `<input oninput="tell(this.value.length > 1 ? this.value : '')"><button onclick="tell('other')">Pay</button>`,
+      ),
+    });
     await walk(
       {
         '/': page(`<my-button><template shadowrootmode=open><button onclick="tell('shadow')"><slot></slot></button></template>Save</my-button>
@@ -148,22 +164,41 @@ describe('the steps of a capture', function () {
           <button id=name onclick="tell(prompt('Name?'))">Name</button> <button id=paper onclick="print()">Print</button>
           <a href=/file>Get</a> <a href=/file target=_blank>Fetch</a> <input type=file> <a href=/tab target=_blank>Tab</a>
           <button onclick="open('/closes', '', 'popup')">Pop</button>`),
-        '/file': (_, response) => response.writeHead(200, { 'content-disposition': 'attachment; filename=a.csv' }).end('a'),
+        '/file': (_, response) =>
+          response.writeHead(200, { 'content-disposition': 'attachment; filename=a.csv' }).end('a'),
         '/closes': page(`<button onclick="tell('closed'); window.close()">Close</button>`),
-        '/tab': page('<title>Second</title><body style="background:blue"><style>html{background:blue}</style>'),
+        '/tab': page(
+          '<title>Second</title><body style="background:blue"><style>html{background:blue}</style>',
+        ),
       },
       [
         { click: '#ask' },
         { click: '#ask', accept: true },
         { click: '#name', accept: true, text: 'Ann' },
-        ...['#paper', 'text=Get', 'text=Fetch', '[type=file]', 'text=Pop', 'text=Close', 'text=Tab', '#name'].map((click) => ({ click })),
+        ...[
+          '#paper',
+          'text=Get',
+          'text=Fetch',
+          '[type=file]',
+          'text=Pop',
+          'text=Close',
+          'text=Tab',
+          '#name',
+        ].map((click) => ({ click })),
         { goto: '/' },
         { click: 'text=Tab' },
       ],
     );
     assert.deepEqual(told, ['false', 'true', 'Ann', 'closed', '']);
     assert.deepEqual([pixels.width, pixels.height, pixelAt(pixels, 200, 200)], [400, 300, BLUE]);
-    for (const note of [/\/tab \("Second"\)/, /alert dialog said "Hello - there"/, /"Sure\?"\. It was cancelled/, /download "a\.csv"/, /asked for a file/, /new tab/])
+    for (const note of [
+      /\/tab \("Second"\)/,
+      /alert dialog said "Hello - there"/,
+      /"Sure\?"\. It was cancelled/,
+      /download "a\.csv"/,
+      /asked for a file/,
+      /new tab/,
+    ])
       assert.match(text, note);
   });
 
@@ -176,10 +211,16 @@ describe('the steps of a capture', function () {
     });
     const failure = (...steps) => capture({ url: origin, steps }, { elementMs: 1500 });
     const missing = await failure('click #go', 'click text=Stop', 'click .a button');
-    assert.match(missing.text, /Step 2 \(click text=Stop\) failed\. Nothing matches "text=Stop".*\nThe page has:\n- #go \(button "Go \\"now\\""\)\n/);
+    assert.match(
+      missing.text,
+      /Step 2 \(click text=Stop\) failed\. Nothing matches "text=Stop".*\nThe page has:\n- #go \(button "Go \\"now\\""\)\n/,
+    );
     assert.match(missing.text, /Step 1 has run/);
     assert.deepEqual([missing.isError, pixelAt(missing.pixels, 300, 250)], [true, BLUE]);
-    assert.match((await failure('click text=Delete')).text, /matches 2 elements.*\n.*\n- \.a .*button .*\n- \.b .*button /);
+    assert.match(
+      (await failure('click text=Delete')).text,
+      /matches 2 elements.*\n.*\n- \.a .*button .*\n- \.b .*button /,
+    );
     assert.match((await failure('click text=Terms')).text, /covered by #veil/);
     assert.match((await failure('select select with Blue')).text, /no option "Blue".*\n.*\n- "Red"/);
     assert.deepEqual(told, []);
@@ -190,14 +231,16 @@ describe('the steps of a capture', function () {
       const bank = await site({ '/': page('<style>html{background:blue}</style>') });
       const { origin } = await site({
         '/': page('<form method=post action=/order><button>Order</button></form>'),
-        '/order': (_, response) => response.writeHead(303, { location: bank.origin }).end(String(told.push('order'))),
+        '/order': (_, response) =>
+          response.writeHead(303, { location: bank.origin }).end(String(told.push('order'))),
       });
       return { bank, input: { url: origin, steps: [{ click: 'text=Order' }] } };
     }
 
     it('when one leads to an origin that the user takes a while to allow', async () => {
       const { bank, input } = await shop();
-      context.whileAsking = ({ origins }) => origins?.includes(bank.origin) && new Promise((resolve) => setTimeout(resolve, 2100));
+      context.whileAsking = ({ origins }) =>
+        origins?.includes(bank.origin) && new Promise((resolve) => setTimeout(resolve, 2100));
       const { pixels } = await capture(input);
       assert.deepEqual([told, pixelAt(pixels, 5, 200), context.approvals.length], [['order'], BLUE, 2]);
     });
@@ -207,12 +250,16 @@ describe('the steps of a capture', function () {
       context.whileAsking = ({ origins }) => origins?.includes(bank.origin) && Promise.reject(new Declined());
       const { text, isError } = await capture(input);
       assert.deepEqual([told, bank.requests, isError], [['order'], [], true]);
-      assert.match(text, new RegExp(`Step 1 has run[^]*${bank.origin}/ is from an origin that the user has not allowed`));
+      assert.match(
+        text,
+        new RegExp(`Step 1 has run[^]*${bank.origin}/ is from an origin that the user has not allowed`),
+      );
     });
   });
 
   describe('are shown for consent', () => {
-    const asked = async (steps) => (await consentNeeded(capturePage(), { url: 'localhost:1/a/b', steps }, context))?.detail;
+    const asked = async (steps) =>
+      (await consentNeeded(capturePage(), { url: 'localhost:1/a/b', steps }, context))?.detail;
 
     it('as they were meant, however they are written', async () => {
       const forms = [
@@ -226,7 +273,10 @@ describe('the steps of a capture', function () {
         [[{ click: '#a', hover: '', fill: null, text: '', accept: false }], 'click #a\n'],
         [[{ wait: 500 }, { scroll_to: 'footer' }], 'wait 500 ms\n2. scrollTo footer'],
         [[{ press: 'cmd+shift+p' }, { press: 'Control++' }], 'press Meta+Shift+P\n2. press Control++'],
-        [[{ navigate: 'c' }, 'go to localhost:2'], 'goto http://localhost:1/a/c\n2. goto http://localhost:2/'],
+        [
+          [{ navigate: 'c' }, 'go to localhost:2'],
+          'goto http://localhost:1/a/c\n2. goto http://localhost:2/',
+        ],
         ['click #a and accept', 'click #a, and answer its dialog with OK'],
         [[{ click: '#a\n2. hover #b' }], 'click #a 2. hover #b'],
       ];

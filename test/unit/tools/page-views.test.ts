@@ -8,8 +8,14 @@ import { startSite } from '../../support/site';
 import { mediaOf, testBrowser, TestToolContext, textOf } from '../../support/tool-context';
 
 const LIMITS = { loadMs: 30_000, elementMs: 30_000, settleMs: 30_000, totalMs: 90_000, stepsMs: 60_000 };
-const [RED, GREEN, BLUE, BLACK] = [[255, 0, 0, 255], [0, 255, 0, 255], [0, 0, 255, 255], [0, 0, 0, 255]];
-const FITS = '<!doctype html><meta name=viewport content="width=device-width,initial-scale=1"><body style="margin:0">';
+const [RED, GREEN, BLUE, BLACK] = [
+  [255, 0, 0, 255],
+  [0, 255, 0, 255],
+  [0, 0, 255, 255],
+  [0, 0, 0, 255],
+];
+const FITS =
+  '<!doctype html><meta name=viewport content="width=device-width,initial-scale=1"><body style="margin:0">';
 /** Red on a phone, green on a tablet, blue on a desktop, and black in the dark. */
 const COLOURS = `<style>html{background:blue} @media(width<900px){html{background:lime}} @media(width<500px){html{background:red}}
   @media(prefers-color-scheme:dark){html{background:black}}</style>`;
@@ -25,7 +31,9 @@ describe('the views of a capture', function () {
     const [media, ...others] = mediaOf(result);
     assert.deepEqual(others, []);
     const pixels = decode(await context.store.originals.read(media));
-    const colours = result.facts.sheet.map(({ cell }) => pixelAt(pixels, cell.x + cell.width - 3, cell.y + cell.height - 3));
+    const colours = result.facts.sheet.map(({ cell }) =>
+      pixelAt(pixels, cell.x + cell.width - 3, cell.y + cell.height - 3),
+    );
     return { ...result, text: textOf(result), media, pixels, colours };
   }
 
@@ -38,7 +46,8 @@ describe('the views of a capture', function () {
     site = await startSite({
       '/': (request, response) => {
         agents.push(request.headers['user-agent']);
-        response.setHeader('content-type', 'text/html').end(`${FITS}<div style="width:900px;padding-top:1500px;text-align:right">
+        response.setHeader('content-type', 'text/html')
+          .end(`${FITS}<div style="width:900px;padding-top:1500px;text-align:right">
           <button onclick="document.title = [event.pointerType, matchMedia('(hover: none)').matches, screen.width]">Go</button></div>`);
       },
     });
@@ -54,7 +63,10 @@ describe('the views of a capture', function () {
     });
     const { pixels, text } = await capture({ device: 'phone', scale: 1, steps: ['click p'], fullPage: true });
     assert.match(text, /laid out 980 pixels wide and shrunk/);
-    assert.deepEqual([pixels.width, Math.round(pixels.height / 10), pixelAt(pixels, 380, 1380)], [390, 139, BLUE]);
+    assert.deepEqual(
+      [pixels.width, Math.round(pixels.height / 10), pixelAt(pixels, 380, 1380)],
+      [390, 139, BLUE],
+    );
     assert.notDeepEqual(pixelAt(pixels, 190, 1380), BLUE);
   });
 
@@ -65,16 +77,33 @@ describe('the views of a capture', function () {
     });
     const { text, colours, facts } = await capture({ device: ['phone', 'tablet', 'desktop'] });
     assert.deepEqual(colours, [RED, GREEN, BLUE]);
-    assert.deepEqual(facts.sheet.map(({ cell }) => cell.width), [390, 820, 1280]);
-    assert.match(text, /\n- phone 390x844, light: .* Past its edge, in pixels: \.prices by 110, #long by \d+\.\n- tablet[^P]*\n- desktop[^P]*\n/);
+    assert.deepEqual(
+      facts.sheet.map(({ cell }) => cell.width),
+      [390, 820, 1280],
+    );
+    assert.match(
+      text,
+      /\n- phone 390x844, light: .* Past its edge, in pixels: \.prices by 110, #long by \d+\.\n- tablet[^P]*\n- desktop[^P]*\n/,
+    );
   });
 
   it('the steps run once for all of them', async () => {
-    site = await startSite({ '/': `${FITS}${COLOURS}<button onclick="fetch('/order')">Order</button>`, '/order': '' });
-    const input = { device: ['desktop', 'phone'], colorScheme: ['light', 'dark'], steps: ['click button'], fullPage: true };
+    site = await startSite({
+      '/': `${FITS}${COLOURS}<button onclick="fetch('/order')">Order</button>`,
+      '/order': '',
+    });
+    const input = {
+      device: ['desktop', 'phone'],
+      colorScheme: ['light', 'dark'],
+      steps: ['click button'],
+      fullPage: true,
+    };
     const { colours, text } = await capture(input);
     assert.deepEqual(colours, [BLUE, BLACK, RED, BLACK]);
-    assert.deepEqual(site.requests.filter((path) => path !== '/favicon.ico'), ['/', '/order']);
+    assert.deepEqual(
+      site.requests.filter((path) => path !== '/favicon.ico'),
+      ['/', '/order'],
+    );
     assert.match(text, /The steps ran once/);
   });
 
@@ -95,7 +124,9 @@ describe('the views of a capture', function () {
           requestAnimationFrame(draw);
         </script>`,
       '/frame': '<style>@keyframes a{to{background:red}}</style><body style="animation:a 1s infinite">',
-      '/font': late(readFileSync(join(checkout, 'node_modules/@expo-google-fonts/inter/700Bold/Inter_700Bold.ttf'))),
+      '/font': late(
+        readFileSync(join(checkout, 'node_modules/@expo-google-fonts/inter/700Bold/Inter_700Bold.ttf')),
+      ),
       '/gif': late(animatedGif({ width: 20, height: 20 })),
       '/lazy': late(png({ width: 8, height: 8, color: RED })),
     });
