@@ -75,7 +75,7 @@ export const SELECTORS = `
     });
 
     return (element) => {
-      const { host } = element.getRootNode();
-      return (host instanceof Element ? selectorOf(host) + ' >>> ' : '') + bestFor(element).text;
+      const root = element.getRootNode();
+      return (root.nodeType === Node.DOCUMENT_FRAGMENT_NODE ? selectorOf(root.host) + ' >>> ' : '') + bestFor(element).text;
     };
   })();`;

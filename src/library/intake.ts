@@ -15,7 +15,7 @@ import { MAX_ITEM_BYTES } from '../imaging/limits';
 import { sniff } from '../imaging/sniff';
 import type { MediaInfo } from '../imaging/types';
 import { newMediaId } from '../log/ids';
-import type { MediaPart, MediaRecord, SaveFailure, SaveReason, UnsavedPart } from '../log/media';
+import type { MediaPart, MediaRecord, Original, SaveFailure, SaveReason, UnsavedPart } from '../log/media';
 import { isGeneration, madeFrom, originalSourcesOf, parentsOf } from './lineage';
 import type { MediaIndex } from './media-index';
 import type { Manifest } from './manifest';
@@ -31,6 +31,8 @@ export interface IncomingMedia extends Pick<
   'origin' | 'prompt' | 'revisedPrompt' | 'model' | 'madeBy'
 > {
   bytes: Uint8Array;
+  /** From `encodeElementMap`. */
+  elementMapBytes?: Uint8Array;
   /** For a record that takes the place of an earlier one, which was never logged. */
   id?: string;
   /** The provider's name for it, or the name of the file that it came from. */
@@ -82,14 +84,16 @@ export class Intake {
   async keep(sessionId: string, item: IncomingMedia): Promise<KeptMedia> {
     const media = await describe(await this.withSource(sessionId, item));
     this.incoming.fire({ media, bytes: item.bytes });
+    const originals: [Original, Uint8Array][] = [[media, item.bytes]];
+    if (media.elementMap && item.elementMapBytes) originals.push([media.elementMap, item.elementMapBytes]);
     try {
-      await this.store.originals.put(item.bytes, media);
+      await Promise.all(originals.map(([original, bytes]) => this.store.originals.put(bytes, original)));
       await this.store.held.hold(sessionId, media);
     } catch (error) {
       this.diagnostics(`Could not store ${media.name}`, error);
       return this.unsaved(media, item, saveReasonOf(error));
     }
-    await this.outlastCleanup(media, item.bytes);
+    await this.outlastCleanup(media, originals);
     const toWorkspace =
       item.toWorkspace ?? (item.origin === 'generated' || this.settings().saveToWorkspace === 'all');
     if (!toWorkspace) return { part: { type: 'media', media }, notices: [] };
@@ -145,12 +149,13 @@ export class Intake {
    * An original is written without the lock, so a cleanup that was already running may have removed it. This restores
    * it.
    */
-  private async outlastCleanup(media: MediaRecord, bytes: Uint8Array): Promise<void> {
+  private async outlastCleanup(media: MediaRecord, originals: [Original, Uint8Array][]): Promise<void> {
     const { store } = this;
     try {
-      await store.exclusively(
-        async () => (await store.originals.has(media)) || store.originals.put(bytes, media),
-      );
+      await store.exclusively(async () => {
+        for (const [original, bytes] of originals)
+          if (!(await store.originals.has(original))) await store.originals.put(bytes, original);
+      });
     } catch (error) {
       this.diagnostics(`Could not lock the store for ${media.name}`, error);
     }
@@ -241,7 +246,7 @@ export function assertItemSize(name: string, size: number): void {
 }
 
 async function describe(item: IncomingMedia): Promise<MediaRecord> {
-  const { bytes, origin, prompt, revisedPrompt, model, madeBy } = item;
+  const { bytes, origin, prompt, revisedPrompt, model, madeBy, elementMapBytes: map } = item;
   assertItemSize(item.name ?? `Item ${item.number ?? 1}`, bytes.length);
   const info = await sniff(bytes);
   item.check?.(info);
@@ -260,6 +265,9 @@ async function describe(item: IncomingMedia): Promise<MediaRecord> {
     revisedPrompt: revisedPrompt && clip(revisedPrompt, MAX_PROMPT_BYTES),
     model,
     ...(madeBy && { madeBy }),
+    ...(map && {
+      elementMap: { hash: await sha256InSlices(map), mimeType: 'application/gzip', size: map.length },
+    }),
   };
 }
 

@@ -62,7 +62,8 @@ export class Lineage {
   originalsHeldBy(records: Iterable<MediaRecord>): Map<string, MediaRecord> {
     const line = new Set(records);
     const held = new Map<string, MediaRecord>();
-    for (const media of line) if (!held.has(media.hash)) held.set(media.hash, media);
+    for (const media of line)
+      for (const { hash } of ownOriginalsOf(media)) if (!held.has(hash)) held.set(hash, media);
     for (const media of line) {
       for (const { hash } of originalSourcesOf(media)) if (!held.has(hash)) held.set(hash, media);
       for (const source of this.sourcesOf(media)) line.add(source);
@@ -79,7 +80,7 @@ export class Lineage {
     return found;
   }
 
-  /** The hashes of these pictures, and of every copy of them: crops, conversions, and copies of those. */
+  /** The hashes of these pictures, and of every copy of them: crops, conversions, maps of elements, and copies of those. */
   withCopies(hashes: Iterable<string>): Set<string> {
     const copiesByHash = new Map<string, string[]>();
     const link = (from: string, copy: string) =>
@@ -90,6 +91,7 @@ export class Lineage {
         // What a provider delivered has no card of its own, so the finished picture stands for it.
         if (!isCopy(media) || isPastedBack(media)) link(media.hash, hash);
       }
+      if (media.elementMap) link(media.hash, media.elementMap.hash);
       if (isCopy(media)) for (const { hash } of this.sourcesOf(media)) link(hash, media.hash);
     }
 
@@ -134,7 +136,11 @@ export function originalSourcesOf({ madeBy }: Made): OriginalSource[] {
 
 /** The originals that must stay for as long as a record is in use. */
 export function originalsOf(media: MediaRecord): Original[] {
-  return [media, ...originalSourcesOf(media)];
+  return [...ownOriginalsOf(media), ...originalSourcesOf(media)];
+}
+
+function ownOriginalsOf(media: MediaRecord): Original[] {
+  return media.elementMap ? [media, media.elementMap] : [media];
 }
 
 /** The ids of the pictures that it was made from, each once. */

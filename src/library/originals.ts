@@ -36,7 +36,8 @@ export class Originals {
 }
 
 /** What a user knows one of a record's originals by. */
-export function nameOfOriginal({ name, hash }: MediaRecord, original: string): string {
+export function nameOfOriginal({ name, hash, elementMap }: MediaRecord, original: string): string {
+  if (original === elementMap?.hash) return `${name} (map of its elements)`;
   return original === hash ? name : `${name} (full picture)`;
 }
 

@@ -90,6 +90,8 @@ export const mediaRecordSchema = z.object({
   model: z.string().optional(),
   /** Absent for what came from outside as it is, such as an attachment. */
   madeBy: madeBySchema.optional(),
+  /** Of a capture of a page: which element is where. See library/element-maps.ts. */
+  elementMap: originalSchema.optional(),
 });
 export type MediaRecord = z.infer<typeof mediaRecordSchema>;
 

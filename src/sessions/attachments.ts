@@ -14,7 +14,7 @@ export interface IncomingFile {
   read(): Promise<Uint8Array>;
 }
 
-type FileOrigin = Pick<IncomingMedia, 'origin' | 'madeBy' | 'toWorkspace'>;
+export type FileOrigin = Pick<IncomingMedia, 'origin' | 'madeBy' | 'toWorkspace' | 'elementMapBytes'>;
 
 export function fileOfBytes(name: string, bytes: Uint8Array): IncomingFile {
   return { name, size: () => Promise.resolve(bytes.length), read: () => Promise.resolve(bytes) };
@@ -60,7 +60,10 @@ export class DraftAttachments {
   attach(file: IncomingFile, about?: FileOrigin): Promise<MediaRecord> {
     return this.drafting.run(async () => {
       const part = await this.keepFile(file, about);
-      const earlier = this.attachments.find(({ media }) => media.hash === part.media.hash);
+      const { hash, elementMap } = part.media;
+      const earlier = this.attachments.find(
+        ({ media }) => media.hash === hash && (!elementMap || media.elementMap?.hash === elementMap.hash),
+      );
       if (earlier) await this.release(part.media.id);
       else this.attachments.push(part);
       this.changed();

@@ -4,7 +4,7 @@ import { EaselError } from '../base/errors';
 import { oneLine } from '../base/text';
 import { extensionFor, isIcon, mimeTypeOfFormat } from '../imaging/media-types';
 import { mayHaveAlpha } from '../imaging/metadata';
-import type { ImageFormat } from '../imaging/types';
+import type { ImageFormat, Mark, Region } from '../imaging/types';
 import { MAX_WIDTHS, type Measuring, type PresetInput, surroundingsAfter } from '../tools/presets';
 
 /** As it is filled in. A blank field asks for nothing. */
@@ -19,12 +19,17 @@ export interface ExportForm extends Pick<Required<PresetInput>, 'fit' | 'trim' |
   maxKilobytes: string;
   background: string;
   removeBackground: boolean;
+  /** Drawn in the viewer. */
+  redact?: Region[];
+  mark?: Mark[];
 }
 
 export async function callFor(form: ExportForm, measuring: Measuring): Promise<PresetInput> {
-  const { trim, pixelArt, format, fit } = form;
+  const { trim, pixelArt, format, fit, redact = [], mark = [] } = form;
   const given = (text: string) => text.trim() || undefined;
   const steps = {
+    ...(redact.length > 0 && { redact }),
+    ...(mark.length > 0 && { mark: mark.map(({ label = '', ...box }) => ({ ...box, label: given(label) })) }),
     ...(trim && { trim }),
     ...(pixelArt && { pixelArt }),
     ...(form.removeBackground && { removeBackground: true as const }),

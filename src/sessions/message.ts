@@ -13,6 +13,7 @@ import { noticeEntries } from '../turn/notices';
 import { type DraftAttachments, fileOfBytes, type IncomingFile } from './attachments';
 import type { SessionState } from './state';
 import { carriedEdit, type Edit, type EditChoice, editOf, modelOnlyDraws } from './edit-choice';
+import { describeElements, type PointedElement } from './pointed-elements';
 import { runTurn } from './run-turn';
 
 export interface Message {
@@ -31,6 +32,8 @@ export interface Message {
   markedParts?: MarkedPart[];
   /** In place of those two: what the user chose in the composer. */
   choice?: EditChoice;
+  /** Each goes with its crop and what its capture knows of it. The comments on them are in `text`. */
+  elements?: PointedElement[];
   /** It was sent while an earlier message was still to end. */
   isQueued?: boolean;
   /** Where the result is to be saved. */
@@ -105,10 +108,13 @@ export async function deliver(
   const edit = message.choice ? await chosenEdit(session, message, message.choice) : message;
   const sources =
     revised?.sources ?? [...new Set(edit.sources)].map((id) => sourceOf(session, attachments, id));
+  const pointed = await describeElements(session, message.elements ?? [], attachments, signal);
+  attachments.push(...pointed.crops);
   if (text.trim() === '' && attachments.length === 0) {
     throw new EaselError(problems[0] ?? 'The message is empty.');
   }
-  const { model, context = revised?.context } = message;
+  const { model, context: mentioned = revised?.context } = message;
+  const context = pointed.context.length > 0 ? [...(mentioned ?? []), ...pointed.context] : mentioned;
   const parts = revised?.markedParts ?? edit.markedParts;
   const markedParts = parts?.length ? parts : undefined;
   const chosen = message.imageOptions ?? revised?.imageOptions;

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { formatShare, plural } from '../base/units';
 import { pixelWork } from '../imaging/image-worker';
 import type { ChangedRegion, ComparedFrames, Comparison, Playback } from '../imaging/comparison';
+import { hexOf } from '../imaging/color';
 import type { Color } from '../imaging/types';
 import { differingShareOf } from '../library/lineage';
 import { sourceArgument } from './media-arguments';
@@ -159,9 +160,4 @@ function describe({ x, y, width, height, pixels, colors, moved }: ChangedRegion)
   return `${place}: only moved, in b by ${ways.join(' and ')}`;
 }
 
-const inEach = ([a, b]: readonly [Color, Color]) => `${hex(a)} in a and ${hex(b)} in b`;
-
-function hex(color: Color): string {
-  if (color[3] === 0) return 'transparent';
-  return `#${Buffer.from(color[3] === 255 ? color.slice(0, 3) : color).toString('hex')}`;
-}
+const inEach = ([a, b]: readonly [Color, Color]) => `${hexOf(a)} in a and ${hexOf(b)} in b`;

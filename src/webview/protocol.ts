@@ -30,6 +30,8 @@ export const typedSchema = z.strictObject({
   options: z
     .strictObject({ size: z.string().max(40), count: z.int().min(1).max(8), transparent: z.boolean() })
     .optional(),
+  /** On the elements that were pointed at, by their numbers. Only the host adds or removes an element. */
+  comments: z.record(id, z.string()).optional(),
   /** The edit boxes of earlier messages, by their rows' `editKey`. A closed one keeps its text. */
   edits: z.record(id, z.strictObject({ text: z.string(), isOpen: z.boolean() })),
 });
@@ -51,6 +53,7 @@ export const toHostSchema = z.discriminatedUnion('type', [
   message('edit', { id }),
   message('toggleEdit', {}),
   message('unmark', { number: z.int() }),
+  message('unpoint', { number: z.int() }),
   message('mention', { mention: mentionSchema }),
   message('unmention', { label: path }),
   message('continue', {}),
@@ -269,6 +272,15 @@ export interface PartView {
   size: { width: number; height: number };
 }
 
+/** An element that the user pointed at. `box` is where it is in its capture, whose `uri` is absent once it is gone. */
+export interface PointedView {
+  number: number;
+  selector: string;
+  uri?: string;
+  box: Box;
+  pictureWidth: number;
+}
+
 /** What a message will edit, or would if it were on. */
 export interface EditView {
   isOn: boolean;
@@ -358,6 +370,7 @@ export interface Status {
   /** Some of those are new to the session. */
   canAddAttachments: boolean;
   mentions: Pick<Mention, 'kind' | 'label'>[];
+  elements: PointedView[];
   edit?: EditView;
   /** Of sending the message, where the session's model bills for a picture or speech each time. */
   price?: string;

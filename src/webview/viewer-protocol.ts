@@ -5,6 +5,7 @@ import * as z from 'zod';
 /** With every text clipped, these keep each message under 256 KB. */
 export const MAX_TILES = 100;
 export const MAX_LINEAGE_ROWS = 100;
+export const MAX_ELEMENT_VIEWS = 150;
 
 /** More of the smallest tiles than an 8K screen holds. */
 const MAX_ON_SCREEN = 20_000;
@@ -48,6 +49,14 @@ const areaSchema = z.union([
 ]);
 
 const typed = z.string().max(1000);
+
+/** What an export covers with solid blocks, and what it outlines and numbers. */
+const annotationsSchema = z.object({
+  redact: z.array(boxSchema).max(1000),
+  mark: z.array(boxSchema.extend({ label: typed.optional() })).max(1000),
+});
+export type Annotations = z.infer<typeof annotationsSchema>;
+
 /** The Export form as it is filled in. A blank field asks for nothing. */
 const exportOptionsSchema = z.object({
   preset: z.enum(['single', 'icons', 'widths']),
@@ -87,9 +96,18 @@ export const fromViewerSchema = z.discriminatedUnion('type', [
   message('askAbout', { box: boxSchema }),
   message('editPart', { area: areaSchema }),
   /** Takes the place of the one before it. */
-  message('previewExport', { id, options: exportOptionsSchema }),
+  message('previewExport', { id, options: exportOptionsSchema.extend(annotationsSchema.shape) }),
   /** Writes the files of that preview. */
   message('export', { id }),
+  message('copy', { text: typed }),
+
+  // About the elements of a capture. `of` is its `elementMap`.
+  message('elements', { of: id }),
+  message('findElement', { of: id }),
+  /** Puts it into the unsent message, unless it is there. Without `comment`, it keeps the one that it has. */
+  message('point', { of: id, index, comment: z.string().max(100_000).optional() }),
+  message('unpoint', { of: id, index }),
+  message('goToMessage', { of: id }),
 ]);
 export type FromViewer = z.infer<typeof fromViewerSchema>;
 
@@ -128,6 +146,31 @@ export interface Picture {
   isDecodable: boolean;
   /** It also states its size, so a part of it can be named. */
   takesBox: boolean;
+  /** Names the map of its elements, which a capture of a page has. */
+  elementMap?: string;
+}
+
+/** An element of a captured page. Its selector and text are the page's own words. */
+export interface ElementView {
+  selector: string;
+  text: string;
+  /** The part of it that the picture shows. */
+  box: Box;
+  /** In CSS pixels. */
+  size: Size;
+  /** The index of the nearest one around it. */
+  parent?: number;
+  /** A higher one is drawn later. */
+  layer: number;
+  /** It has a background or is a picture, so it hides what is under it. */
+  isSolid: boolean;
+}
+
+/** An element that is in the unsent message. */
+export interface Pin {
+  index: number;
+  number: number;
+  comment: string;
 }
 
 export interface LineageRow extends Tile {
@@ -171,7 +214,13 @@ export interface Difference {
 export type ToViewer =
   | { type: 'show'; showing: Showing }
   | { type: 'exportPreview'; preview: ExportPreview }
-  | { type: 'difference'; difference: Difference };
+  | { type: 'difference'; difference: Difference }
+  | { type: 'elements'; of: string; start: number; total: number; elements: ElementView[] }
+  | { type: 'pins'; of: string; pins: Pin[] }
+  /** The user chose it in Find Element. */
+  | { type: 'found'; index: number }
+  /** The message did not take the element. */
+  | { type: 'notPointed' };
 
 export type ToGallery =
   /** `version` changes whenever the results do, and the tiles of another version are then out of date. */

@@ -88,6 +88,19 @@ export class Viewer extends PicturePage {
     await this.drag(from, to);
   }
 
+  /** Moves the pointer to a point of the picture, in its pixels. `width` is the picture's. */
+  async moveTo(x: number, y: number, width: number) {
+    const frame = await this.frame.locator('.frame').first().boundingBox();
+    const scale = frame.width / width;
+    await this.editor.page.mouse.move(frame.x + x * scale, frame.y + y * scale, { steps: 2 });
+  }
+
+  async clickAt(x: number, y: number, width: number) {
+    await this.moveTo(x, y, width);
+    await this.editor.page.mouse.down();
+    await this.editor.page.mouse.up();
+  }
+
   private async drag(from: [number, number], to: [number, number]) {
     await this.button('Edit This Part').waitFor();
     // The bar of buttons takes room, and the picture is fitted again in the next frame.

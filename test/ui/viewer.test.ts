@@ -459,6 +459,56 @@ describe('the viewer and the gallery', () => {
     assert.deepEqual(await colourAt(viewer.frame.locator('.frame'), 0.95, 0.3), [255, 200, 90]);
   });
 
+  it('copies a colour with the eyedropper, by pointer and by keys', async () => {
+    await editor.page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
+    const copied = async (hex: string) => {
+      await viewer.frame.getByText(`Copied ${hex}.`).waitFor();
+      while ((await editor.page.evaluate('navigator.clipboard.readText()')) !== hex);
+    };
+    await editor.executeCommand('easel.view', meadow.ref('pond.png'));
+    await viewer.shows('pond.png');
+    await viewer.button('Eyedropper').click();
+    await viewer.stage.press('ArrowRight');
+    await viewer.button('#28a05a').waitFor();
+    await viewer.stage.press('Shift+ArrowLeft');
+    await viewer.stage.press('Shift+ArrowUp');
+    await viewer.frame.getByText('At 799, 499.').waitFor();
+    await viewer.stage.press('Enter');
+    await copied('#1e3cdc');
+    await viewer.clickAt(1200, 700, 1600);
+    await copied('#28a05a');
+    await viewer.assertAccessible('the eyedropper');
+    await viewer.stage.press('Escape');
+  });
+
+  it('redacts and marks by box in an exported copy, and sends no part of the uncovered original', async () => {
+    await viewer.drawBox([0.1, 0.1], [0.3, 0.3]);
+    await viewer.button('Redact').click();
+    await viewer.button('Ask About This Part').and(viewer.frame.locator('[aria-disabled]')).waitFor();
+    await viewer.stage.press('Escape');
+    await viewer.drawBox([0.6, 0.6], [0.8, 0.8]);
+    await viewer.stage.press('m');
+    await viewer.frame.getByLabel('Label of Mark 1').fill('Here');
+    await viewer.assertAccessible('redactions and marks');
+    await viewer.button('Export a Copy…').click();
+    await viewer.frame.locator('.files[aria-busy="false"] button').waitFor();
+    await viewer.button('Export').click();
+    await editor.notification(/Exported .*pond-export\.png/).waitFor();
+    const saved = decode(readFileSync(join(editor.folder, 'generated-media', 'pond-export.png')));
+    const colours = (y: number, from: number, to: number) =>
+      new Set(
+        Array.from({ length: to - from }, (_, x) =>
+          pixelAt(saved, from + x, y)
+            .slice(0, 3)
+            .join(),
+        ),
+      );
+    assert.ok(colours(200, 170, 470).size === 1 && !colours(200, 170, 470).has(BLUE.join()));
+    assert.ok(colours(700, 930, 970).size > 1 && colours(700, 970, 1270).size === 1);
+    await viewer.button('Export…').click();
+    await editor.clearNotifications();
+  });
+
   it('says so when an original is missing', async () => {
     rmSync(store.originals.pathOf({ hash: sha256(plain), mimeType: 'image/png' }));
     await editor.executeCommand('easel.view', meadow.ref('meadow.png'));

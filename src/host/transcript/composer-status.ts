@@ -6,9 +6,9 @@ import { boxAround } from '../../request/marked-parts';
 import { type Edit, type EditChoice, editOf, NO_EDIT } from '../../sessions/edit-choice';
 import type { Message } from '../../sessions/message';
 import type { Session } from '../../sessions/session';
-import type { Chip, EditView, PartView, Row, Status } from '../../webview/protocol';
+import type { Chip, EditView, PartView, PointedView, Row, Status } from '../../webview/protocol';
 import type { Cards } from './cards';
-import { type Draft, imageOptionsOf } from './draft';
+import { type Draft, imageOptionsOf, type Pointed, wordsOf } from './draft';
 import type { Prices } from './prices';
 
 const MAX_LISTED = 64;
@@ -69,6 +69,7 @@ export type ComposerStatus = Pick<
   | 'attachments'
   | 'canAddAttachments'
   | 'mentions'
+  | 'elements'
   | 'queue'
   | 'price'
   | 'imagePrice'
@@ -81,9 +82,9 @@ export function composerStatusOf({ message, edits }: Draft, shown: Shown): Compo
   const attached = (session?.draft.attachments ?? []).map(({ media }) => media.id);
   const attachments = [...new Set([...attached, ...message.earlier])];
   const asked = {
-    text: message.text,
+    text: wordsOf(message),
     imageOptions: imageOptionsOf(message),
-    ...pricedEdit(message, attachments, shown),
+    ...pricedEdit(message, [...attachments, ...cropsOf(message)], shown),
   };
   const keys = Object.keys(edits);
   const rows = keys.length > 0 ? shown.rows() : [];
@@ -92,6 +93,7 @@ export function composerStatusOf({ message, edits }: Draft, shown: Shown): Compo
     attachments: attachments.slice(0, MAX_LISTED).map((id) => chipOf(id, shown)),
     canAddAttachments: attached.length > 0,
     mentions: message.mentions.slice(0, MAX_LISTED).map(({ kind, label }) => ({ kind, label })),
+    elements: (message.elements ?? []).slice(0, MAX_LISTED).map((each) => pointedViewOf(each, shown)),
     queue: (session?.jobs ?? []).slice(1, MAX_LISTED + 1).map(({ id, text, message: waiting }) => ({
       id,
       text: oneLine(text.slice(0, 400), 200),
@@ -103,6 +105,15 @@ export function composerStatusOf({ message, edits }: Draft, shown: Shown): Compo
     strandedEdits: keys.filter((key) => !rows.some((row) => row.type === 'prompt' && row.editKey === key)),
   };
 }
+
+function pointedViewOf({ number, selector, mediaId, box }: Pointed, shown: Shown): PointedView {
+  const pictureWidth = shown.session?.record(mediaId)?.width ?? 1;
+  return { number, selector, box, pictureWidth, uri: chipOf(mediaId, shown).uri };
+}
+
+/** Each element goes with a crop, which has no id until the message runs. */
+const cropsOf = ({ elements = [] }: Pick<Message, 'elements'>) =>
+  elements.map(({ number }) => `crop ${number}`);
 
 /** While it is off, the chip shows what turning it on would edit. */
 function chipFor(choice: EditChoice, shown: Shown): EditView | undefined {
@@ -127,7 +138,7 @@ function viewOf(choice: EditChoice, shown: Shown): EditView | undefined {
 function queued(message: Message, shown: Shown): Pick<Status['queue'][number], 'edit' | 'price'> {
   const { text, imageOptions, sources: [source] = [], markedParts: parts = [] } = message;
   const choice = message.choice ?? { editing: true, source, parts };
-  const attachments = (message.attachments ?? []).map(({ media }) => media.id);
+  const attachments = [...(message.attachments ?? []).map(({ media }) => media.id), ...cropsOf(message)];
   const edit = viewOf(choice, shown);
   return {
     edit: edit && { ...edit, pictures: edit.pictures.slice(0, MAX_QUEUED_PICTURES) },

@@ -14,21 +14,36 @@ import {
 import type { Session } from '../../sessions/session';
 import type { ToHost, ToPage, Typed } from '../../webview/protocol';
 import { awaitsPicture, outlookOf, turnedOn } from './composer-status';
-import { type Composed, joined, typedIn, withoutChoices, withTyping } from './draft';
+import {
+  type Composed,
+  joined,
+  mergedElements,
+  type Pointed,
+  typedIn,
+  withoutChoices,
+  withTyping,
+  wordsOf,
+} from './draft';
 import type { Drafts, StoredDraft } from './drafts';
 import { pieces } from './message-size';
 import { Sending, type Sender } from './sending';
 
 const MAX_MENTIONS = 16;
 const MAX_PARTS = 16;
+const MAX_ELEMENTS = 16;
 
 /** A change to what a message edits and mentions, from its page or from a command. */
 export type Choosing =
   | Extract<
       ToHost,
-      { type: 'edit' | 'toggleEdit' | 'unmark' | 'mention' | 'unmention' | 'attachEarlier' | 'detach' }
+      {
+        type:
+          'edit' | 'toggleEdit' | 'unmark' | 'unpoint' | 'mention' | 'unmention' | 'attachEarlier' | 'detach';
+      }
     >
   | { type: 'mark'; mediaId: string; area: MarkedArea }
+  /** The element gets the next number, unless the message has it. */
+  | { type: 'point'; element: Omit<Pointed, 'number'> }
   /** The message is a question about a picture, and no edit of it. */
   | { type: 'ask' };
 
@@ -93,7 +108,7 @@ export class Composing {
 
   private apply(draft: StoredDraft, { type, draftId, number, was, now }: Typing): Promise<void> | undefined {
     this.seen = number;
-    this.held = { draftId, typed: { path: undefined, options: undefined, ...now } };
+    this.held = { draftId, typed: { path: undefined, options: undefined, comments: undefined, ...now } };
     const message = { ...draft.value.message, text: was.text, path: was.path, options: was.options };
     // A message for a session that the page has just left stays in that session's draft.
     const isLeft = draft.place.sessionId !== this.transcript.session?.id;
@@ -110,7 +125,7 @@ function chosen(
   session: Session | undefined,
   onlyDraws: boolean,
 ): Partial<Composed> {
-  const { editing, source, parts, mentions, earlier } = message;
+  const { editing, source, parts, mentions, earlier, elements = [] } = message;
   const carried = session ? carriedEdit(session.history, onlyDraws) : NO_EDIT;
   const outlook = outlookOf(session, carried, onlyDraws);
   const edit = editOf(message, outlook.carried);
@@ -154,6 +169,18 @@ function chosen(
         source: rest.length === 0 ? removed.mediaId : undefined,
       };
     }
+    case 'point': {
+      if (elements.length >= MAX_ELEMENTS)
+        throw new EaselError(
+          vscode.l10n.t('A message takes {0} elements. Send it, or remove one.', MAX_ELEMENTS),
+        );
+      const number = Math.max(0, ...elements.map((element) => element.number)) + 1;
+      // It is about a page, so it does not edit the picture that the last turn drew.
+      const isChosen = editing !== undefined || shownParts.length > 0;
+      return { ...(!isChosen && off), elements: mergedElements(elements, [{ ...choosing.element, number }]) };
+    }
+    case 'unpoint':
+      return { elements: elements.filter(({ number }) => number !== choosing.number) };
     case 'mention': {
       const others = mentions.filter(({ label }) => label !== choosing.mention.label);
       if (others.length >= MAX_MENTIONS)
@@ -168,7 +195,13 @@ function chosen(
       return session?.history.record(choosing.id) ? { earlier: [...new Set([...earlier, choosing.id])] } : {};
     case 'detach': {
       const { id } = choosing;
-      const without = { earlier: earlier.filter((other) => other !== id) };
+      // An element goes with its capture, but what was typed about it stays.
+      const orphans = session?.history.record(id) ? [] : elements.filter(({ mediaId }) => mediaId === id);
+      const without = {
+        earlier: earlier.filter((other) => other !== id),
+        text: wordsOf({ text: message.text, elements: orphans }),
+        elements: message.elements?.filter((element) => !orphans.includes(element)),
+      };
       const rest = parts.filter(({ mediaId }) => mediaId !== id);
       // A picture of the session can still be edited without being attached.
       if (session?.history.record(id) || (source !== id && rest.length === parts.length)) return without;

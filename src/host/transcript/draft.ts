@@ -5,9 +5,22 @@ import { type ComposerOptions, type Entry, markedPartSchema } from '../../log/en
 import { mergedParts } from '../../sessions/edit-choice';
 import { mentionSchema, type Typed, typedSchema } from '../../webview/protocol';
 
+/** An element of a capture, by its index in the map of that. The page's own words stay in the map, where Erase finds them. */
+const pointedSchema = z.object({
+  number: z.int().positive(),
+  mediaId: z.string(),
+  /** The map's hash. */
+  map: z.string(),
+  index: z.int(),
+  selector: z.string(),
+  box: z.object({ x: z.number(), y: z.number(), width: z.number(), height: z.number() }),
+  comment: z.string(),
+});
+export type Pointed = z.infer<typeof pointedSchema>;
+
 /** A message as it is composed, but for its attachments, which the session holds. */
 const composedSchema = z.object({
-  ...typedSchema.omit({ edits: true }).shape,
+  ...typedSchema.omit({ edits: true, comments: true }).shape,
   mentions: z.array(mentionSchema),
   /** The ids of the session's own pictures that go with it again. */
   earlier: z.array(z.string()),
@@ -15,6 +28,7 @@ const composedSchema = z.object({
   editing: z.boolean().optional(),
   source: z.string().optional(),
   parts: z.array(markedPartSchema),
+  elements: z.array(pointedSchema).optional(),
 });
 export type Composed = z.infer<typeof composedSchema>;
 
@@ -29,8 +43,9 @@ export type Draft = z.infer<typeof draftSchema>;
 export const EMPTY_MESSAGE: Composed = { text: '', mentions: [], earlier: [], parts: [] };
 export const EMPTY_DRAFT: Draft = { message: EMPTY_MESSAGE, edits: {}, waiting: [] };
 
-export function typedIn({ message: { text, path, options }, edits }: Draft): Typed {
-  return { text, path, options, edits };
+export function typedIn({ message: { text, path, options, elements }, edits }: Draft): Typed {
+  const comments = elements && Object.fromEntries(elements.map(({ number, comment }) => [number, comment]));
+  return { text, path, options, comments, edits };
 }
 
 /** All revisions of a message have the same parent. */
@@ -69,6 +84,10 @@ export function withTyping(draft: Draft, was: Typed, now: Typed): Draft {
       text: mergedText(message.text, was.text, now.text),
       path: latest(message.path, was.path, now.path),
       options: latest(message.options, was.options, now.options),
+      elements: message.elements?.map((element) => {
+        const [before = '', after = before] = [was, now].map(({ comments }) => comments?.[element.number]);
+        return { ...element, comment: mergedText(element.comment, before, after) };
+      }),
     },
   };
 }
@@ -93,7 +112,28 @@ export function combined(earlier: Composed, later: Composed): Composed {
     editing: later.editing ?? earlier.editing,
     source: later.source ?? earlier.source,
     parts: mergedParts(earlier.parts, later.parts),
+    elements: mergedElements(earlier.elements, later.elements),
   };
+}
+
+/** Each element once, with all its comments, and each number once, since the user and the model name it by that. */
+export function mergedElements(earlier: Pointed[] = [], later: Pointed[] = []): Pointed[] | undefined {
+  const merged = [...earlier];
+  for (const element of later) {
+    const at = merged.findIndex(({ map, index }) => map === element.map && index === element.index);
+    const same = merged[at];
+    const taken = merged.map(({ number }) => number);
+    if (same) merged[at] = { ...same, comment: mergedText(same.comment, '', element.comment) };
+    else
+      merged.push(taken.includes(element.number) ? { ...element, number: Math.max(...taken) + 1 } : element);
+  }
+  return merged.length > 0 ? merged : undefined;
+}
+
+/** All that the user typed: the text, and then a paragraph for each comment. */
+export function wordsOf({ text, elements = [] }: Pick<Composed, 'text' | 'elements'>): string {
+  const commented = elements.filter(({ comment }) => comment.trim() !== '');
+  return joined(text, ...commented.map(({ number, comment }) => `Element ${number}: ${comment.trim()}`));
 }
 
 function distinct<T>(items: T[], keyOf: (item: T) => string): T[] {

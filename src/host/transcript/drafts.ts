@@ -19,6 +19,7 @@ import {
   EMPTY_MESSAGE,
   joined,
   mergedText,
+  wordsOf,
 } from './draft';
 
 /** Whose draft it is. One without a session is for the next new session. */
@@ -178,6 +179,11 @@ export class Drafts {
     return this.byId.get(id);
   }
 
+  /** Undefined unless this window has read it. */
+  loadedFor(sessionId: string): StoredDraft | undefined {
+    return [...this.byId.values()].find(({ place }) => place.sessionId === sessionId);
+  }
+
   /** Makes `draft`, which had no session, that of a session that was just made. */
   assign(draft: StoredDraft, { project, id }: Session): void {
     if (draft.place.sessionId !== undefined) return;
@@ -205,7 +211,7 @@ export class Drafts {
         const draft = orphan.value;
         if (isEmpty(draft)) continue;
         const { mentions, path } = draft.message;
-        const text = joined(draft.message.text, ...Object.values(draft.edits).map((edit) => edit.text));
+        const text = joined(wordsOf(draft.message), ...Object.values(draft.edits).map((edit) => edit.text));
         this.deleted.set(sessionId, { draft, text });
         next.updateMessage((message) => combined(message, { ...EMPTY_MESSAGE, text, mentions, path }));
         orphan.update(({ waiting }) => ({ ...EMPTY_DRAFT, waiting }));

@@ -73,6 +73,7 @@ export async function handle(
     case 'edit':
     case 'toggleEdit':
     case 'unmark':
+    case 'unpoint':
     case 'mention':
     case 'unmention':
     case 'attachEarlier':

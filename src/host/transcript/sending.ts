@@ -5,7 +5,7 @@ import { assertAvailable } from '../../sessions/availability';
 import { keepFiles, takePastedMedia } from '../../sessions/message';
 import type { Session } from '../../sessions/session';
 import { hasMessageUnderWay } from './composer-status';
-import { type Composed, editKeyOf, imageOptionsOf, joined } from './draft';
+import { type Composed, editKeyOf, imageOptionsOf, joined, wordsOf } from './draft';
 import type { Drafts, StoredDraft } from './drafts';
 import { contextOf } from './mentions';
 
@@ -43,13 +43,14 @@ export class Sending {
         const { parts, problems } = await keepFiles(session.draft, files);
         attachments.push(...parts);
         draft.wait(id, (unsent = { ...composed, text }));
-        const { mentions, earlier, path, editing, source } = composed;
+        const { mentions, earlier, path, editing, source, elements } = composed;
         const context = mentions.length > 0 ? await contextOf(session.project, mentions) : undefined;
         const again = earlier.flatMap((mediaId) => session.history.record(mediaId) ?? []);
         const message = {
           id,
-          text,
+          text: wordsOf({ text, elements }),
           path,
+          elements,
           context,
           problems,
           imageOptions: imageOptionsOf(composed),

@@ -17,6 +17,9 @@ import { Transcript, type TranscriptServices } from './transcript';
 
 const tabStateSchema = z.object({ sessionId: z.string() });
 
+/** `quietly` leaves the focus where it is, and brings up no tab, which could cover the one in use. */
+type Manner = 'focus' | 'quietly';
+
 /** The places that show a session: the sidebar, and any number of editor tabs. */
 export class Transcripts implements vscode.Disposable {
   private readonly sidebarSession: SidebarSession;
@@ -48,6 +51,10 @@ export class Transcripts implements vscode.Disposable {
   /** The one that commands act on. */
   get active(): Transcript {
     return this.lastUsed;
+  }
+
+  get drafts(): Drafts {
+    return this.services.drafts;
   }
 
   get all(): Transcript[] {
@@ -103,28 +110,33 @@ export class Transcripts implements vscode.Disposable {
   }
 
   /** Changes the session's draft, and readies its message box. */
-  async compose(session: Session, choosing: Choosing): Promise<void> {
-    const transcript = await this.bringUp(session);
-    await transcript.composing.choose(choosing, session);
-    transcript.post({ type: 'focus' });
+  async compose(session: Session, choosing?: Choosing, manner: Manner = 'focus'): Promise<void> {
+    const transcript = await this.bringUp(session, manner);
+    if (choosing) await transcript.composing.choose(choosing, session);
+    if (manner === 'focus') transcript.post({ type: 'focus' });
   }
 
   /** The session in view, which is made in the folder of `file` if there is none yet. */
-  async sessionFor(file?: vscode.Uri): Promise<Session> {
-    return (await this.reveal()).ensureSession(file && vscode.workspace.getWorkspaceFolder(file));
+  async sessionFor(file?: vscode.Uri, manner?: Manner): Promise<Session> {
+    return (await this.reveal(manner)).ensureSession(file && vscode.workspace.getWorkspaceFolder(file));
   }
 
-  async showNew(): Promise<void> {
+  async showNew(manner?: Manner): Promise<void> {
     this.lastUsed = this.showInSidebar(undefined);
-    await this.reveal();
+    await this.reveal(manner);
   }
 
   /** Brings the active one into view. */
-  private async reveal(): Promise<Transcript> {
+  private async reveal(manner: Manner = 'focus'): Promise<Transcript> {
     const transcript = this.active;
     const panel = this.tabs.get(transcript);
-    if (panel) panel.reveal();
-    else await Promise.all([this.restoreSidebar(), vscode.commands.executeCommand(`${CHAT_VIEW}.focus`)]);
+    const preserveFocus = manner === 'quietly';
+    if (!panel)
+      await Promise.all([
+        this.restoreSidebar(),
+        vscode.commands.executeCommand(`${CHAT_VIEW}.focus`, { preserveFocus }),
+      ]);
+    else if (!preserveFocus) panel.reveal();
     return transcript;
   }
 
@@ -155,9 +167,9 @@ export class Transcripts implements vscode.Disposable {
     if (this.view) this.view.badge = { value: titles.length, tooltip: titles.length > 0 ? tooltip : '' };
   }
 
-  private bringUp(session: Session): Promise<Transcript> {
+  private bringUp(session: Session, manner?: Manner): Promise<Transcript> {
     this.lastUsed = this.tabShowing(session)?.[0] ?? this.showInSidebar(session);
-    return this.reveal();
+    return this.reveal(manner);
   }
 
   private create(): Transcript {

@@ -17,6 +17,7 @@ import { orCancel } from '../user-actions';
 import type { PageServices } from './page-tab';
 
 type Part = Extract<FromViewer, { type: 'askAbout' | 'editPart' }>;
+type Use = Part['type'] | 'point';
 
 /** Prepares a message about a part of a picture. Nothing is sent until the user sends it. */
 export async function usePart(services: PageServices, ref: PictureRef, part: Part): Promise<void> {
@@ -40,15 +41,17 @@ function onlyLogsCalls({ history }: Session): boolean {
 }
 
 /** The picture in its own session, if that is a conversation. Otherwise it joins the conversation in view. */
-async function inConversation(
+export async function inConversation(
   { sessions, transcripts, guard }: PageServices,
   ref: PictureRef,
-  use: Part['type'],
+  use: Use,
 ): Promise<{ session: Session; mediaId: string }> {
+  // The user goes on typing a comment in the viewer.
+  const manner = use === 'point' ? 'quietly' : 'focus';
   const conversationFor = async (file: vscode.Uri | undefined) => {
     const inView = transcripts.active.session;
-    if (inView && onlyLogsCalls(inView)) await transcripts.showNew();
-    return transcripts.sessionFor(file);
+    if (inView && onlyLogsCalls(inView)) await transcripts.showNew(manner);
+    return transcripts.sessionFor(file, manner);
   };
   if ('file' in ref) {
     const file = vscode.Uri.parse(ref.file);
@@ -73,16 +76,23 @@ async function inConversation(
   const session = await conversationFor(
     store.folder === undefined ? undefined : vscode.Uri.file(store.folder),
   );
-  return join(session, media.name, bytes, use);
+  const elementMap =
+    use === 'point' ? media.elementMap && (await store.originals.read(media.elementMap)) : undefined;
+  return join(session, media.name, bytes, use, elementMap);
 }
 
-/** A picture joins a session with the message that edits it, or at once for a crop to name it as its source. */
-async function join(session: Session, name: string, bytes: Uint8Array, use: Part['type']) {
+/** A picture joins a session with the message that edits it or points into it, or at once for a crop to name it as its source. */
+async function join(session: Session, name: string, bytes: Uint8Array, use: Use, elementMap?: Uint8Array) {
   const hash = sha256(bytes);
-  const known = heldMediaOf(session.history).find((media) => media.hash === hash);
+  const mapHash = elementMap && sha256(elementMap);
+  const known = heldMediaOf(session.history).find(
+    (media) => media.hash === hash && (!mapHash || media.elementMap?.hash === mapHash),
+  );
   if (known) return { session, mediaId: known.id };
   const picture = fileOfBytes(name, bytes);
-  assertAvailable(session, use === 'editPart' ? 'send' : 'addMedia');
-  const { id } = await (use === 'editPart' ? session.draft.attach(picture) : addImage(session, picture));
+  assertAvailable(session, use === 'askAbout' ? 'addMedia' : 'send');
+  const { id } = await (use === 'askAbout'
+    ? addImage(session, picture)
+    : session.draft.attach(picture, { origin: 'attached', elementMapBytes: elementMap }));
   return { session, mediaId: id };
 }

@@ -65,6 +65,7 @@ export class Pictures {
       name,
       facts,
       mediaId,
+      elementMap: media.elementMap?.hash,
       prompt: media.prompt && clip(media.prompt, 4000),
       path: await previewOfMedia(store, this.imaging, media),
       ...geometryOf(media),

@@ -24,6 +24,7 @@ import type { ExportForm, ExportPage } from './export';
 import { type PageServices, PageTab } from './page-tab';
 import { usePart } from './parts';
 import type { Pictures } from './pictures';
+import { Pointing } from './pointing';
 import { tileOf } from './tiles';
 
 const pageStateSchema = z.object({ subject: subjectSchema });
@@ -35,6 +36,8 @@ export class Viewer extends PageTab<FromViewer, ToViewer> {
   private subject: Subject | undefined;
   /** Boxes are handled one at a time, so that the second reuses the picture that the first added. */
   private readonly boxes = new Serial();
+
+  private readonly pointing = new Pointing(this.services, (message) => this.post(message));
 
   private readonly exportPage: ExportPage = {
     uriOf: (path) => this.uriOf(path),
@@ -78,6 +81,7 @@ export class Viewer extends PageTab<FromViewer, ToViewer> {
 
   override dispose(): void {
     this.exportForm.close();
+    this.pointing.close();
     super.dispose();
   }
 
@@ -110,6 +114,7 @@ export class Viewer extends PageTab<FromViewer, ToViewer> {
     const change = (next: Omit<Subject, 'openedAt'>) =>
       this.turnTo({ ...next, openedAt }).then(() => this.update());
     if (message.type === 'difference') return other && this.showDifference(picture, other, message.of);
+    if (message.type === 'copy') return vscode.env.clipboard.writeText(message.text);
     if (message.type === 'export') return this.exportForm.save(message.id);
     if (message.type === 'previewExport')
       return this.exportForm.preview({ ...message, picture, page: this.exportPage });
@@ -124,6 +129,7 @@ export class Viewer extends PageTab<FromViewer, ToViewer> {
       return change(action === 'show' ? { picture: ref, lineageOf } : { picture, other: ref, lineageOf });
     }
     const media = 'mediaId' in picture ? picture : undefined;
+    if (message.type !== 'do') return media && this.pointing.handle(media, message);
     switch (message.action) {
       case 'compare':
         return this.compare(picture, undefined, lineageOf);
@@ -171,9 +177,19 @@ export class Viewer extends PageTab<FromViewer, ToViewer> {
   }
 
   private async pictureOf(ref: PictureRef): Promise<Picture> {
-    const { path, name, size, facts, prompt, mediaId, isDecodable, takesBox } =
+    const { path, name, size, facts, prompt, mediaId, isDecodable, takesBox, elementMap } =
       await this.pictures.locate(ref);
-    return { name, size, facts, prompt, mediaId, isDecodable, takesBox, uri: path && this.uriOf(path) };
+    return {
+      name,
+      size,
+      facts,
+      prompt,
+      mediaId,
+      isDecodable,
+      takesBox,
+      elementMap,
+      uri: path && this.uriOf(path),
+    };
   }
 }
 

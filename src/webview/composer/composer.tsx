@@ -7,13 +7,14 @@ import { isEditToggle, isEscape, isSubmit } from '../keys';
 import type { Status } from '../protocol';
 import { focusComposer } from '../transcript/actions';
 import { Chips, EditChip, Price, Queue, StrandedEdits } from './chips';
+import { PointedElements } from './elements';
 import type { Draft } from './use-draft';
 import { pasteInto, useDrop } from './incoming-files';
 import { useMentions } from './mentions';
 import { DEFAULT_OPTIONS, hasBadSize, MAX_MESSAGE_LENGTH, type OptionFields } from './typed';
 
 export function Composer({ status, draft }: { status: Status; draft: Draft }) {
-  const { model, attachments, whyNot, busy, edit } = status;
+  const { model, attachments, elements, whyNot, busy, edit } = status;
   const { typed } = draft;
   const { text, path, options } = typed.value;
   const readOnly = whyNot.send !== undefined;
@@ -30,7 +31,8 @@ export function Composer({ status, draft }: { status: Status; draft: Draft }) {
   // Messages that came back can add up to more than may be sent.
   const whyNotSend =
     text.length > MAX_MESSAGE_LENGTH ? t('The message is too long. Shorten it first.') : whyNot.send;
-  const isReady = (keepsSize || !hasBadSize(options)) && (text.trim() !== '' || attachments.length > 0);
+  const isReady =
+    (keepsSize || !hasBadSize(options)) && (text.trim() !== '' || attachments.length + elements.length > 0);
   const send = () => {
     if (!isReady || whyNotSend !== undefined) return;
     typed.send();
@@ -59,6 +61,7 @@ export function Composer({ status, draft }: { status: Status; draft: Draft }) {
       {edit && <EditChip edit={edit} />}
       <div class="message-box">
         {mentions.list}
+        <PointedElements {...{ elements, typed, readOnly, onKeyDown }} />
         <Chips status={status} />
         <textarea
           ref={input}

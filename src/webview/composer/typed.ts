@@ -52,7 +52,10 @@ export class TypedCopy {
   /** Size and transparency stay for the next message. The count does not, since each picture may cost money. */
   send(): void {
     const { options } = this.value;
-    this.change({ text: '', path: undefined, options: options && { ...options, count: 1 } }, 'send');
+    this.change(
+      { text: '', path: undefined, comments: undefined, options: options && { ...options, count: 1 } },
+      'send',
+    );
   }
 
   append(text: string): void {

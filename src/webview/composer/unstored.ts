@@ -43,7 +43,8 @@ export class Unstored {
   take(stored: Typed): { was: Typed; now: Typed } | undefined {
     const states = JSON.parse(this.storage.getItem(this.key) ?? '[]') as Typed[];
     this.clear();
-    const fields = ({ text, path, options, edits }: Typed) => JSON.stringify([text, path, options, edits]);
+    const fields = ({ text, path, options, comments, edits }: Typed) =>
+      JSON.stringify([text, path, options, comments, edits]);
     // Messages that were waiting have come back before the text.
     const was =
       states.findLast((state) => fields(state) === fields(stored)) ??

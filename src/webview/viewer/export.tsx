@@ -2,7 +2,7 @@ import { t } from '@vscode/l10n';
 import type { ComponentChildren } from 'preact';
 import { useEffect, useLayoutEffect, useMemo, useState } from 'preact/hooks';
 import { Button, Icon } from '../controls';
-import type { ExportOptions, ExportPreview, Showing } from '../viewer-protocol';
+import type { Annotations, ExportOptions, ExportPreview, Showing } from '../viewer-protocol';
 import { post, useKept, useMessages } from './messages';
 
 const TYPING_PAUSE_MS = 250;
@@ -30,16 +30,17 @@ interface Props {
   /** Changes when the picture does. */
   version: string | undefined;
   defaults: NonNullable<Showing['exporting']>;
+  annotations: Annotations;
   /** The stage shows this in place of the picture. */
   onShow: (file: File | undefined) => void;
 }
 
 /** The options of an export, and the files that it would write. */
-export function Export({ of, version, defaults, onShow }: Props) {
+export function Export({ of, version, defaults, annotations, onShow }: Props) {
   const [typed, setTyped] = useKept<{ of?: string; options?: ExportOptions }>('export', {});
   const options = (typed.of === of ? typed.options : undefined) ?? { ...BLANK, ...defaults };
   // Each state of the form and of its source has a preview of its own, and only that one can be exported.
-  const id = useMemo(() => crypto.randomUUID(), [JSON.stringify(options), version]);
+  const id = useMemo(() => crypto.randomUUID(), [JSON.stringify([options, annotations]), version]);
   const [preview, setPreview] = useState<ExportPreview>();
   const [chosen, setChosen] = useState(0);
   const [files, setFiles] = useState<File[]>([]);
@@ -56,7 +57,10 @@ export function Export({ of, version, defaults, onShow }: Props) {
     if (next.files.length > 0 || next.problem !== undefined) setFiles(next.files);
   });
   useEffect(() => {
-    const timer = setTimeout(() => post({ type: 'previewExport', id, options }), TYPING_PAUSE_MS);
+    const timer = setTimeout(
+      () => post({ type: 'previewExport', id, options: { ...options, ...annotations } }),
+      TYPING_PAUSE_MS,
+    );
     return () => clearTimeout(timer);
   }, [id]);
   // A message below the form takes room from it, and must not hide the field that is being typed in.

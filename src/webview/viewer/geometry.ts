@@ -82,3 +82,37 @@ export function resized(box: Box, by: Point, { width, height }: Size): Box {
     height: clamp(box.height + by.y, 1, height - box.y),
   };
 }
+
+/** The style that puts something over `box`, in a pane. */
+export function placed({ x, y, width, height }: Box, view: View) {
+  return {
+    left: `calc(50% + ${(x - view.x) * view.scale}px)`,
+    top: `calc(50% + ${(y - view.y) * view.scale}px)`,
+    width: `${width * view.scale}px`,
+    height: `${height * view.scale}px`,
+  };
+}
+
+/** Where `box` is, from the pane's top left. */
+export function onScreen({ x, y, width, height }: Box, view: View, pane: Size): Box {
+  return {
+    x: pane.width / 2 + (x - view.x) * view.scale,
+    y: pane.height / 2 + (y - view.y) * view.scale,
+    width: width * view.scale,
+    height: height * view.scale,
+  };
+}
+
+/** Pans as little as it takes to show `box`, or to fill the pane with it. */
+export function revealing(box: Box, view: View, pane: Size): View {
+  const nearest = (middle: number, start: number, length: number, room: number) => {
+    const reach = (room / 2 - MARGIN) / view.scale;
+    const ends = [start + length - reach, start + reach];
+    return clamp(middle, Math.min(...ends), Math.max(...ends));
+  };
+  return {
+    ...view,
+    x: nearest(view.x, box.x, box.width, pane.width),
+    y: nearest(view.y, box.y, box.height, pane.height),
+  };
+}

@@ -1,23 +1,28 @@
 import { t } from '@vscode/l10n';
 import { useRef, useState } from 'preact/hooks';
 import type { Box, Picture, Showing, Size, Stroke } from '../viewer-protocol';
+import { type Annotating, AnnotationBoxes, AnnotationList, useAnnotating } from './annotating';
 import { type Background, Backgrounds, useSize } from './controls';
 import { Export } from './export';
-import { confined, firstBox, fitted, type View } from './geometry';
+import { EyedropperTools, Ring, useEyedropper } from './eyedropper';
+import { confined, firstBox, fitted, revealing, type View } from './geometry';
 import { Lineage } from './lineage';
 import { keep, start, useKept, useMessages } from './messages';
 import { type Mode, panesOf, useDifference, useLoaded } from './panes';
-import { Stage } from './stage';
-import { BoxTools, BrushTools, ComparisonTools, PictureTools, ZoomTools } from './toolbars';
+import { CommentBox, Highlights, PointingTools, usePointing } from './pointing';
+import { type Keys, Stage } from './stage';
+import { BoxTools, BrushTools, ComparisonTools, PictureTools, type ProbeName, ZoomTools } from './toolbars';
 
 /** Below this width, two pictures go one above the other. */
 const NARROW = 480;
 
-/** A box or strokes, on the picture at the address `of`. */
+/** The tool in use on the picture at the address `of`: a box, strokes or a probe. */
 interface Marks {
   of?: string;
   box?: Box;
   strokes?: Stroke[];
+  /** By default a capture is pointed at. */
+  probe?: ProbeName | 'none';
 }
 
 function ViewerPage() {
@@ -91,28 +96,80 @@ function Viewer({ showing }: { showing: Showing }) {
   };
   const boxing = isLoaded && isMarkable ? { box, set: setBox, toggle } : undefined;
 
+  const annotating = useAnnotating(showing.picture.uri);
+  // The picture looks covered, but a model would get its original.
+  const whyNotSend =
+    annotating.redact.length > 0
+      ? t('Only an exported copy has the redactions. Export one and use that, or remove them.')
+      : undefined;
+  const canPoint = isMarkable && picture.elementMap !== undefined;
+  const probes: ProbeName[] = canPoint ? ['pointing', 'eyedropper'] : ['eyedropper'];
+  const wantedProbe = (marks.of === picture.uri ? marks.probe : undefined) ?? 'pointing';
+  const probe = isLoaded && !box && !strokes ? probes.find((name) => name === wantedProbe) : undefined;
+  const toggleProbe = (name: ProbeName) => {
+    const off = name === 'pointing' ? 'none' : undefined;
+    setMarks({ of: picture.uri, probe: name === probe ? off : name });
+    focusStage();
+  };
+  const reveal = (part: Box) => {
+    const next = revealing(part, view, pane);
+    if (Math.hypot(next.x - view.x, next.y - view.y) >= 1) onView(next);
+  };
+  const pointing = usePointing(probe === 'pointing' ? picture.elementMap : undefined, reveal, whyNotSend);
+  const sampled = probe === 'eyedropper' ? [a, b].filter((each) => each !== undefined) : [];
+  const eyedropper = useEyedropper(sampled, size, view, reveal);
+  const annotate: Annotating['add'] = (kind, part) => {
+    annotating.add(kind, part);
+    focusStage();
+  };
+  const target = box ?? pointing?.current?.box;
+  const keys: Keys = {
+    c: canPoint ? () => toggleProbe('pointing') : undefined,
+    i: () => toggleProbe('eyedropper'),
+    r: target && (() => annotate('redact', target)),
+    m: target && (() => annotate('mark', target)),
+    escape: probe && (() => toggleProbe(probe)),
+  };
+  const overlay = (
+    <>
+      {isMarkable && <AnnotationBoxes annotating={annotating} view={view} />}
+      {pointing && <Highlights {...{ pointing, view, pane }} />}
+      {eyedropper?.pixel && <Ring pixel={eyedropper.pixel} view={view} />}
+    </>
+  );
+
   return (
     <div class="viewer" data-background={background}>
       <div class="bar">
         <ZoomTools view={view} onView={onView} />
         <Backgrounds value={background} onChange={setBackground} />
         {other && <ComparisonTools mode={mode} onMode={setMode} />}
-        <PictureTools showing={showing} boxing={boxing} isBrushing={!!brush} onBrush={toggleBrush} />
+        <PictureTools
+          {...{ showing, boxing, probe, probes }}
+          isBrushing={!!brush}
+          onBrush={toggleBrush}
+          onProbe={toggleProbe}
+        />
       </div>
       <div class="columns">
         <div class="looking">
           <div class="room" ref={room} data-stacked={isStacked}>
             {isLoaded ? (
               <Stage
-                {...{ size, view, onView, boxing, brush }}
+                {...{ size, view, onView, boxing, brush, keys, overlay }}
+                probe={(pointing ?? eyedropper)?.probe}
                 panes={panesOf(a, b, { mode, split, onSplit: setSplit, difference: difference.shown })}
               />
             ) : (
               <Note text={first.problem ?? second.problem} />
             )}
+            {pointing?.open !== undefined && <CommentBox key={pointing.open} {...{ pointing, view, pane }} />}
           </div>
-          {box && <BoxTools box={box} />}
-          {brush && <BrushTools brush={brush} width={brushWidth} onWidth={setBrushWidth} />}
+          {box && <BoxTools box={box} onAnnotate={annotate} whyNot={whyNotSend} />}
+          {brush && <BrushTools {...{ brush, whyNotSend }} width={brushWidth} onWidth={setBrushWidth} />}
+          {pointing && <PointingTools pointing={pointing} />}
+          {eyedropper && <EyedropperTools eyedropper={eyedropper} />}
+          {!other && <AnnotationList annotating={annotating} isExporting={!!exporting} />}
           {other && mode === 'slider' && (
             <input
               type="range"
@@ -134,6 +191,7 @@ function Viewer({ showing }: { showing: Showing }) {
             of={JSON.stringify(showing.subject.picture)}
             version={showing.picture.uri}
             defaults={exporting}
+            annotations={{ redact: annotating.redact, mark: annotating.mark }}
             onShow={(file) =>
               setExported(file && { ...file, name: file.path, isDecodable: false, takesBox: false })
             }

@@ -3,7 +3,7 @@ import type { ComponentChildren } from 'preact';
 import { useRef } from 'preact/hooks';
 import { keyOf } from '../keys';
 import type { Box, Size, Stroke } from '../viewer-protocol';
-import { boxBetween, moved, panned, type Point, resized, type View, zoomed } from './geometry';
+import { boxBetween, moved, panned, placed, type Point, resized, type View, zoomed } from './geometry';
 
 export const ZOOM_STEP = 1.25;
 const PAN_STEP = 48;
@@ -15,6 +15,22 @@ const ARROWS: Record<string, Point | undefined> = {
   ArrowDown: { x: 0, y: 1 },
 };
 
+/** A pointer that moves less than this between down and up has clicked. */
+const CLICK_SLACK = 4;
+
+/** A tool that follows the pointer and acts on a click. Dragging still pans. */
+export interface Probe {
+  /** Its keys, for a screen reader. */
+  help: string;
+  /** Undefined when the pointer leaves. */
+  onMove: (point: Point | undefined) => void;
+  onClick: (point: Point, pane: number) => void;
+  keys: Keys;
+}
+
+/** By `keyOf`. */
+export type Keys = Record<string, ((event: KeyboardEvent) => void) | undefined>;
+
 export interface StageProps {
   /** Of the picture, or of both where two are compared. */
   size: Size;
@@ -25,13 +41,19 @@ export interface StageProps {
   boxing?: { box: Box | undefined; set: (box: Box | undefined) => void; toggle: () => void };
   /** Present while the brush is in use. `radius` is in the picture's pixels. */
   brush?: { strokes: Stroke[]; radius: number; set: (strokes: Stroke[] | undefined) => void };
+  probe?: Probe;
+  /** The keys of the viewer's other tools. */
+  keys?: Keys;
+  /** Lies over the picture in each pane. */
+  overlay?: ComponentChildren;
   /** What each pane holds. They are zoomed and panned together. */
   panes: ComponentChildren[];
 }
 
 /** Turns the pointer, the wheel and the keys into changes of the view and of the box. */
-export function Stage({ size, view, onView, boxing, brush, panes }: StageProps) {
+export function Stage({ size, view, onView, boxing, brush, probe, keys, overlay, panes }: StageProps) {
   const drag = useRef<((event: PointerEvent) => void) | undefined>(undefined);
+  const pressedAt = useRef<Point | undefined>(undefined);
   const box = boxing?.box;
 
   const pointAt = ({ currentTarget, clientX, clientY }: MouseEvent): Point => {
@@ -48,8 +70,12 @@ export function Stage({ size, view, onView, boxing, brush, panes }: StageProps) 
     const from = pointAt(start);
     const draws = boxing && start.button === 0 && (box !== undefined || start.shiftKey);
     const draw = (event: PointerEvent) => boxing?.set(boxBetween(from, pointAt(event), size) ?? box);
-    const pan = ({ clientX, clientY }: PointerEvent) =>
-      onView(panned(view, { x: start.clientX - clientX, y: start.clientY - clientY }));
+    const pan = ({ clientX, clientY }: PointerEvent) => {
+      const by = { x: start.clientX - clientX, y: start.clientY - clientY };
+      if (Math.hypot(by.x, by.y) >= CLICK_SLACK) pressedAt.current = undefined;
+      if (!pressedAt.current) onView(panned(view, by));
+    };
+    pressedAt.current = probe && start.button === 0 && !draws ? from : undefined;
     drag.current = brush && start.button === 0 ? startStroke(brush, from, pointAt) : draws ? draw : pan;
   };
 
@@ -69,27 +95,22 @@ export function Stage({ size, view, onView, boxing, brush, panes }: StageProps) 
   const onKeyDown = (event: KeyboardEvent) => {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     const arrow = ARROWS[event.key];
-    const actions: Record<string, (() => void) | undefined> = {
+    const actions: Keys = {
+      ...keys,
       '+': () => onView(zoomed(view, ZOOM_STEP)),
       '=': () => onView(zoomed(view, ZOOM_STEP)),
       '-': () => onView(zoomed(view, 1 / ZOOM_STEP)),
       '0': () => onView(undefined),
       '1': () => onView({ ...view, scale: 1 }),
       b: boxing?.toggle,
-      escape: brush ? () => brush.set(undefined) : box && boxing.toggle,
+      escape: brush ? () => brush.set(undefined) : box ? boxing.toggle : keys?.escape,
     };
-    const action = arrow ? () => onArrow(arrow, event.shiftKey) : actions[keyOf(event)];
+    const own = arrow ? () => onArrow(arrow, event.shiftKey) : actions[keyOf(event)];
+    const action = probe?.keys[keyOf(event)] ?? own;
     if (!action) return;
     event.preventDefault();
-    action();
+    action(event);
   };
-
-  const placed = ({ x, y, width, height }: Box) => ({
-    left: `calc(50% + ${(x - view.x) * view.scale}px)`,
-    top: `calc(50% + ${(y - view.y) * view.scale}px)`,
-    width: `${width * view.scale}px`,
-    height: `${height * view.scale}px`,
-  });
 
   return (
     <div
@@ -97,11 +118,13 @@ export function Stage({ size, view, onView, boxing, brush, panes }: StageProps) 
       role="application"
       tabIndex={0}
       aria-label={
-        boxing
-          ? t('Picture. Plus and minus zoom, 0 fits, 1 is actual size, arrows pan, B draws a box.')
-          : t('Picture. Plus and minus zoom, 0 fits, 1 is actual size, arrows pan.')
+        probe
+          ? `${t('Picture. Plus and minus zoom, 0 fits, 1 is actual size.')} ${probe.help}`
+          : boxing
+            ? t('Picture. Plus and minus zoom, 0 fits, 1 is actual size, arrows pan, B draws a box.')
+            : t('Picture. Plus and minus zoom, 0 fits, 1 is actual size, arrows pan.')
       }
-      data-boxing={box !== undefined || brush !== undefined}
+      data-boxing={(box ?? brush ?? probe) !== undefined}
       onKeyDown={onKeyDown}
     >
       {panes.map((content, index) => (
@@ -109,14 +132,19 @@ export function Stage({ size, view, onView, boxing, brush, panes }: StageProps) 
           key={index}
           class="pane"
           onPointerDown={startDrag}
-          onPointerMove={(event) => drag.current?.(event)}
+          onPointerMove={(event) => (drag.current ? drag.current(event) : probe?.onMove(pointAt(event)))}
+          onPointerLeave={() => probe?.onMove(undefined)}
+          onPointerUp={() => {
+            if (pressedAt.current) probe?.onClick(pressedAt.current, index);
+            pressedAt.current = undefined;
+          }}
           onLostPointerCapture={() => (drag.current = undefined)}
           onWheel={onWheel}
           onDblClick={(event) =>
-            onView(view.scale === 1 ? undefined : zoomed(view, 1 / view.scale, pointAt(event)))
+            !probe && onView(view.scale === 1 ? undefined : zoomed(view, 1 / view.scale, pointAt(event)))
           }
         >
-          <div class="frame" data-pixelated={view.scale >= 2} style={placed({ x: 0, y: 0, ...size })}>
+          <div class="frame" data-pixelated={view.scale >= 2} style={placed({ x: 0, y: 0, ...size }, view)}>
             {content}
             {brush && (
               <svg class="strokes" viewBox={`0 0 ${size.width} ${size.height}`} aria-hidden="true">
@@ -126,7 +154,8 @@ export function Stage({ size, view, onView, boxing, brush, panes }: StageProps) 
               </svg>
             )}
           </div>
-          {box && <div class="box" style={placed(box)} />}
+          {overlay}
+          {box && <div class="box" style={placed(box, view)} />}
         </div>
       ))}
     </div>

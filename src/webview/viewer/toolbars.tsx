@@ -1,6 +1,7 @@
 import { t } from '@vscode/l10n';
 import { Button, IconButton } from '../controls';
 import type { Box, FromViewer, Showing } from '../viewer-protocol';
+import type { Annotating } from './annotating';
 import { type View, zoomed } from './geometry';
 import { post } from './messages';
 import type { Mode } from './panes';
@@ -51,17 +52,38 @@ export function ComparisonTools({ mode, onMode }: { mode: Mode; onMode: (mode: M
   );
 }
 
+export type ProbeName = 'pointing' | 'eyedropper';
+
 interface PictureToolsProps {
   showing: Showing;
   boxing: StageProps['boxing'];
   isBrushing: boolean;
   onBrush: () => void;
+  /** The one that is in use. */
+  probe: ProbeName | undefined;
+  /** Those that this picture can have. */
+  probes: ProbeName[];
+  onProbe: (probe: ProbeName) => void;
 }
 
-export function PictureTools({ showing, boxing, isBrushing, onBrush }: PictureToolsProps) {
+export function PictureTools({
+  showing,
+  boxing,
+  isBrushing,
+  onBrush,
+  probe,
+  probes,
+  onProbe,
+}: PictureToolsProps) {
   const { picture, other, lineage, exporting } = showing;
+  const probeButton = (name: ProbeName, icon: string, label: string) =>
+    probes.includes(name) && (
+      <IconButton icon={icon} label={label} pressed={probe === name} onClick={() => onProbe(name)} />
+    );
   return (
     <div class="toolbar last" role="group" aria-label={t('Picture')}>
+      {probeButton('pointing', 'comment', t('Comment on an Element'))}
+      {probeButton('eyedropper', 'symbol-color', t('Eyedropper'))}
       {boxing && (
         <IconButton icon="inspect" label={t('Draw a Box')} pressed={!!boxing.box} onClick={boxing.toggle} />
       )}
@@ -90,13 +112,28 @@ export function PictureTools({ showing, boxing, isBrushing, onBrush }: PictureTo
   );
 }
 
-export function BoxTools({ box }: { box: Box }) {
+interface BoxToolsProps {
+  box: Box;
+  onAnnotate: Annotating['add'];
+  /** Why no part of this picture should go to a model. */
+  whyNot: string | undefined;
+}
+
+export function BoxTools({ box, onAnnotate, whyNot }: BoxToolsProps) {
   return (
     <div class="bar">
-      <Button kind="primary" onClick={() => post({ type: 'askAbout', box })}>
+      <Button kind="primary" whyNot={whyNot} onClick={() => post({ type: 'askAbout', box })}>
         {t('Ask About This Part')}
       </Button>
-      <Button onClick={() => post({ type: 'editPart', area: { box } })}>{t('Edit This Part')}</Button>
+      <Button whyNot={whyNot} onClick={() => post({ type: 'editPart', area: { box } })}>
+        {t('Edit This Part')}
+      </Button>
+      <Button title={t('Cover it with a solid block (R)')} onClick={() => onAnnotate('redact', box)}>
+        {t('Redact')}
+      </Button>
+      <Button title={t('Outline and number it (M)')} onClick={() => onAnnotate('mark', box)}>
+        {t('Mark')}
+      </Button>
       <output class="box-place">{t('{0}×{1} at {2}, {3}', box.width, box.height, box.x, box.y)}</output>
       <span class="quiet">{t('Drag to draw it. Arrows move it, and with Shift resize it.')}</span>
     </div>
@@ -108,13 +145,18 @@ interface BrushToolsProps {
   /** Of the brush, in pixels of the screen. */
   width: number;
   onWidth: (width: number) => void;
+  whyNotSend: string | undefined;
 }
 
-export function BrushTools({ brush: { strokes, set }, width, onWidth }: BrushToolsProps) {
+export function BrushTools({ brush: { strokes, set }, width, onWidth, whyNotSend }: BrushToolsProps) {
   const whyNot = strokes.length === 0 ? t('Paint over a part of the picture first.') : undefined;
   return (
     <div class="bar">
-      <Button kind="primary" whyNot={whyNot} onClick={() => post({ type: 'editPart', area: { strokes } })}>
+      <Button
+        kind="primary"
+        whyNot={whyNotSend ?? whyNot}
+        onClick={() => post({ type: 'editPart', area: { strokes } })}
+      >
         {t('Edit This Part')}
       </Button>
       <Button whyNot={whyNot} onClick={() => set(strokes.slice(0, -1))}>

@@ -2,7 +2,13 @@ import assert from 'node:assert/strict';
 import { mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { EMPTY_MESSAGE, imageOptionsOf, typedIn, withTyping } from '../../../src/host/transcript/draft';
+import {
+  EMPTY_MESSAGE,
+  imageOptionsOf,
+  typedIn,
+  withTyping,
+  wordsOf,
+} from '../../../src/host/transcript/draft';
 import { Drafts } from '../../../src/host/transcript/drafts';
 import { importPageDrafts, importUnsent } from '../../../src/host/transcript/old-drafts';
 import { reconnectStore } from '../../../src/library/store-move';
@@ -42,6 +48,30 @@ describe('a draft', () => {
       edits: {},
       waiting: [],
     });
+  });
+
+  it('loses no comment on an element when a message comes back, or when two places type', async () => {
+    const draft = await open().of(undefined);
+    const element = (number: number, index: number, comment: string) => ({
+      number,
+      index,
+      comment,
+      mediaId: 'shot',
+      map: 'map',
+      selector: 'p',
+      box: area.box,
+    });
+    const sent = message('', { elements: [element(1, 10, 'bigger'), element(2, 20, 'red')] });
+    draft.wait('sent', sent);
+    draft.updateMessage(() => message('', { elements: [element(1, 30, 'gone'), element(2, 10, 'bold')] }));
+    draft.giveBack('sent', sent);
+    const was = typedIn(draft.value);
+    assert.deepEqual(was.comments, { 1: 'bigger\n\nbold', 2: 'red', 3: 'gone' });
+    draft.update((value) => withTyping(value, was, { ...was, comments: { ...was.comments, 2: 'dark red' } }));
+    draft.update((value) =>
+      withTyping(value, was, { ...was, comments: { ...was.comments, 3: '', 9: 'late' } }),
+    );
+    assert.equal(wordsOf(draft.value.message), 'Element 1: bigger\n\nbold\n\nElement 2: dark red');
   });
 
   it('takes messages back in the order in which they were sent, whichever ends first', async () => {

@@ -1,0 +1,140 @@
+/** Which element each part of a capture shows. It is taken with the picture, since the page is closed when a user points. */
+import type { Page } from 'puppeteer-core';
+import * as z from 'zod';
+import { oneLine, sliceWhole } from '../base/text';
+import { magnified, overlap, scaled } from '../imaging/geometry';
+import type { Region } from '../imaging/types';
+import { LIST_ELEMENTS, MAX_ELEMENTS, MAX_RULES_EACH, MAX_WORDS } from './element-scripts';
+import { callOn } from './in-page';
+import { type PageSheet, styleSheetsOf } from './style-sheets';
+
+export interface MappedElement {
+  /** ` >>> ` leads into a frame or a shadow root, as in a target. */
+  selector: string;
+  tag: string;
+  /** With utility classes, these are what styles it. */
+  classes: string;
+  /** The start of the text that the picture shows in it. */
+  text: string;
+  /** In CSS pixels, from the page's top left. */
+  pageBox: Region;
+  /** The part of it that shows, in the picture's pixels. */
+  box: Region;
+  /** The index of the nearest one around it. */
+  parent?: number;
+  /** A higher one is painted later. */
+  layer: number;
+  /** It has a background or is a picture, so it hides what is under it. */
+  isSolid: boolean;
+  /** Indexes of the rules that match it, the last in the cascade first. */
+  rules: number[];
+}
+
+/** The `nth` rule of its sheet with this selector, from 0. */
+export interface MappedRule {
+  sheet: number;
+  selector: string;
+  nth: number;
+}
+
+/** One look at a page. All its text is the page's own, and so is not to be trusted. */
+export interface PageElements {
+  /** The picture's pixels for each CSS pixel. */
+  scale: number;
+  /** In the page's order, so each comes after its parent. */
+  elements: MappedElement[];
+  rules: MappedRule[];
+  /** Reading them takes a capture little time. Parsing them waits until a user asks about an element. */
+  sheets: PageSheet[];
+}
+
+export interface Framing {
+  /** The part of the page that the picture shows, in CSS pixels. */
+  shown: Region;
+  scale: PageElements['scale'];
+  /** What is redacted, in the picture's pixels. */
+  covered?: Region[];
+  /** Takes secrets out of a text. */
+  hide?: (text: string) => string;
+}
+
+const MAX_TEXT = 160;
+const MAX_SELECTOR = 500;
+/** A secret that is cut in two would not be recognised, so a text is cut only once they are out of this much of it. */
+const SEARCHED_TEXT = 4000;
+const MAX_SHEETS_LENGTH = 4_000_000;
+
+const index = z.int().min(0);
+const region = z.object({ x: z.number(), y: z.number(), width: z.number(), height: z.number() });
+const listSchema = z.object({
+  words: z.string().max(MAX_WORDS),
+  rules: z.array(z.object({ live: index, selector: z.string(), nth: index })),
+  elements: z
+    .array(
+      z.object({
+        selector: z.string(),
+        tag: z.string(),
+        classes: z.string(),
+        box: region,
+        part: region,
+        start: index,
+        end: index,
+        parent: index.optional(),
+        layer: index,
+        isSolid: z.boolean(),
+        rules: z.array(index).max(MAX_RULES_EACH),
+      }),
+    )
+    .max(MAX_ELEMENTS),
+});
+
+/** Call it while the page stands as it was photographed. */
+export async function mapElements(page: Page, framing: Framing): Promise<PageElements> {
+  const { shown, scale, covered = [], hide = (text: string) => text } = framing;
+  const styles = await styleSheetsOf(page);
+  const onPage = covered.map((box) => movedBy(magnified(box, 1 / scale), shown));
+  const json = await callOn(styles.live, LIST_ELEMENTS, shown, onPage);
+  const { words, elements, rules } = listSchema.parse(JSON.parse(String(json)));
+
+  const line = (text: string, length: number) => {
+    const whole = oneLine(hide(text.slice(0, SEARCHED_TEXT)), Infinity);
+    return whole.length > length ? `${sliceWhole(whole, 0, length)}…` : whole;
+  };
+  const inPicture = (part: Region) => {
+    const box = magnified(movedBy(part, { x: -shown.x, y: -shown.y }), scale);
+    // A hairline keeps a pixel at a small scale.
+    const seen = { ...box, width: Math.max(1, box.width), height: Math.max(1, box.height) };
+    return overlap(seen, scaled(shown, scale)) ?? { x: 0, y: 0, width: 1, height: 1 };
+  };
+  const sheets = withinLimit(styles.sheets.filter((sheet) => rules.some(({ live }) => live === sheet.live)));
+  return {
+    scale,
+    sheets,
+    rules: rules.map(({ live, selector, nth }) => ({
+      sheet: sheets.findIndex((sheet) => sheet.live === live),
+      selector: selector.slice(0, SEARCHED_TEXT),
+      nth,
+    })),
+    elements: elements.map(({ selector, tag, classes, box, part, start, end, ...rest }) => ({
+      ...rest,
+      selector: line(selector, MAX_SELECTOR),
+      tag: line(tag, MAX_TEXT),
+      classes: line(classes, MAX_SELECTOR),
+      text: line(words.slice(start, end), MAX_TEXT),
+      pageBox: { x: Math.round(box.x), y: Math.round(box.y), ...scaled(box, 1) },
+      box: inPicture(part),
+    })),
+  };
+}
+
+function movedBy(box: Region, { x, y }: Pick<Region, 'x' | 'y'>): Region {
+  return { ...box, x: box.x + x, y: box.y + y };
+}
+
+/** The shortest first, since a project's own sheets are seldom the largest. */
+function withinLimit(sheets: PageSheet[]): PageSheet[] {
+  let length = 0;
+  return sheets
+    .toSorted((a, b) => a.text.length - b.text.length)
+    .filter(({ text }) => (length += text.length) <= MAX_SHEETS_LENGTH);
+}
