@@ -61,6 +61,8 @@ type Input = { bytes: Uint8Array; label?: string };
 interface Demand {
   inputs: Input[];
   output?: Output;
+  /** How many pictures' work it is. */
+  pictures?: number;
   signal?: AbortSignal;
 }
 
@@ -131,7 +133,8 @@ export class ImageWorker {
 
   encodeFilm(film: Film, signal?: AbortSignal): Promise<EncodedFilm> {
     const inputs = film.scenes.slice(0, 1).map(({ png }) => ({ bytes: png }));
-    return this.call('encodeFilm', [film], { inputs, output: film, signal });
+    // Choosing a scene's colours takes several times as long as converting it.
+    return this.call('encodeFilm', [film], { inputs, output: film, pictures: 5 * film.scenes.length, signal });
   }
 
   areaInput(bytes: Uint8Array, area: Area, options: AreaOptions, signal?: AbortSignal): Promise<AreaInput> {
@@ -191,7 +194,7 @@ export class ImageWorker {
   private async call<Name extends keyof Operations>(
     operation: Name,
     args: Parameters<Operations[Name]>,
-    { inputs, output, signal }: Demand,
+    { inputs, output, pictures = 1, signal }: Demand,
   ): Promise<Awaited<ReturnType<Operations[Name]>>> {
     const infos = await Promise.all(inputs.map(inspect));
     const pixels = Math.max(
@@ -202,7 +205,7 @@ export class ImageWorker {
     const { timeoutMs = isOnlyVector ? VECTOR_TIMEOUT_MS : TIMEOUT_MS } = this.timing;
     // AVIF is slow to write, and a limit on bytes has a file written nine times.
     const effort = (output?.format === 'avif' ? 3 : 1) * (output?.maxBytes ? 3 : 1);
-    const allowedMs = Math.ceil(timeoutMs * effort * Math.max(1, pixels / PIXELS_PER_TIMEOUT));
+    const allowedMs = Math.ceil(timeoutMs * effort * Math.max(1, (pictures * pixels) / PIXELS_PER_TIMEOUT));
 
     const reply = await this.enqueue(async () => {
       if (this.disposed) throw new ImageError('was not processed, because Easel is shutting down');

@@ -21,6 +21,9 @@ const LEVELS: Level[] = [
   ...[0.75, 0.6, 0.5, 0.4].map((zoom) => ({ colours: 16, quality: 30, zoom, reduced: 'size' as const })),
 ];
 
+/** A frame between two steps is left out if it would take more, as each does while photographs scroll by. */
+const MAX_PASSING_BYTES = 250_000;
+
 export async function encodeFilm(film: Film): Promise<EncodedFilm> {
   const { maxBytes = Infinity } = film;
   let least = Infinity;
@@ -41,13 +44,14 @@ async function encodeAt(film: Film, level: Level, maxBytes: number): Promise<Enc
   const patches: Patch[] = [];
   let shown: Pixels | undefined;
   let length = 0;
-  for await (const { frame, durationMs } of framesOf(film, level)) {
+  for await (const { frame, durationMs, scene } of framesOf(film, level)) {
     const change = changeBetween(shown, frame);
-    shown = frame;
-    if (!change) {
+    const isTooLarge = scene.isPassing && (change?.share ?? 0) * scene.png.length > MAX_PASSING_BYTES;
+    if (!change || isTooLarge) {
       (patches.at(-1) as Patch).durationMs += durationMs;
       continue;
     }
+    shown = frame;
     const file = await encode(change, level);
     patches.push({ ...change.box, file, durationMs });
     length += file.length;
@@ -84,7 +88,7 @@ async function* framesOf(film: Film, { zoom, reduced }: Level) {
       const frame = { ...size, rgba: new Uint8Array(picture.rgba) };
       if (hasPointer && !marks) await drawPointer(frame, pose, { ...film, scale: Math.max(0.75, scale) });
       at = pose;
-      yield { frame, durationMs: pose.durationMs };
+      yield { frame, durationMs: pose.durationMs, scene };
     }
   }
 }

@@ -28,6 +28,8 @@ export interface Change {
   whole: Pixels;
   /** The same, with the pixels clear that have not changed. */
   changed: Pixels;
+  /** Of the frame's pixels, those that have changed. */
+  share: number;
 }
 
 const valuesOf = ({ rgba }: Pixels) => new Uint32Array(rgba.buffer, rgba.byteOffset, rgba.length / 4);
@@ -35,10 +37,10 @@ const valuesOf = ({ rgba }: Pixels) => new Uint32Array(rgba.buffer, rgba.byteOff
 /** Undefined if the frames are the same. */
 export function changeBetween(before: Pixels | undefined, after: Pixels): Change | undefined {
   const { width, height } = after;
-  if (!before) return { box: { x: 0, y: 0, width, height }, whole: after, changed: after };
+  if (!before) return { box: { x: 0, y: 0, width, height }, whole: after, changed: after, share: 1 };
   const [old, now] = [valuesOf(before), valuesOf(after)];
   const changed = new Uint32Array(now.length);
-  let [left, top, right, bottom] = [width, height, -1, -1];
+  let [left, top, right, bottom, count] = [width, height, -1, -1, 0];
   for (let y = 0, at = 0; y < height; y++) {
     for (let x = 0; x < width; x++, at++) {
       if (old[at] === now[at]) continue;
@@ -47,6 +49,7 @@ export function changeBetween(before: Pixels | undefined, after: Pixels): Change
       right = Math.max(right, x);
       top = Math.min(top, y);
       bottom = y;
+      count++;
     }
   }
   if (right < 0) return undefined;
@@ -55,6 +58,7 @@ export function changeBetween(before: Pixels | undefined, after: Pixels): Change
   const box = { x, y, width: right - x + 1, height: bottom - y + 1 };
   return {
     box,
+    share: count / now.length,
     whole: crop(after, box),
     changed: crop({ ...after, rgba: new Uint8Array(changed.buffer) }, box),
   };
@@ -70,7 +74,7 @@ async function encodeGifPatch({ changed }: Change, { colours }: Detail): Promise
   return copyOut(await rawImage(changed).gif({ colours, dither: 0, effort: 4 }).toBuffer());
 }
 
-/** Text and flat colours take less than this without loss, in bytes for each pixel. */
+/** Text and flat colours take less than this without loss, in bytes for each pixel. A lower quality allows less. */
 const PLAIN_DENSITY = 0.1;
 /** A patch as small as the pointer's stays exact, or it would leave a smudge behind. */
 const MIN_LOSSY_BYTES = 8000;
