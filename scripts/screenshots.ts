@@ -1,14 +1,18 @@
 // `npm run screenshots`: makes the README's pictures in the real editor, with a scripted agent and the offline demo.
+// Easel's own tools draw their marks and record the demo.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import type { FrameLocator } from 'playwright-core';
-import sharp from 'sharp';
+import type { FrameLocator, Locator } from 'playwright-core';
 import { DEMO_MODEL } from '../src/providers/demo/provider';
+import { capturePage } from '../src/tools/capture-page';
+import { saveMedia } from '../src/tools/save-media';
+import type { Tool } from '../src/tools/tool';
 import { svgOf } from '../test/support/artwork';
 import { Chat } from '../test/support/chat';
 import { launchEditor } from '../test/support/editor/launch';
 import { startScriptedProvider, text, toolCall } from '../test/support/provider';
+import { testBrowser, TestToolContext, textOf } from '../test/support/tool-context';
 import { Gallery, Viewer } from '../test/support/viewer';
 import { checkout } from './checkout.mjs';
 
@@ -127,16 +131,61 @@ async function matchMockup(chat: Chat) {
   await chat.send('Make index.html match mockup.png');
 }
 
-async function photograph(name: string, page: FrameLocator) {
+const tools = new TestToolContext();
+
+async function writeWith(tool: Tool, name: string, input: object) {
+  const result = await tools.call(tool, { ...input, path: name });
+  if (result.isError) throw new Error(textOf(result));
+  const bytes = tools.read(name);
+  writeFileSync(join(directory, name), bytes);
+  console.log(`docs/images/${name}, ${Math.round(bytes.length / 1000)} KB`);
+}
+
+/** Around all that these show. */
+async function boxAround(parts: Locator[]) {
+  const boxes = await Promise.all(parts.map((part) => part.boundingBox()));
+  const [x, y] = [Math.min(...boxes.map((box) => box.x)), Math.min(...boxes.map((box) => box.y))];
+  const width = Math.max(...boxes.map((box) => box.x + box.width)) - x;
+  return { x, y, width, height: Math.max(...boxes.map((box) => box.y + box.height)) - y };
+}
+
+/** `marks` are by their labels. */
+async function photograph(name: string, page: FrameLocator, marks: Record<string, Locator[]>) {
   await editor.page.mouse.move(200, 15);
   await page.locator(':is(.card, .tile, .relative):not(:has(img))').first().waitFor({ state: 'detached' });
   await page
     .locator('img')
     .evaluateAll((images) => Promise.allSettled(images.map((image) => (image as HTMLImageElement).decode())));
-  const shot = await editor.page.screenshot({ animations: 'disabled' });
-  const bytes = await sharp(shot).png({ compressionLevel: 9 }).toBuffer();
-  writeFileSync(join(directory, name), bytes);
-  console.log(`docs/images/${name}, ${Math.round(bytes.length / 1000)} KB`);
+  tools.write('shot.png', await editor.page.screenshot({ animations: 'disabled' }));
+  const mark = await Promise.all(
+    Object.entries(marks).map(async ([label, parts]) => ({ ...(await boxAround(parts)), label })),
+  );
+  await writeWith(saveMedia, name, { source: 'shot.png', mark });
+}
+
+/** The editor is a web page here, so `capture_page` can work it. It takes over the sign-in of the first window. */
+async function recordDemo() {
+  const url = editor.page.url();
+  tools.write('signed-in.json', JSON.stringify(await editor.page.context().storageState()));
+  const message = 'textarea[aria-label=Message]';
+  const steps = [
+    { click: '.activitybar a[aria-label^=Easel]' },
+    { fill: message, text: 'a fox in a red scarf in the mountains' },
+    { press: 'Enter' },
+    { waitFor: '.card[aria-label*=red-scarf] img' },
+    { fill: message, text: 'make the scarf blue' },
+    { press: 'Enter' },
+    { click: '.card[aria-label*=scarf-blue] img' },
+    { waitFor: '[role=application] img' },
+  ];
+  const limits = { loadMs: 120_000, elementMs: 120_000, settleMs: 8000, totalMs: 240_000, stepsMs: 600_000 };
+  await writeWith(capturePage(limits), 'demo.gif', {
+    url,
+    storageState: 'signed-in.json',
+    viewport: '1000x700',
+    steps,
+    record: true,
+  });
 }
 
 try {
@@ -149,7 +198,10 @@ try {
   if ((await folder.getAttribute('aria-expanded')) !== 'true') await folder.click();
   await editor.explorerItem('icon-512.png').waitFor();
   await chat.input.focus();
-  await photograph('assets.png', chat.frame);
+  await photograph('assets.png', chat.frame, {
+    'Your real logo, and exact text': [chat.cards.last().locator('img')],
+    'Each picture is a file': ['apple-touch-icon.png', 'og.jpg'].map((file) => editor.explorerItem(file)),
+  });
 
   await editor.executeCommand('workbench.action.closeAllEditors');
   await editor.page.setViewportSize({ width: 1200, height: 840 });
@@ -158,7 +210,9 @@ try {
   await matchMockup(sidebar);
   await sidebar.cards.last().getByRole('button', { name: /^View/ }).click();
   await viewer.frame.getByAltText('The pixels that differ').waitFor();
-  await photograph('mockup.png', viewer.frame);
+  await photograph('mockup.png', viewer.frame, {
+    'What still differs': [viewer.frame.getByAltText('The pixels that differ')],
+  });
 
   await editor.executeCommand('workbench.action.closeAllEditors');
   await editor.updateSettings({ 'easel.model': DEMO_MODEL });
@@ -172,7 +226,9 @@ try {
   await viewer.shows(/red-scarf/, /scarf-blue/);
   await viewer.button('Lineage').click();
   await viewer.relatives.nth(1).waitFor();
-  await photograph('compare.png', viewer.frame);
+  await photograph('compare.png', viewer.frame, {
+    'How it came to be': [viewer.relatives.first(), viewer.relatives.last()],
+  });
 
   await editor.executeCommand('workbench.action.closeAllEditors');
   await editor.page.setViewportSize({ width: 1200, height: 840 });
@@ -185,8 +241,12 @@ try {
   await gallery.search('origin:generated');
   await gallery.counts(MORE_PROMPTS.length + 3);
   await gallery.tile(/scarf-blue/).click();
-  await photograph('gallery.png', gallery.frame);
+  await photograph('gallery.png', gallery.frame, {
+    'Search all sessions': [gallery.frame.getByRole('searchbox')],
+    'Back to where it was made': [gallery.button('Go to Turn')],
+  });
+  await recordDemo();
 } finally {
-  await Promise.all([editor.close(), server.close()]);
+  await Promise.all([editor.close(), server.close(), testBrowser.close()]);
 }
 process.exit();

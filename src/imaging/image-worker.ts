@@ -134,7 +134,12 @@ export class ImageWorker {
   encodeFilm(film: Film, signal?: AbortSignal): Promise<EncodedFilm> {
     const inputs = film.scenes.slice(0, 1).map(({ png }) => ({ bytes: png }));
     // Choosing a scene's colours takes several times as long as converting it.
-    return this.call('encodeFilm', [film], { inputs, output: film, pictures: 5 * film.scenes.length, signal });
+    return this.call('encodeFilm', [film], {
+      inputs,
+      output: film,
+      pictures: 5 * film.scenes.length,
+      signal,
+    });
   }
 
   areaInput(bytes: Uint8Array, area: Area, options: AreaOptions, signal?: AbortSignal): Promise<AreaInput> {
