@@ -21,7 +21,13 @@ const PICTURE_PIXELS = 2_500_000;
 
 /** A window of 1920x1080 at scale 2, filled with panels of text, boxes and a photo. The second is drawn from `second`. */
 export async function drawPairs() {
-  const { before, after } = await pagePair({ font: 'Inter', size: 14, ink: '#374151', paper: '#f9fafb', seed: 7 });
+  const { before, after } = await pagePair({
+    font: 'Inter',
+    size: 14,
+    ink: '#374151',
+    paper: '#f9fafb',
+    seed: 7,
+  });
   const panel = (html: string) =>
     `<iframe width=${VIEWPORT.width} height=${VIEWPORT.height} srcdoc="${html.replaceAll('&', '&amp;').replaceAll('"', '&quot;')}"></iframe>`;
   const browser = await chromium.launch({ executablePath: findChromium(), args: ['--disable-lcd-text'] });
@@ -81,7 +87,11 @@ export default async function (): Promise<Figure[]> {
       atMost,
     });
     figures.push(
-      ...Object.entries(times).map(([tool, all]) => ({ name: `${name}: ${tool}`, value: median(all), unit: 'ms' })),
+      ...Object.entries(times).map(([tool, all]) => ({
+        name: `${name}: ${tool}`,
+        value: median(all),
+        unit: 'ms',
+      })),
       against('pixelmatch', 1),
       against('odiff', hasMoved ? undefined : 1.5),
     );

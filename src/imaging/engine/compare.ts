@@ -1,7 +1,6 @@
 import { type ComparedFrames, type Comparison, factorsOf } from '../comparison';
 import { areaOf, scaled } from '../geometry';
 import { ImageError, type NamedBytes } from '../types';
-import { encode } from './encode';
 import { openSource } from './open';
 import type { Animation, FileSource } from './source';
 import { changedRegions } from './comparing/changed-regions';
@@ -50,7 +49,6 @@ export async function compare(a: NamedBytes, b: NamedBytes, maxPixels: number): 
   const largest = regions.slice(0, MAX_REGIONS);
   const unmatched = areaOf(whole) - areaOf(pair);
   const step = Math.ceil(Math.sqrt(areaOf(whole) / maxPixels));
-  const drawing = drawDifferences(whole, pair, difference.mask, largest, step);
   return {
     ...whole,
     sizes,
@@ -61,7 +59,7 @@ export async function compare(a: NamedBytes, b: NamedBytes, maxPixels: number): 
     regions: largest,
     moreRegions: count - largest.length,
     frames: sources.some(({ animation }) => animation) ? frames : undefined,
-    picture: await encode([drawing], { format: 'png', purpose: 'quick' }),
+    picture: drawDifferences(whole, pair, difference.mask, largest, step),
   };
 }
 

@@ -2,8 +2,10 @@
  * Decodes the PNG that a browser makes of a page. With `webp.ts`, this keeps a session's screenshots away from libvips,
  * whose threads take 40 MB, and whose pipeline is one huge function: after a hundred calls, V8 takes 55 MB to optimise it.
  */
-import { crc32, inflateSync } from 'node:zlib';
+import { promisify } from 'node:util';
+import { crc32, inflate } from 'node:zlib';
 import { blocksOf } from '../blocks';
+import { MAX_PIXELS } from '../limits';
 import type { Pixels, Size } from '../types';
 
 /** None of these changes how the pixels look. */
@@ -13,8 +15,6 @@ const CHANNELS = new Map([
   ['0802000000', 3],
   ['0806000000', 4],
 ]);
-/** Above this libvips needs less memory, since it decodes a strip at a time. */
-const MAX_PLAIN_PIXELS = 5_000_000;
 
 export interface PlainPng extends Size {
   channels: number;
@@ -33,58 +33,89 @@ export function parsePlainPng(file: Buffer): PlainPng | undefined {
   if (!isSound || header?.type !== 'IHDR' || !channels) return undefined;
   const [width, height] = [header.payload.readUInt32BE(0), header.payload.readUInt32BE(4)];
   const data = chunks.flatMap(({ type, payload }) => (type === 'IDAT' ? [payload] : []));
-  return width * height > 0 && width * height <= MAX_PLAIN_PIXELS
-    ? { width, height, channels, data }
-    : undefined;
+  return width * height > 0 && width * height <= MAX_PIXELS ? { width, height, channels, data } : undefined;
 }
 
 /** Undefined unless the data is exactly the picture's rows. */
-export function decodePlainPng({ width, height, channels, data }: PlainPng): Pixels | undefined {
+export async function decodePlainPng({
+  width,
+  height,
+  channels,
+  data,
+}: PlainPng): Promise<Pixels | undefined> {
   const stride = 1 + width * channels;
-  const rows = inflated(Buffer.concat(data), stride * height);
+  const rows = await inflated(Buffer.concat(data), stride * height);
   if (!rows) return undefined;
-  const rgba = new Uint8Array(width * height * 4).fill(255);
-  let above: Uint8Array = new Uint8Array(stride - 1);
+  const values = new Int32Array(width * height);
+  // Nearly half the rows of a page repeat the one above.
+  const repeated = Buffer.alloc(stride).fill(UP, 0, 1);
+  let above: Int32Array = new Int32Array(width).fill(channels === 3 ? 255 << 24 : 0);
   for (let y = 0; y < height; y++) {
-    const row = rows.subarray(y * stride + 1, (y + 1) * stride);
-    if (!unfilter(rows[y * stride] ?? 0, row, above, channels)) return undefined;
-    if (channels === 4) rgba.set(row, y * width * 4);
-    else
-      for (let from = 0, to = y * width * 4; from < row.length; from += 3, to += 4) {
-        rgba[to] = row[from] ?? 0;
-        rgba[to + 1] = row[from + 1] ?? 0;
-        rgba[to + 2] = row[from + 2] ?? 0;
-      }
+    const stored = rows.subarray(y * stride, (y + 1) * stride);
+    if (stored.readUInt8(0) > PAETH) return undefined;
+    const row = values.subarray(y * width, (y + 1) * width);
+    if (stored.equals(repeated)) row.set(above);
+    else unfilter(stored, channels, above, row);
     above = row;
   }
-  return { width, height, rgba };
+  return { width, height, rgba: new Uint8Array(values.buffer) };
 }
 
-function inflated(data: Buffer, length: number): Uint8Array | undefined {
-  try {
-    // One chunk with room to spare, so that the result is not copied.
-    const rows = inflateSync(data, { chunkSize: length + 64, maxOutputLength: length });
-    return rows.length === length ? new Uint8Array(rows.buffer, rows.byteOffset, length) : undefined;
-  } catch {
-    return undefined;
-  }
+/** On another thread, so that two pictures are inflated at once. */
+async function inflated(data: Buffer, length: number): Promise<Buffer | undefined> {
+  // One chunk with room to spare, so that the result is not copied.
+  const options = { chunkSize: length + 64, maxOutputLength: length };
+  const rows = await promisify(inflate)(data, options).catch(() => undefined);
+  return rows?.length === length ? rows : undefined;
 }
 
-/** Adds to each sample what the filter predicts from its neighbours. False for a filter that PNG does not have. */
-function unfilter(filter: number, row: Uint8Array, above: Uint8Array, channels: number): boolean {
-  if (filter === 0 || filter > 4) return filter === 0;
-  for (let at = 0; at < row.length; at++) {
-    const left = at < channels ? 0 : (row[at - channels] ?? 0);
-    const up = above[at] ?? 0;
-    const corner = at < channels ? 0 : (above[at - channels] ?? 0);
-    const predicted =
-      filter === 1 ? left : filter === 2 ? up : filter === 3 ? (left + up) >> 1 : paeth(left, up, corner);
-    row[at] = (row[at] ?? 0) + predicted;
+/** Four samples at once. The top bits are added apart, so that none carries into the next. */
+const add = (a: number, b: number) => ((a & 0x7f7f7f7f) + (b & 0x7f7f7f7f)) ^ ((a ^ b) & ~0x7f7f7f7f);
+
+const [SUB, UP, AVERAGE, PAETH] = [1, 2, 3, 4];
+
+/** Adds to each pixel what the filter predicts from its neighbours. A pixel is one number, with red in its lowest byte. */
+function unfilter(stored: Buffer, channels: number, above: Int32Array, row: Int32Array): void {
+  const view = new DataView(stored.buffer, stored.byteOffset, stored.length);
+  const filter = view.getUint8(0);
+  // Three samples are read with the byte before them, which is then shifted out.
+  const shift = channels === 3 ? 8 : 0;
+  const alpha = channels === 3 ? 255 << 24 : 0;
+  const { length } = row;
+  let at = channels - 3;
+  let left = 0;
+  if (filter === UP) {
+    for (let x = 0; x < length; x++, at += channels)
+      row[x] = add(view.getInt32(at, true) >> shift, above[x] ?? 0) | alpha;
+  } else if (filter === AVERAGE) {
+    for (let x = 0; x < length; x++, at += channels) {
+      const up = above[x] ?? 0;
+      const mean = ((left & up) + (((left ^ up) >> 1) & 0x7f7f7f7f)) | 0;
+      row[x] = left = add(view.getInt32(at, true) >> shift, mean) | alpha;
+    }
+  } else if (filter === PAETH) {
+    for (let x = 0, corner = 0; x < length; x++, at += channels) {
+      const up = above[x] ?? 0;
+      // In the flat areas of a page, the choice is the same for all samples.
+      const predicted = up === corner ? left : left === corner ? up : paeth(left, up, corner);
+      row[x] = left = add(view.getInt32(at, true) >> shift, predicted) | alpha;
+      corner = up;
+    }
+  } else {
+    const kept = filter === SUB ? -1 : 0;
+    for (let x = 0; x < length; x++, at += channels)
+      row[x] = left = add(view.getInt32(at, true) >> shift, left & kept) | alpha;
   }
-  return true;
 }
 
 function paeth(left: number, up: number, corner: number): number {
+  let predicted = 0;
+  for (let shift = 0; shift < 32; shift += 8)
+    predicted |= nearest((left >> shift) & 255, (up >> shift) & 255, (corner >> shift) & 255) << shift;
+  return predicted;
+}
+
+function nearest(left: number, up: number, corner: number): number {
   const toLeft = Math.abs(up - corner);
   const toUp = Math.abs(left - corner);
   const toCorner = Math.abs(left + up - 2 * corner);

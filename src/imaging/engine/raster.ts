@@ -36,7 +36,7 @@ function openPlainPng(bytes: Uint8Array, png: PlainPng): Source {
   const size = { width: png.width, height: png.height };
   const read = async (reading: Reading = {}) => {
     const isWhole = sameSize(reading.region ?? size, size) && sameSize(reading.size ?? size, size);
-    return (isWhole ? decodePlainPng(png) : undefined) ?? pixelsFrom(load(bytes), size, reading);
+    return (isWhole ? await decodePlainPng(png) : undefined) ?? pixelsFrom(load(bytes), size, reading);
   };
   return { ...size, isPlain: true, read };
 }

@@ -44,8 +44,25 @@ describe('a plain PNG', () => {
           channels,
           rowsOf(channels, (y) => (y + first) % 5),
         );
-        assert.deepEqual(Buffer.from(decoded(file).rgba), await sharp(file).ensureAlpha().raw().toBuffer());
+        assert.deepEqual(
+          Buffer.from((await decoded(file)).rgba),
+          await sharp(file).ensureAlpha().raw().toBuffer(),
+        );
       }
+    }
+  });
+
+  it('has them too where neighbours are equal, as in a page', async () => {
+    for (const channels of [3, 4]) {
+      const stride = 1 + WIDTH * channels;
+      const sparse = rowsOf(channels, (y) => (y % 3 ? 4 : 2)).map((byte, at) =>
+        at % stride === 0 || (byte > 250 && at > stride) ? byte : 0,
+      );
+      const file = fileOf(channels, Buffer.from(sparse));
+      assert.deepEqual(
+        Buffer.from((await decoded(file)).rgba),
+        await sharp(file).ensureAlpha().raw().toBuffer(),
+      );
     }
   });
 
@@ -65,9 +82,6 @@ describe('a plain PNG', () => {
       interlacing: await image.clone().png({ progressive: true }).toBuffer(),
       '16 bits': await image.clone().toColourspace('rgb16').png().toBuffer(),
     };
-    assert.deepEqual(
-      Object.keys(others).filter((name) => decoded(others[name])),
-      [],
-    );
+    for (const [name, file] of Object.entries(others)) assert.equal(await decoded(file), undefined, name);
   });
 });

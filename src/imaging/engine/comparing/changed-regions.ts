@@ -1,4 +1,5 @@
 /** Groups differing pixels into regions, and finds those that have only moved. */
+import { asBuffer } from '../../bytes';
 import { sameSize } from '../../geometry';
 import type { ChangedRegion } from '../../comparison';
 import type { Color, Region } from '../../types';
@@ -33,16 +34,14 @@ export function changedRegions(
   const moves = new Map<Point, ChangedRegion[]>();
   for (const [rank, patch] of patches.slice(0, MAX_PATCHES).entries()) {
     const points = differingIn(patch, mask, pair.width);
-    const region = { ...patch, colors: commonestColors(pair, points).colors };
+    const { colors, share } = commonestColors(pair, points);
+    const region = { ...patch, colors };
+    const allowed = share > 0.5 ? MAX_REMAINDER.plain : MAX_REMAINDER.text;
+    const bestOf = (candidates: Point[]) => bestShift(pair, patch, points, candidates, allowed);
     const shift =
-      bestShift(pair, patch, points, [...moves.keys()]) ??
+      bestOf([...moves.keys()]) ??
       (rank < MAX_SEARCHES && patch.pixels >= MIN_MOVED_PIXELS
-        ? bestShift(
-            pair,
-            patch,
-            points,
-            nearShifts(pair, patch, points).concat(shiftsToTwins(patch, patches)),
-          )
+        ? bestOf(nearShifts(pair, patch, points).concat(shiftsToTwins(patch, patches)))
         : undefined);
     if (shift) moves.set(shift, [...(moves.get(shift) ?? []), region]);
     else changed.push(region);
@@ -71,22 +70,19 @@ function extend<T extends Patch>(patch: T, other: Patch): T {
 
 function patchesOf({ width, height }: PicturePair, mask: Uint8Array): Patch[] {
   const [columns, rows] = [Math.ceil(width / CELL), Math.ceil(height / CELL)];
-  const cells = Array.from({ length: columns * rows }, (_, index) =>
-    patchIn(mask, width, (index % columns) * CELL, Math.floor(index / columns) * CELL),
-  );
+  const cells = cellsOf(mask, width, height);
   const patches: Patch[] = [];
-  for (const [start, patch] of cells.entries()) {
-    if (!patch) continue;
-    cells[start] = undefined;
+  for (const [start, patch] of cells) {
+    cells.delete(start);
     const reached = [start];
     for (const index of reached) {
       const [column, row] = [index % columns, Math.floor(index / columns)];
       for (let y = Math.max(0, row - 1); y <= Math.min(rows - 1, row + 1); y++) {
         for (let x = Math.max(0, column - GAP_CELLS); x <= Math.min(columns - 1, column + GAP_CELLS); x++) {
-          const near = cells[y * columns + x];
+          const near = cells.get(y * columns + x);
           if (!near) continue;
           extend(patch, near);
-          cells[y * columns + x] = undefined;
+          cells.delete(y * columns + x);
           reached.push(y * columns + x);
         }
       }
@@ -94,6 +90,25 @@ function patchesOf({ width, height }: PicturePair, mask: Uint8Array): Patch[] {
     patches.push(patch);
   }
   return patches;
+}
+
+/** The cells that have marked pixels, by their index, row by row. */
+function cellsOf(mask: Uint8Array, width: number, height: number): Map<number, Patch> {
+  const cells = new Map<number, Patch>();
+  const columns = Math.ceil(width / CELL);
+  for (let top = 0; top < height; top += CELL) {
+    let [first, last] = [width, -1];
+    for (let y = top; y < Math.min(top + CELL, height); y++) {
+      const row = asBuffer(mask.subarray(y * width, (y + 1) * width));
+      const at = row.indexOf(1);
+      if (at >= 0) [first, last] = [Math.min(first, at), Math.max(last, row.lastIndexOf(1))];
+    }
+    for (let column = Math.floor(first / CELL); column * CELL <= last; column++) {
+      const patch = patchIn(mask, width, column * CELL, top);
+      if (patch) cells.set((top / CELL) * columns + column, patch);
+    }
+  }
+  return cells;
 }
 
 /** The marked pixels of the cell whose top left is given. */
@@ -117,17 +132,27 @@ function patchIn(mask: Uint8Array, width: number, left: number, top: number): Pa
 function differingIn(patch: Patch, mask: Uint8Array, width: number): Point[] {
   const area = patch.width * patch.height;
   const tries = Math.min(3 * area, Math.ceil((300 * area) / patch.pixels));
-  return pointsIn(patch, tries).filter(([x, y]) => mask[y * width + x]);
+  return pointsIn(patch, tries, (x, y) => mask[y * width + x] === 1);
 }
 
 /** Sample points of the region. Any consecutive run of them is evenly spread too. */
-function pointsIn({ x, y, width, height }: Region, length: number): Point[] {
-  // Irrational steps keep the samples from lining up with a page's rows of text.
-  return Array.from({ length }, (_, index) => [
-    x + Math.floor(((index * 0.754877666) % 1) * width),
-    y + Math.floor(((index * 0.569840291) % 1) * height),
-  ]);
+function pointsIn(
+  { x, y, width, height }: Region,
+  tries: number,
+  isWanted?: (x: number, y: number) => boolean,
+): Point[] {
+  const points: Point[] = [];
+  for (let index = 0; index < tries; index++) {
+    // Irrational steps keep the samples from lining up with a page's rows of text.
+    const column = x + Math.floor(fractionOf(index * 0.754877666) * width);
+    const row = y + Math.floor(fractionOf(index * 0.569840291) * height);
+    if (isWanted?.(column, row) ?? true) points.push([column, row]);
+  }
+  return points;
 }
+
+/** Several times quicker than `% 1`. */
+const fractionOf = (value: number) => value - Math.floor(value);
 
 /** A pair of colours that covers this share of a region is reported as the region's colours. */
 const MAIN_SHARE = 1 / 3;
@@ -135,26 +160,42 @@ const MAIN_SHARE = 1 / 3;
 const STRAY_SHARE = 0.03;
 const MAX_COLOR_PAIRS = 24;
 
+interface ColorPair {
+  a: number;
+  b: number;
+  count: number;
+  apart: number;
+}
+
 /** What most of the points are in each picture. Text has no such pair, and there its ink wins over its soft edges. */
 function commonestColors(pair: PicturePair, points: Point[]): { colors: [Color, Color]; share: number } {
-  const counts = new Map<string, { a: number; b: number; count: number }>();
+  const all: ColorPair[] = [];
+  const byFirst = new Map<number, ColorPair[]>();
   for (const [x, y] of points) {
-    const [a, b] = [pair.at(0, x, y), pair.at(1, x, y)];
-    counts.set(`${a} ${b}`, { a, b, count: 1 + (counts.get(`${a} ${b}`)?.count ?? 0) });
+    const a = pair.at(0, x, y);
+    const b = pair.at(1, x, y);
+    const others = byFirst.get(a) ?? [];
+    const known = others.find((each) => each.b === b);
+    if (known) {
+      known.count++;
+      continue;
+    }
+    const added = { a, b, count: 1, apart: distance(a, b) };
+    all.push(added);
+    others.push(added);
+    byFirst.set(a, others);
   }
-  const all = [...counts.values()].sort(
-    (one, other) => other.count - one.count || distance(other.a, other.b) - distance(one.a, one.b),
-  );
+  all.sort((one, other) => other.count - one.count || other.apart - one.apart);
   const alike = pair.noise ? 4 * ROUNDING : ROUNDING;
   let best = { a: 0, b: 0, share: 0, weight: -1 };
-  for (const { a, b, count: exactly } of all.slice(0, MAX_COLOR_PAIRS)) {
+  for (const { a, b, count: exactly, apart } of all.slice(0, MAX_COLOR_PAIRS)) {
     let count = 0;
     for (const other of all)
       if (distance(a, other.a) <= alike && distance(b, other.b) <= alike) count += other.count;
     const share = count / points.length;
     // The commonest come first, so this is the pair itself and not a noisy copy of it.
     if (share > MAIN_SHARE) return { colors: [colorOf(a), colorOf(b)], share };
-    const weight = share < STRAY_SHARE ? share : exactly * distance(a, b) ** 2;
+    const weight = share < STRAY_SHARE ? share : exactly * apart ** 2;
     if (weight > best.weight) best = { a, b, share, weight };
   }
   return { colors: [colorOf(best.a), colorOf(best.b)], share: best.share };
@@ -168,14 +209,23 @@ function nearShifts(pair: PicturePair, patch: Patch, differing: Point[]): Point[
   const few = differing.slice(0, 16).map(([x, y]) => ({ x, y, value: pair.at(side, x, y) }));
   const limit = 0.3 * few.reduce((sum, { x, y }) => sum + pair.distanceAt(x, y), 0);
   const found: Point[] = [];
-  for (let dy = -MAX_SHIFT.y; dy <= MAX_SHIFT.y; dy++) {
-    for (let dx = -MAX_SHIFT.x; dx <= MAX_SHIFT.x; dx++) {
-      let sum = 0;
-      for (let index = 0, point = few[0]; point && sum < limit; point = few[++index]) {
-        sum += distance(point.value, pair.at(other, point.x + sign * dx, point.y + sign * dy));
-      }
-      if (sum < limit) found.push([dx, dy]);
+  const sums = new Int32Array(2 * MAX_SHIFT.x + 1);
+  /** For all shifts across at once, since most of a row has one colour. Gives the least sum. */
+  const addDistances = (value: number, x: number, y: number) => {
+    let before = value;
+    let apart = 0;
+    let least = Infinity;
+    for (let index = 0; index < sums.length; index++) {
+      const shifted = pair.at(other, x + sign * (index - MAX_SHIFT.x), y);
+      if (shifted !== before) apart = distance(value, (before = shifted));
+      least = Math.min(least, (sums[index] = (sums[index] ?? 0) + apart));
     }
+    return least;
+  };
+  for (let dy = -MAX_SHIFT.y; dy <= MAX_SHIFT.y; dy++) {
+    sums.fill(0);
+    if (!few.every(({ x, y, value }) => addDistances(value, x, y + sign * dy) < limit)) continue;
+    for (const [index, sum] of sums.entries()) if (sum < limit) found.push([index - MAX_SHIFT.x, dy]);
   }
   const length = (shift: Point) => Math.abs(shift[0]) + Math.abs(shift[1]);
   return found.sort((one, next) => length(one) - length(next)).slice(0, MAX_CANDIDATES);
@@ -205,6 +255,7 @@ function bestShift(
   patch: Patch,
   differing: Point[],
   candidates: Point[],
+  allowed: number,
 ): Point | undefined {
   if (candidates.length === 0) return undefined;
   const { x, y, width, height } = patch;
@@ -223,7 +274,6 @@ function bestShift(
     }
     return sum;
   };
-  const allowed = commonestColors(pair, differing).share > 0.5 ? MAX_REMAINDER.plain : MAX_REMAINDER.text;
 
   // What is missing here, and is elsewhere in both pictures, is a repeated element and not a moved one.
   const isRepeat = ([dx, dy]: Point, sign = sides[0] === 0 ? 1 : -1) =>

@@ -37,9 +37,10 @@ export function differenceOf(pair: PicturePair): Difference {
   let differing = 0;
   const distances = new Uint8Array(CELL * CELL);
   for (let top = 0; top < height; top += CELL) {
+    const bottom = Math.min(top + CELL, height);
+    if (pair.hasSameRows(top, bottom)) continue;
     for (let left = 0; left < width; left += CELL) {
       const right = Math.min(left + CELL, width);
-      const bottom = Math.min(top + CELL, height);
       if (pair.isSameIn(left, top, right, bottom)) continue;
       let most = 0;
       let beyondRounding = 0;

@@ -1,9 +1,12 @@
-import type { Pixels, Region, Size } from '../../types';
-import { filled } from '../pixels';
+import { asBuffer } from '../../bytes';
+import { palettePng } from '../../png';
+import type { Color, EncodedImage, Region, Size } from '../../types';
 import type { PicturePair } from './picture-pair';
 
-/** As `PackedPicture` holds colours. */
-const [RED, BLUE] = [0xff2020e0 | 0, 0xffe06010 | 0];
+/** From white down. Black is drawn as the last. */
+const GREYS = Array.from({ length: 86 }, (_, step): Color => [255 - step, 255 - step, 255 - step, 255]);
+const PALETTE: Color[] = [...GREYS, [224, 32, 32, 255], [16, 96, 224, 255], [255, 200, 90, 255]];
+const [RED, BLUE, AMBER] = [GREYS.length, GREYS.length + 1, GREYS.length + 2];
 
 /** The first picture in pale grey, what differs in red, the regions framed in blue, and what only one has in amber. */
 export function drawDifferences(
@@ -12,21 +15,17 @@ export function drawDifferences(
   mask: Uint8Array,
   regions: Region[],
   step: number,
-): Pixels {
-  const [width, height] = [Math.ceil(whole.width / step), Math.ceil(whole.height / step)];
-  const picture = filled({ width, height }, [255, 200, 90, 255]);
-  const values = new Int32Array(picture.rgba.buffer, picture.rgba.byteOffset, width * height);
-  const set = (x: number, y: number, value: number) => {
-    if (x >= 0 && x < whole.width) values[Math.floor(y / step) * width + Math.floor(x / step)] = value;
+): EncodedImage {
+  const size = { width: Math.ceil(whole.width / step), height: Math.ceil(whole.height / step) };
+  const stride = 1 + size.width;
+  const rows = new Uint8Array(stride * size.height).fill(AMBER);
+  const startOf = (y: number) => Math.floor(y / step) * stride + 1;
+  for (let y = 0; y < whole.height; y += step) rows[startOf(y) - 1] = 0;
+  for (let y = 0; y < pair.height; y += step) drawInGrey(pair.row(0, y), step, rows, startOf(y));
+
+  const frame = (x: number, y: number) => {
+    if (x >= 0 && x < whole.width) rows[startOf(y) + Math.floor(x / step)] = BLUE;
   };
-  for (let y = 0; y < pair.height; y += step) {
-    for (let x = 0; x < pair.width; x += step) {
-      const value = pair.at(0, x, y);
-      const darkness =
-        (765 - (value & 255) - ((value >>> 8) & 255) - ((value >>> 16) & 255)) * (value >>> 24);
-      set(x, y, (255 << 24) | (0x010101 * (255 - Math.round(darkness / 2295))));
-    }
-  }
   for (const { x, y, width: across, height: down } of regions) {
     const [left, top, right, bottom] = [
       x - 3 * step,
@@ -34,15 +33,27 @@ export function drawDifferences(
       x + across + 2 * step,
       y + down + 2 * step,
     ];
-    for (let column = left; column <= right; column++)
-      for (const row of [top, bottom]) set(column, row, BLUE);
-    for (let row = top; row <= bottom; row++) for (const column of [left, right]) set(column, row, BLUE);
+    for (let column = left; column <= right; column++) for (const row of [top, bottom]) frame(column, row);
+    for (let row = top; row <= bottom; row++) for (const column of [left, right]) frame(column, row);
   }
   for (let y = 0; y < pair.height; y++) {
-    const row = mask.subarray(y * pair.width, (y + 1) * pair.width);
-    const start = Math.floor(y / step) * width;
-    for (let x = row.indexOf(1); x >= 0 && x < row.length; x++)
-      if (row[x]) values[start + ((x / step) | 0)] = RED;
+    const row = asBuffer(mask.subarray(y * pair.width, (y + 1) * pair.width));
+    const [start, last] = [startOf(y), row.lastIndexOf(1)];
+    for (let x = row.indexOf(1); x >= 0 && x <= last; x++) if (row[x]) rows[start + ((x / step) | 0)] = RED;
   }
-  return picture;
+  return { ...size, mimeType: 'image/png', bytes: palettePng(size, PALETTE, rows) };
+}
+
+function drawInGrey(values: Int32Array, step: number, rows: Uint8Array, start: number): void {
+  let before = 0;
+  let grey = 0;
+  for (let x = 0, at = start; x < values.length; x += step, at++) {
+    const value = values[x] ?? 0;
+    if (value !== before) {
+      const darkness = 765 - (value & 255) - ((value >>> 8) & 255) - ((value >>> 16) & 255);
+      grey = Math.round((darkness * (value >>> 24)) / 2295);
+      before = value;
+    }
+    rows[at] = grey;
+  }
 }

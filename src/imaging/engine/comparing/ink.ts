@@ -10,7 +10,7 @@ export function hasNewMark(pair: PicturePair, left: number, top: number, toleran
     for (let x = left; x < left + CELL; x++) {
       if (pair.distanceAt(x, y) <= tolerance) continue;
       for (const plane of pair.sharpPlanes)
-        for (const side of SIDES) if (strangeness(pair, side, x, y, plane, reach) > tolerance) return true;
+        for (const side of SIDES) if (isStrange(pair, side, x, y, plane, reach, tolerance)) return true;
     }
   }
   return false;
@@ -19,15 +19,17 @@ export function hasNewMark(pair: PicturePair, left: number, top: number, toleran
 /** A thin line is half as dark where it falls between two pixels. */
 const SHARPENING = 1.2;
 
-/** How far a pixel is outside the levels around it in the other picture, beyond what a sharper edge could reach. */
-function strangeness(
+/** Whether a pixel is outside the levels around it in the other picture, beyond what a sharper edge could reach. */
+function isStrange(
   pair: PicturePair,
   side: Side,
   x: number,
   y: number,
   plane: number,
   reach: number,
-): number {
+  tolerance: number,
+): boolean {
+  const level = pair.levelAt(side, x, y, plane);
   let low = Infinity;
   let high = -Infinity;
   for (let row = y - reach; row <= y + reach; row++) {
@@ -35,10 +37,11 @@ function strangeness(
       const near = pair.levelAt(side === 0 ? 1 : 0, column, row, plane);
       if (near < low) low = near;
       if (near > high) high = near;
+      // Further neighbours can only widen the range.
+      if (Math.max(low - level, level - high) - SHARPENING * (high - low) <= tolerance) return false;
     }
   }
-  const level = pair.levelAt(side, x, y, plane);
-  return Math.max(low - level, level - high) - SHARPENING * (high - low);
+  return true;
 }
 
 /** Two resolutions of one text reach levels that are this share of its contrast apart. */

@@ -1,5 +1,4 @@
 /** Two pictures side by side, with each pixel as one number. */
-import { isOpaque } from '../../png';
 import type { Color, Pixels, Size } from '../../types';
 import { type Noise, noiseOfBoth } from './noise';
 
@@ -27,6 +26,13 @@ export class PackedPicture implements Size {
     this.values = new Int32Array(aligned.buffer, aligned.byteOffset, width * height);
   }
 
+  get isOpaque(): boolean {
+    const { values } = this;
+    let common = -1;
+    for (let index = 0; index < values.length; index++) common &= values[index] ?? 0;
+    return common >>> 24 === 255;
+  }
+
   /** Beyond the edge it is the nearest pixel. */
   at(x: number, y: number): number {
     const { width, height } = this;
@@ -50,10 +56,9 @@ export class PicturePair implements Size {
   readonly height: number;
   /** Undefined where both files are lossless. */
   readonly noise: Noise | undefined;
-  /** The planes in which a single pixel can be trusted. Alpha is left out where it is the same everywhere. */
-  readonly sharpPlanes: number[];
   /** The picture that compression and scaling have changed least, in which an area of one colour is whole. */
   readonly cleanSide: Side;
+  private planes: number[] | undefined;
 
   constructor(
     private readonly a: PackedPicture,
@@ -63,10 +68,22 @@ export class PicturePair implements Size {
   ) {
     this.noise = noiseOfBoth(...noises);
     this.cleanSide = noises[0] || (!noises[1] && detail?.side === 0) ? 1 : 0;
-    const colors = this.noise ? [LUMA] : [RED, GREEN, BLUE];
-    this.sharpPlanes = isOpaque(a.pixels) && isOpaque(b.pixels) ? colors : [...colors, ALPHA];
     this.width = Math.min(a.width, b.width);
     this.height = Math.min(a.height, b.height);
+  }
+
+  /** The planes in which a single pixel can be trusted. Alpha is left out where it is the same everywhere. */
+  get sharpPlanes(): number[] {
+    return (this.planes ??= [
+      ...(this.noise ? [LUMA] : [RED, GREEN, BLUE]),
+      ...(this.a.isOpaque && this.b.isOpaque ? [] : [ALPHA]),
+    ]);
+  }
+
+  /** As it is stored, so a clear pixel may have a colour. */
+  row(side: Side, y: number): Int32Array {
+    const { values, width } = side === 0 ? this.a : this.b;
+    return values.subarray(y * width, y * width + this.width);
   }
 
   at(side: Side, x: number, y: number): number {
@@ -78,6 +95,14 @@ export class PicturePair implements Size {
   }
 
   /** Quick, for the greater part of a page that has not changed at all. */
+  hasSameRows(top: number, bottom: number): boolean {
+    const bytesOf = ({ buffer, byteOffset, byteLength }: Int32Array) =>
+      Buffer.from(buffer, byteOffset, byteLength);
+    for (let y = top; y < bottom; y++)
+      if (!bytesOf(this.row(0, y)).equals(bytesOf(this.row(1, y)))) return false;
+    return true;
+  }
+
   isSameIn(left: number, top: number, right: number, bottom: number): boolean {
     const a = this.a.values;
     const b = this.b.values;
