@@ -1,8 +1,8 @@
 /** The entry point of the thread behind `ImageWorker`. Only this bundle holds the engine. */
 import { Console } from 'node:console';
-import { Session } from 'node:inspector';
 import { parentPort } from 'node:worker_threads';
 import { BrowserPort } from './engine/browser-port';
+import { collectGarbage } from './engine/garbage';
 import { type Job, operations, type Reply } from './engine/operations';
 import { ImageError } from './types';
 
@@ -22,17 +22,7 @@ async function answer({ operation, args, browser }: Job): Promise<Reply> {
 
 /** Longer than the gap between two jobs of a series. */
 const PAUSE_MS = 20;
-const inspector = new Session();
-inspector.connect();
 let pause: NodeJS.Timeout | undefined;
-
-/**
- * A buffer in libvips' heap is freed only by a full collection, and V8 does not know its size. That heap never shrinks,
- * so without this it grows to several times what a job needs.
- */
-function collectGarbage(): void {
-  inspector.post('HeapProfiler.collectGarbage');
-}
 
 parentPort?.on('message', (job: Job) => {
   clearTimeout(pause);

@@ -1,6 +1,7 @@
 import { formatName, SVG } from '../media-types';
 import { sniff } from '../sniff';
 import { ImageError } from '../types';
+import { countGarbage } from './garbage';
 import { openRaster } from './raster';
 import type { FileSource, InputImage } from './source';
 import { openVector } from './vector';
@@ -14,6 +15,7 @@ export async function openSource({ bytes, label }: InputImage): Promise<FileSour
       throw error;
     });
   const source = await named(mimeType === SVG ? openVector(bytes) : openRaster(bytes, mimeType));
+  countGarbage(bytes.length + source.width * source.height * 4);
   const { animation, pages } = source;
   return {
     ...source,

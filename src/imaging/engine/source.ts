@@ -1,6 +1,7 @@
 import sharp, { type Sharp } from 'sharp';
 import { sameSize } from '../geometry';
 import type { Pixels, Region, Size } from '../types';
+import { countGarbage } from './garbage';
 
 // A cache would hold decoded pictures between jobs. libvips' other loaders, SVG among them, can open files.
 sharp.cache(false);
@@ -61,6 +62,7 @@ export function sourceOf(pixels: Pixels): Source {
 }
 
 export function rawImage({ width, height, rgba }: Pixels, pageHeight?: number): Sharp {
+  countGarbage(rgba.length);
   return sharp(rgba, { raw: { width, height, channels: 4, pageHeight }, limitInputPixels: false });
 }
 
@@ -81,4 +83,7 @@ export async function pixelsFrom(image: Sharp, whole: Size, reading: Reading = {
  * What libvips returns lies in its shared heap, and is freed when that one object is collected. A view of it, such
  * as `postMessage` hands to another thread, would then read whatever came next.
  */
-export const copyOut = (bytes: Uint8Array): Uint8Array => new Uint8Array(bytes);
+export function copyOut(bytes: Uint8Array): Uint8Array {
+  countGarbage(bytes.length);
+  return new Uint8Array(bytes);
+}
