@@ -6,6 +6,7 @@ import { errorCode } from '../base/errors';
 import { endProcessTree, startProcess } from '../base/processes';
 import { findProgram } from '../base/programs';
 import { oneLine } from '../base/text';
+import { hasKeyCharacters } from './key-check';
 import { ProviderError } from './model';
 
 /** Long enough to unlock a password manager. */
@@ -59,6 +60,6 @@ export async function runKeyCommand(
     throw failure(`ended with ${child.signalCode ?? `exit code ${child.exitCode ?? '?'}`}`);
   const key = output.trim();
   if (key === '') throw failure('printed nothing');
-  if (/[^\x21-\x7e]/.test(key)) throw failure('printed more than a key', 'Make it print the key alone');
+  if (!hasKeyCharacters(key)) throw failure('printed more than a key', 'Make it print the key alone');
   return key;
 }
