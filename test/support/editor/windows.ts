@@ -1,9 +1,11 @@
+import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { _electron, chromium, type Page } from 'playwright-core';
 import { startCodeServer, workbenchAddress } from '../../../scripts/editor/code-server';
 import { desktopArguments, findDesktop } from '../../../scripts/editor/desktop';
 import { findChromium } from '../../../scripts/editor/find-chromium';
 import { profileArguments } from '../../../scripts/editor/profile';
+import { builtInArguments } from './built-ins';
 import type { Sandbox } from './sandbox';
 
 export interface EditorWindow {
@@ -29,11 +31,13 @@ const trustArguments = ({ trust }: WindowOptions) => (trust === 'ask' ? [] : ['-
 /** Starts code-server and a browser that is signed in to it. The caller sends the page to `address`. */
 export async function startBrowserWindow(sandbox: Sandbox, options: WindowOptions = {}) {
   const executablePath = findChromium();
-  const server = await startCodeServer({ ...sandbox, args: trustArguments(options) });
+  const server = await startCodeServer({ ...sandbox, args: [...trustArguments(options), ...builtInArguments] });
   // Without the last, a page may be told the same heap size for minutes.
   const args = ['--disable-gpu', '--disable-quic', '--enable-precise-memory-info'];
-  const browser = await chromium.launch({ executablePath, args });
-  const context = await browser.newContext({
+  // Without a profile the cache is in memory, and too small for the workbench, which each reload would fetch again.
+  const context = await chromium.launchPersistentContext(join(sandbox.profile, 'browser'), {
+    executablePath,
+    args,
     viewport: options.viewport ?? defaultViewport,
     locale: 'en-US',
     // On loopback, compressing the workbench costs seconds and saves none.
@@ -46,12 +50,12 @@ export async function startBrowserWindow(sandbox: Sandbox, options: WindowOption
     timeout: startTimeout,
   });
   return {
-    page: await context.newPage(),
+    page: context.pages()[0],
     address: workbenchAddress(server.origin, options.folder === false ? undefined : sandbox.folder),
     /** How the workbench names a path on the server. */
     remoteUri: (path: string) =>
       `vscode-remote://${new URL(server.origin).host}${pathToFileURL(path).pathname}`,
-    close: () => browser.close().finally(server.stop),
+    close: () => context.close().finally(server.stop),
   };
 }
 
