@@ -6,7 +6,7 @@ export default {
     'src/{imaging/worker,mcp/result-worker,outside/opencode-plugin}.ts!',
     'src/webview/**/main.tsx!',
     'scripts/{draw-icon.ts,import-rules.mjs}',
-    'scripts/testing/{suite-process,*-suite}.ts',
+    'scripts/testing/{prepare,suite-process,*-suite}.ts',
     'test/**/*.{test,soak,bench}.{ts,tsx}',
     // Programs that a test or a developer starts by their path.
     'test/**/*.{cjs,mjs}',

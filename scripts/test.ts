@@ -1,10 +1,9 @@
 // `npm test`, or with `--suite` one suite alone. Takes `--grep PATTERN` and parts of file paths.
 import { availableParallelism } from 'node:os';
-import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { editorKind } from './editor/editor-kind';
 import { temporaryFolder } from './teardown.mjs';
-import { type Outcome, runScript, runSuite, type Selection, suites } from './testing/steps';
+import { type Outcome, prepare, runScript, runSuite, type Selection, suites } from './testing/steps';
 
 const { values, positionals } = parseArgs({
   options: { suite: { type: 'string' }, grep: { type: 'string', short: 'g' } },
@@ -22,31 +21,27 @@ function sharesOf(count: number): Selection[] {
 
 /** Keeps every core busy, but runs no unit test beside an editor, whose start would starve its timers. */
 async function runEverything(): Promise<Outcome[]> {
-  const vsix = join(temporaryFolder().path, 'easel.vsix');
   const check = async () => [
     await runScript('lint', { inSpareTime: true }),
     await runScript('typecheck', { inSpareTime: true }),
   ];
   const checks = check();
-  // Unit tests need the browser and the judges too, and two installers would collide.
-  const installation = await runScript('install-editor');
-  const [packaging, ...unit] = await Promise.all([
-    runScript('package', { args: [vsix] }),
-    // One more than there are cores, since each often waits for the disk or a timer.
-    ...sharesOf(Math.min(4, availableParallelism() + 1)).map((share) => runSuite('unit', share)),
-  ]);
-  const preparation = [installation, packaging];
+  const preparation = [await runScript('install-editor'), await prepare()];
   const failed = preparation.find(({ problem }) => problem);
-  const inEditor = failed
-    ? ['host', 'ui'].map((name) => ({ name, seconds: 0, problem: `not run, because ${failed.name} failed` }))
-    : await runInEditors(vsix);
-  return [...preparation, ...(await checks), ...unit, ...inEditor];
+  const tests = failed
+    ? ['unit', 'host', 'ui'].map((name) => ({ name, seconds: 0, problem: `not run, because ${failed.name} failed` }))
+    : [...(await runUnitTests()), ...(await runInEditors())];
+  return [...preparation, ...(await checks), ...tests];
 }
 
-async function runInEditors(vsix: string): Promise<Outcome[]> {
+/** In one process more than there are cores, since each often waits for the disk or a timer. */
+const runUnitTests = () =>
+  Promise.all(sharesOf(Math.min(4, availableParallelism() + 1)).map((share) => runSuite('unit', share)));
+
+async function runInEditors(): Promise<Outcome[]> {
   // Two windows on one desktop would take the focus from each other.
   const [first, ...others] = sharesOf(editorKind() === 'desktop' ? 1 : Math.min(2, availableParallelism()));
-  const ui = (share: Selection) => runSuite('ui', share, { EASEL_TEST_VSIX: vsix });
+  const ui = (share: Selection) => runSuite('ui', share);
   const hostAndFirst = async () => [
     { ...(await runSuite('host', { fileFilters: [] }, OLDEST_EDITOR)), name: 'host, oldest' },
     await runSuite('host', { fileFilters: ['host/editor-api/'] }),

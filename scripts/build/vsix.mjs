@@ -10,8 +10,11 @@ import { changelogPage, detailsPage } from './extension-page.mjs';
 /** What the extension takes from the checkout as it is. `.vscodeignore` narrows it further. */
 const copied = ['.vscodeignore', 'LICENSE', 'media', 'l10n', 'docs/images'];
 
-/** Builds a loadable extension in a temporary folder, so that runs in one checkout never share files. */
-export async function stageExtension(options) {
+/**
+ * Makes a loadable extension in a temporary folder, so that runs in one checkout never share files. `dist` is a
+ * production build to use in place of a new one.
+ */
+export async function stageExtension(dist) {
   const stage = temporaryFolder();
   for (const name of copied.filter((name) => existsSync(join(checkout, name)))) {
     cpSync(join(checkout, name), join(stage.path, name), { recursive: true });
@@ -24,13 +27,14 @@ export async function stageExtension(options) {
   delete manifest.scripts;
   delete manifest.devDependencies;
   writeFileSync(join(stage.path, 'package.json'), JSON.stringify(manifest, null, 2));
-  await bundle(join(stage.path, 'dist'), options);
+  if (dist) cpSync(dist, join(stage.path, 'dist'), { recursive: true });
+  else await bundle(join(stage.path, 'dist'), { production: true });
   return stage;
 }
 
 /** Writes a production build of Easel to the file `vsix`. */
-export async function packageExtension(vsix) {
-  const stage = await stageExtension({ production: true });
+export async function packageExtension(vsix, dist) {
+  const stage = await stageExtension(dist);
   await packageFolder(stage.path, vsix).finally(stage.remove);
 }
 

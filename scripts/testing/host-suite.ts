@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { runTests, TestRunFailedError } from '@vscode/test-electron';
 import { createSandbox, type Sandbox } from '../../test/support/editor/sandbox';
 import { desktopTestArguments, startBrowserWindow, startTimeout } from '../../test/support/editor/windows';
+import { builtEasel } from '../../test/support/program';
 import { stageExtension } from '../build/vsix.mjs';
 import { checkout } from '../checkout.mjs';
 import { findDesktop } from '../editor/desktop';
@@ -23,7 +24,7 @@ const startUpChatter =
 
 export async function runSuite(): Promise<void> {
   const request = suiteRequest();
-  const easel = (await stageExtension()).path;
+  const easel = (await stageExtension(join(await builtEasel(), 'dist'))).path;
   const { runner, tests } = await bundleHostTests(request.files, easel);
   const sandbox = createSandbox({
     env: {

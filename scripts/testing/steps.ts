@@ -27,14 +27,21 @@ export interface Selection {
 }
 
 /** Runs an npm script and shows its output in one piece at the end, so it can run beside a suite. */
-export async function runScript(
-  name: string,
-  { args = [] as string[], inSpareTime = false } = {},
-): Promise<Outcome> {
-  const started = performance.now();
+export function runScript(name: string, options?: { inSpareTime: boolean }): Promise<Outcome> {
   const npm = process.env.npm_execpath;
   if (!npm) throw new Error('Run this through `npm test`.');
-  const child = startNode([npm, 'run', '--silent', name, '--', ...args], {}, 'pipe');
+  return runStep(name, [npm, 'run', '--silent', name], options);
+}
+
+/** Makes what the suites share, in a folder that each later process is told of. */
+export function prepare(): Promise<Outcome> {
+  process.env.EASEL_TEST_PREPARED = temporaryFolder().path;
+  return runStep('package', ['--import', 'tsx', join(import.meta.dirname, 'prepare.ts')]);
+}
+
+async function runStep(name: string, args: string[], { inSpareTime = false } = {}): Promise<Outcome> {
+  const started = performance.now();
+  const child = startNode(args, {}, 'pipe');
   if (inSpareTime && child.pid) setPriority(child.pid, constants.priority.PRIORITY_LOW);
   const output = collectOutput(child);
   const [code] = await once(child, 'close');

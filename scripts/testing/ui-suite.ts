@@ -1,19 +1,23 @@
 import { pathToFileURL } from 'node:url';
+import { leaveOutBuiltIns } from '../../test/support/editor/built-ins';
 import { openEditors } from '../../test/support/editor/editor';
 import {
   forgetClosedEditors,
   saveFailureScreenshots,
   screenshotsSaved,
 } from '../../test/support/editor/failure-screenshots';
-import { installOnce } from '../../test/support/editor/launch';
+import { installedExtensions } from '../../test/support/editor/launch';
 import { editorKind } from '../editor/editor-kind';
 import { findChromium } from '../editor/find-chromium';
 import { runRequestedTests } from './mocha-run';
 
 export async function runSuite(): Promise<void> {
   // Installing can take minutes, which should not count against the first test.
-  if (editorKind() === 'code-server') findChromium();
-  await installOnce();
+  if (editorKind() === 'code-server') {
+    findChromium();
+    leaveOutBuiltIns();
+  }
+  await installedExtensions();
   await runRequestedTests({
     timeout: 240_000,
     reporter: 'spec',

@@ -5,18 +5,15 @@ import { join } from 'node:path';
 import { checkout } from '../../scripts/checkout.mjs';
 import type { Pixels } from '../../src/imaging/types';
 import { useChromium } from './judges';
-import { callTool, useProgram } from './program';
+import { useProgram } from './program';
 
 export const fixturePicture = (name: string) => readFileSync(join(checkout, 'test/fixtures/pictures', name));
 
-/** The shipped program behind one MCP client for each test. Each file that it writes gets a new name. */
+/** The shipped program behind an MCP client. Each file that it writes gets a new name. */
 export function useConverter() {
   const program = useProgram();
-  let client;
+  const { call } = program;
   let count = 0;
-  beforeEach(() => (client = undefined));
-  const call = async (tool: string, input: object) =>
-    callTool((client ??= await program.connect()), tool, input);
   const write = async (tool: string, extension: string, input: object) => {
     const path = `out/${++count}.${extension}`;
     const { isError, text } = await call(tool, { ...input, path });

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
@@ -10,40 +11,28 @@ import { bundle } from '../../scripts/build/bundle.mjs';
 import { checkout } from '../../scripts/checkout.mjs';
 import { findChromium } from '../../scripts/editor/find-chromium';
 import { temporaryFolder } from '../../scripts/teardown.mjs';
+import { madeOnce } from './made-once';
 
-let built: Promise<string> | undefined;
-let installed: Promise<string> | undefined;
+const manifest = JSON.parse(readFileSync(join(checkout, 'package.json'), 'utf8'));
 
-/** A folder with package.json and the `dist` that ships. Made once for the process. */
-export const builtEasel = () => (built ??= build());
-
-/** A project outside the checkout, into which npm has installed Easel's packed tarball. Made once for the process. */
-export const projectWithEasel = () => (installed ??= install());
-
-export const cliIn = (project: string) => join(project, 'node_modules', 'easel', 'dist', 'cli.cjs');
-
-async function build(): Promise<string> {
-  const source = join(temporaryFolder().path, 'source');
+/** A folder with package.json and the `dist` that ships. */
+export const builtEasel = madeOnce('source', async (source) => {
   await bundle(join(source, 'dist'), { production: true });
   // The build is made already, and the scripts need the checkout.
-  const manifest = JSON.parse(readFileSync(join(checkout, 'package.json'), 'utf8'));
   writeFileSync(join(source, 'package.json'), JSON.stringify({ ...manifest, scripts: undefined }));
-  return source;
-}
+});
 
-async function install(): Promise<string> {
-  const source = await builtEasel();
-  const [root, project] = [dirname(source), join(dirname(source), 'project')];
-  const manifest = JSON.parse(readFileSync(join(source, 'package.json'), 'utf8'));
-  mkdirSync(project);
+/** A project outside the checkout, into which npm has installed Easel's packed tarball. */
+export const projectWithEasel = madeOnce('project', async (project) => {
   writeFileSync(join(project, 'package.json'), '{}');
-  const env = { ...process.env, npm_config_cache: join(root, 'cache') };
+  const env = { ...process.env, npm_config_cache: temporaryFolder().path };
   // The shell finds npm.cmd on Windows.
-  const npm = (line: string, cwd: string) => promisify(exec)(`npm ${line}`, { cwd, env });
-  await npm('pack', source);
-  await npm(`install --offline --no-audit --no-fund ../source/easel-${manifest.version}.tgz`, project);
-  return project;
-}
+  const npm = (line: string) => promisify(exec)(`npm ${line}`, { cwd: project, env });
+  await npm(`pack "${await builtEasel()}"`);
+  await npm(`install --offline --no-audit --no-fund ./easel-${manifest.version}.tgz`);
+});
+
+export const cliIn = (project: string) => join(project, 'node_modules', 'easel', 'dist', 'cli.cjs');
 
 /** All that the program needs of the test's own environment: no key, and no home of a real user. */
 export const bareEnvironment = (easelHome: string): Record<string, string> => ({
@@ -66,11 +55,42 @@ export function startProgram(
   return Object.assign(ended, { child });
 }
 
+const writeConfig = (home: string, settings: object) =>
+  writeFileSync(join(home, 'config.json'), JSON.stringify({ browserPath: findChromium(), ...settings }));
+
+let sharedServer: Promise<Client> | undefined;
+let openFolder = '';
+
+/** A client of the one `easel mcp` that this process keeps, which takes `folder` for its project from now on. */
+function sharedServerIn(folder: string): Promise<Client> {
+  openFolder = folder;
+  return (sharedServer ??= startSharedServer());
+}
+
+async function startSharedServer(): Promise<Client> {
+  const home = temporaryFolder().path;
+  writeConfig(home, {});
+  // In older revisions of the protocol, the server keeps to the last folder if the answer is slow to come.
+  const client = new Client(
+    { name: 'test', version: '1' },
+    { capabilities: { roots: {} }, versionNegotiation: { mode: { pin: '2026-07-28' } } },
+  );
+  client.setRequestHandler('roots/list', async () => ({ roots: [{ uri: pathToFileURL(openFolder).href }] }));
+  const args = [cliIn(await projectWithEasel()), 'mcp'];
+  // It ends with this process, which closes its input.
+  await client.connect(
+    new StdioClientTransport({ command: process.execPath, args, cwd: home, env: bareEnvironment(home) }),
+  );
+  return client;
+}
+
 /** Gives each test of the `describe` around it an empty project and home, and the program as it ships. */
 export function useProgram() {
   let script: string;
   let root: ReturnType<typeof temporaryFolder>;
   let clients: Client[];
+  let usesHome: boolean;
+  let ownServer: Promise<Client> | undefined;
   const place = () => ({ cwd: program.folder, env: { ...bareEnvironment(program.home), ...program.env } });
 
   const program = {
@@ -84,13 +104,15 @@ export function useProgram() {
       mkdirSync(dirname(program.path(name)), { recursive: true });
       writeFileSync(program.path(name), content);
     },
-    configure: (settings: object) =>
-      writeFileSync(
-        join(program.home, 'config.json'),
-        JSON.stringify({ browserPath: findChromium(), ...settings }),
-      ),
-    run: (...args: string[]) => startProgram(script, args, place()),
-    /** A client of `easel mcp`. For many calls it is far quicker than a process for each. */
+    configure(settings: object) {
+      writeConfig(program.home, settings);
+      usesHome = true;
+    },
+    run(...args: string[]) {
+      usesHome = true;
+      return startProgram(script, args, place());
+    },
+    /** A client of a new `easel mcp`. */
     async connect(): Promise<Client> {
       const client = new Client({ name: 'test', version: '1' });
       clients.push(client);
@@ -98,6 +120,15 @@ export function useProgram() {
         new StdioClientTransport({ command: process.execPath, args: [script, 'mcp'], ...place() }),
       );
       return client;
+    },
+    /**
+     * Calls a tool over MCP. A server takes seconds to start and to warm up its engine, so tests share one, which has
+     * its own home. A test that has set a variable, or has used its home by `configure` or `run`, gets its own.
+     */
+    async call(tool: string, input: object) {
+      const needsOwn = usesHome || Object.keys(program.env).length > 0;
+      const server = needsOwn ? (ownServer ??= program.connect()) : sharedServerIn(program.folder);
+      return callTool(await server, tool, input);
     },
   };
 
@@ -107,11 +138,11 @@ export function useProgram() {
   });
   beforeEach(() => {
     root = temporaryFolder();
-    clients = [];
+    [clients, usesHome, ownServer] = [[], false, undefined];
     Object.assign(program, { folder: join(root.path, 'project'), home: join(root.path, 'home'), env: {} });
     mkdirSync(program.folder);
     mkdirSync(program.home);
-    program.configure({});
+    writeConfig(program.home, {});
   });
   afterEach(async () => {
     await Promise.all(clients.map((client) => client.close()));

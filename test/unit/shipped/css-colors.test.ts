@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { pixelsOf } from '../../support/artwork';
 import { magick, useChromium } from '../../support/judges';
-import { callTool, useProgram } from '../../support/program';
+import { useProgram } from '../../support/program';
 
 describe('a colour as an argument', () => {
   const program = useProgram();
@@ -21,10 +21,9 @@ describe('a colour as an argument', () => {
     });
 
     program.write('clear.png', magick(['-size', '1x1', 'xc:none', 'png32:-']));
-    const client = await program.connect();
     for (const [index, background] of colors.entries()) {
       const path = `${index}.png`;
-      const { isError, text } = await callTool(client, 'save_media', {
+      const { isError, text } = await program.call('save_media', {
         source: 'clear.png',
         path,
         background,

@@ -11,7 +11,7 @@ import { drawn, pixelsOf } from '../../support/artwork';
 import { pixelAt } from '../../support/images';
 import { useChromium } from '../../support/judges';
 import { plainSvgs } from '../../support/plain-svgs';
-import { callTool, useProgram } from '../../support/program';
+import { useProgram } from '../../support/program';
 import { PRIVATE_KEY } from '../../support/secrets';
 import { MAX_SHARE_UNLIKE, serveFolder, shareUnlike, shownByChromium } from '../../support/svg-judge';
 
@@ -36,10 +36,7 @@ const [RED, BLUE, CLEAR] = [
 describe('an SVG in the shipped program', () => {
   const program = useProgram();
   const withPage = useChromium();
-  let client;
-  const call = async (tool: string, input: object) =>
-    callTool((client ??= await program.connect()), tool, input);
-  beforeEach(() => (client = undefined));
+  const { call } = program;
 
   async function saved(source: string, options: object = {}) {
     const path = `out/${crypto.randomUUID()}.png`;
