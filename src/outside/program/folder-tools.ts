@@ -48,14 +48,13 @@ export class FolderTools {
     this.sessions = new Sessions(this.services);
   }
 
+  /** Each call starts here. It reads the settings again, so that a server that runs for days keeps to a new limit. */
   async find(clues: Omit<Clues, 'storageRoot'>): Promise<FoundProject> {
     this.settings = settingsOfProgram();
     return findProject({ ...clues, storageRoot: this.services.storageRoot() });
   }
 
-  /** Reads the settings again, so that a server that runs for days keeps to a new limit. */
-  async project({ folder }: Place): Promise<Project> {
-    this.settings = settingsOfProgram();
+  project({ folder }: Place): Promise<Project> {
     return this.sessions.projects.of(folder);
   }
 
