@@ -63,7 +63,7 @@ export function startApp(context: vscode.ExtensionContext): App {
   const output = vscode.window.createOutputChannel('Easel', { log: true });
   const keys = startSharing(context);
   const services = createServices(context, output, keys);
-  const { registry, agents, editorModels, imaging, diagnostics } = services;
+  const { registry, agents, editorModels, imaging, diagnostics, readSetting } = services;
   const guard = guardWith(diagnostics);
   const sessions = new Sessions(services, agentDrivers({ registry: agents, timeoutMs: requestTimeoutMs }));
   const { projects } = sessions;
@@ -116,7 +116,7 @@ export function startApp(context: vscode.ExtensionContext): App {
     ...modelCommands({ registry, keys }, agents, transcripts),
     ...explorerCommands({ targets, savedFiles, mediaIndexes, transcripts, lastEditor, guard }),
     ...cleanupCommands({ sessions, transcripts, targets, savedFiles, guard }),
-    ...storageCommands({ sessions, transcripts, guard }),
+    ...storageCommands({ sessions, transcripts, guard, readSetting }),
     ...viewerCommands({ viewer, gallery, pictures, mediaIndexes, targets, transcripts }),
     'easel.showBackgroundCommands': () => backgroundCommands.show(),
     'easel.connectAgent': async () =>
@@ -134,9 +134,9 @@ export function startApp(context: vscode.ExtensionContext): App {
     ...signInCommands(projects, services.signIns),
   };
   for (const sentence of missingFeatures()) diagnostics(sentence);
-  void guard(() => warnOfDevContainer(context.globalState));
+  void guard(() => warnOfDevContainer(readSetting, context.globalState));
   const offerStores = () =>
-    void guard(() => offerStoresLeftBehind({ sessions, transcripts, guard }, context.globalState));
+    void guard(() => offerStoresLeftBehind({ sessions, transcripts, guard, readSetting }, context.globalState));
   context.subscriptions.push(storageChanges.listen(offerStores));
   offerStores();
 

@@ -180,8 +180,8 @@ async function hasSavedFiles(context: vscode.ExtensionContext): Promise<boolean>
   if (workspaceFolders().some(({ uri }) => existsSync(join(uri.fsPath, '.easel/recipes.json')))) return true;
   try {
     const { locateStore } = await import('../library/store-location');
-    await startSharing(context);
-    const root = (await import('./settings')).currentStorageRoot();
+    const { settingsOf, storageRootOf } = await import('./settings');
+    const root = storageRootOf(settingsOf(context));
     const stores = await Promise.all(workspaceFolders().map(({ uri }) => locateStore(root, uri.fsPath)));
     return stores.some(({ journal, uploads }) => existsSync(journal.path) || existsSync(uploads.directory));
   } catch {

@@ -7,10 +7,9 @@ import { reportOf, summaryOf } from '../outside/doctor/report';
 import type { Setup } from '../outside/doctor/setup';
 import type { AgentRegistry } from '../turn/acp/agents';
 import { missingFeatures } from './editor-features';
-import { readerOfSettings } from './settings';
 import { pick, plainText, section, tell, withProgress } from './user-actions';
 
-type Services = Setup['services'] & { agents: AgentRegistry };
+type Services = Setup['services'] & { agents: AgentRegistry; readSetting: Setup['read'] };
 type Row = vscode.QuickPickItem & { result?: CheckResult };
 
 const ICONS = { ok: 'pass', absent: 'circle-large', warning: 'warning', failed: 'error' };
@@ -49,7 +48,7 @@ function setupOf(services: Services): Setup {
   const http = vscode.workspace.getConfiguration('http');
   return {
     services,
-    read: readerOfSettings(),
+    read: services.readSetting,
     env: process.env,
     projects: () =>
       Promise.resolve(services.folders().map((folder) => ({ folder, foundBy: 'open in this window' }))),

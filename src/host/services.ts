@@ -9,12 +9,13 @@ import { opencodeEnvironment } from '../outside/opencode';
 import { ProviderRegistry } from '../providers/registry';
 import { mediaServices } from '../sessions/media-services';
 import type { Services } from '../sessions/project';
+import type { ReadSetting } from '../sessions/settings';
 import { ripgrepIn } from '../tools/files/ripgrep';
 import { AgentRegistry } from '../turn/acp/agents';
 import { folderUri, unsavedDocumentAt, workspaceFolders } from './folders';
 import { offerSignIn } from './mcp-sign-in';
 import { EditorProvider } from './models/editor-provider';
-import { currentStorageRoot, rawSetting, readSettings, requestTimeoutMs, spendingRules } from './settings';
+import { readSettings, requestTimeoutMs, settingsOf, spendingRules, storageRootOf } from './settings';
 import { editorCodec } from './text-codec';
 import { ask, guardWith, plainText } from './user-actions';
 
@@ -23,6 +24,7 @@ interface HostServices extends Services {
   agents: AgentRegistry;
   editorModels: EditorProvider;
   signIns: SignIns;
+  readSetting: ReadSetting;
   restartMcpServers(): Promise<unknown>;
   dispose(): void;
 }
@@ -36,6 +38,7 @@ export function createServices(
     if (error === undefined) output.info(message);
     else output.error(`${message}: ${describe(error)}`);
   };
+  const readSetting = settingsOf(context);
   const media = mediaServices(
     context.asAbsolutePath('dist'),
     () => readSettings(undefined).browserPath,
@@ -46,7 +49,7 @@ export function createServices(
   const mcpServers: McpServers[] = [];
   const signIns = new SignIns(context.secrets, join(context.globalStorageUri.fsPath, 'mcp-sign-ins'));
   const registry = new ProviderRegistry({
-    settings: () => rawSetting('providers'),
+    settings: () => readSetting('providers'),
     storedKey: (provider, origin) => keys.find(provider, origin),
     env: process.env,
     timeoutMs: requestTimeoutMs,
@@ -55,7 +58,7 @@ export function createServices(
     log: diagnostics,
   });
   const agents = new AgentRegistry({
-    settings: () => rawSetting('agents'),
+    settings: () => readSetting('agents'),
     isTrusted: () => vscode.workspace.isTrusted,
     env: process.env,
     keyVariables: () => registry.keyVariables(),
@@ -70,7 +73,8 @@ export function createServices(
     registry,
     agents,
 
-    storageRoot: currentStorageRoot,
+    readSetting,
+    storageRoot: () => storageRootOf(readSetting),
     folders: () => workspaceFolders().map(({ uri }) => uri.fsPath),
     settings: (folder) => readSettings(folder === undefined ? undefined : folderUri(folder)),
     spendingRules: (folder) => spendingRules(folder === undefined ? undefined : folderUri(folder)),
@@ -78,7 +82,7 @@ export function createServices(
       const servers = new McpServers({
         folder,
         scratch: join(cacheDirectory, 'mcp'),
-        settings: () => rawSetting('mcpServers'),
+        settings: () => readSetting('mcpServers'),
         // The API names no user directory, but global storage is User/globalStorage/<extension>.
         userFile: join(context.globalStorageUri.fsPath, '..', '..', 'mcp.json'),
         trusted: () => vscode.workspace.isTrusted,

@@ -3,37 +3,33 @@ import { join } from 'node:path';
 import * as vscode from 'vscode';
 import { Emitter } from '../base/events';
 import { storageRoot } from '../library/store-location';
-import { settingsOfWindow } from '../outside/shared-settings';
+import { readerOfWindow, spendingRulesOfWindow } from '../outside/shared-settings';
 import type { Settings } from '../sessions/project';
-import { type ReadSetting, sessionSettings } from '../sessions/settings';
+import { type ReadSetting, sessionSettings, settingReader } from '../sessions/settings';
 
-let dataDirectory = '';
-
-/** Returns where the editor keeps its settings. The API names no such place, but global storage is inside it. */
-export function locateEditorSettings({ globalStorageUri }: vscode.ExtensionContext): string {
-  return (dataDirectory = join(globalStorageUri.fsPath, '..', '..', '..'));
-}
-
-const settingsFor = (folder?: vscode.Uri) =>
-  settingsOfWindow((name) => vscode.workspace.getConfiguration('easel', folder).get(name), dataDirectory);
+const writtenFor = (folder?: vscode.Uri) => (name: string) =>
+  vscode.workspace.getConfiguration('easel', folder).get(name);
 
 export const readSettings = (folder: vscode.Uri | undefined): Settings =>
-  sessionSettings(settingsFor(folder).read);
+  sessionSettings(settingReader(writtenFor(folder)));
 
-export const spendingRules = (folder: vscode.Uri | undefined) => settingsFor(folder).spendingRules();
+export const spendingRules = (folder: vscode.Uri | undefined) => spendingRulesOfWindow(writtenFor(folder));
+
+export const requestTimeoutMs = (): number => settingReader(writtenFor())('requestTimeout') * 1000;
+
+/** Where the editor keeps its settings. The API names no such place, but global storage is inside it. */
+export const dataDirectoryOf = ({ globalStorageUri }: vscode.ExtensionContext): string =>
+  join(globalStorageUri.fsPath, '..', '..', '..');
+
+/** Reads the window's settings, with the providers and the stores' location that others share. */
+export const settingsOf = (context: vscode.ExtensionContext): ReadSetting =>
+  readerOfWindow(writtenFor(), dataDirectoryOf(context));
+
+export const storageRootOf = (read: ReadSetting): string =>
+  storageRoot(read('storageLocation'), process.env, homedir());
 
 /** Fires when the stores' location has changed, in these settings or in those that the editor shares. */
 export const storageChanges = new Emitter();
-
-export const readerOfSettings = (): ReadSetting => settingsFor().read;
-
-export const storageLocation = (): string => settingsFor().read('storageLocation');
-
-export const requestTimeoutMs = (): number => settingsFor().read('requestTimeout') * 1000;
-
-export const rawSetting = (name: 'providers' | 'mcpServers' | 'agents'): unknown => settingsFor().read(name);
-
-export const currentStorageRoot = (): string => storageRoot(storageLocation(), process.env, homedir());
 
 /** On a remote host, settings of the machine show only in the Remote tab. */
 export function openSettings(query = '@ext:easel.easel'): Thenable<unknown> {

@@ -14,7 +14,7 @@ import { configPath, loadConfig, removeFromConfig } from '../outside/program/con
 import { programDirectory } from '../outside/program/installed-copy';
 import { SHARED_SETTINGS } from '../outside/shared-settings';
 import { defineProviders, originOf } from '../providers/settings';
-import { locateEditorSettings, storageChanges, storageLocation } from './settings';
+import { dataDirectoryOf, settingsOf, storageChanges } from './settings';
 import { guardWith, offer } from './user-actions';
 
 /** There is no output channel until the rest of Easel is loaded. */
@@ -31,7 +31,8 @@ export const startSharing = (context: vscode.ExtensionContext): EditorKeys => (s
 /** A failure is only logged, since a window works alone too. */
 function start(context: vscode.ExtensionContext): EditorKeys {
   const { secrets, subscriptions } = context;
-  const dataDirectory = locateEditorSettings(context);
+  const dataDirectory = dataDirectoryOf(context);
+  const read = settingsOf(context);
   let known: string | undefined;
   // It throws for an `EASEL_HOME` that cannot be used.
   const home = () => (known ??= easelHome());
@@ -39,10 +40,10 @@ function start(context: vscode.ExtensionContext): EditorKeys {
   const keys = new EditorKeys({ secrets, shared, ownOrigins, diagnostics });
   const levelKeys = batched(SETTLE_MS, () => void keys.level());
 
-  let location = storageLocation();
+  let location = read('storageLocation');
   const followLocation = () => {
     const before = location;
-    location = storageLocation();
+    location = read('storageLocation');
     if (location !== before) storageChanges.fire();
   };
   const followBoth = () => {

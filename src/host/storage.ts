@@ -7,8 +7,9 @@ import { easelHome, orphanedStores, storesDirectory } from '../library/store-loc
 import { copyStores, reconnectStore, removeOldStores } from '../library/store-move';
 import { sessionIdsIn } from '../log/listing';
 import type { Sessions } from '../sessions/sessions';
+import type { ReadSetting } from '../sessions/settings';
 import { workspaceFolders } from './folders';
-import { currentStorageRoot, openSettings, storageChanges, storageLocation } from './settings';
+import { openSettings, storageChanges, storageRootOf } from './settings';
 import type { Transcripts } from './transcript/transcripts';
 import {
   ask,
@@ -26,6 +27,7 @@ interface Needs {
   sessions: Sessions;
   transcripts: Transcripts;
   guard: Guard;
+  readSetting: ReadSetting;
 }
 
 export function storageCommands(needs: Needs): Commands {
@@ -33,15 +35,15 @@ export function storageCommands(needs: Needs): Commands {
     'easel.moveStores': async (target) => {
       const to = await destination(target);
       const useThem = () => vscode.workspace.getConfiguration('easel').update('storageLocation', to, true);
-      await moveStores(needs, currentStorageRoot(), to, useThem);
+      await moveStores(needs, storageRootOf(needs.readSetting), to, useThem);
     },
-    'easel.reconnectStore': () => reconnect(needs.sessions),
+    'easel.reconnectStore': () => reconnect(needs),
   };
 }
 
 /** Copies the stores, verifies them, has Easel use them, and only then offers to remove the old. */
 async function moveStores(
-  { sessions, transcripts, guard }: Needs,
+  { sessions, transcripts, guard, readSetting }: Needs,
   from: string,
   to: string,
   useThem: () => unknown,
@@ -66,7 +68,7 @@ async function moveStores(
       storesDirectory(from),
     );
     offer(guard, message, {
-      [vscode.l10n.t('Remove Old Stores')]: () => removeOld(from, to, mergedAt),
+      [vscode.l10n.t('Remove Old Stores')]: () => removeOld(from, to, mergedAt, readSetting),
       [vscode.l10n.t('Keep')]: () => undefined,
     });
   } finally {
@@ -94,20 +96,20 @@ async function destination(target: unknown): Promise<string> {
   return uri.fsPath;
 }
 
-async function removeOld(from: string, to: string, mergedAt: number): Promise<void> {
+async function removeOld(from: string, to: string, mergedAt: number, readSetting: ReadSetting): Promise<void> {
   // The notification can wait for days, and the setting can change meanwhile.
-  if (currentStorageRoot() !== to)
+  if (storageRootOf(readSetting) !== to)
     throw new EaselError(vscode.l10n.t('easel.storageLocation has changed since, so nothing was removed.'));
   await whileBusy(vscode.l10n.t('Removing the old stores'), () => removeOldStores(from, to, mergedAt));
 }
 
 /** Gives an open folder the store that it had before a move that Easel could not recognise. */
-async function reconnect(sessions: Sessions): Promise<void> {
+async function reconnect({ sessions, readSetting }: Needs): Promise<void> {
   const folders = workspaceFolders();
   if (folders.length === 0) throw new EaselError(vscode.l10n.t('Open the folder to reconnect first.'));
   const folder = orCancel(folders.length > 1 ? await vscode.window.showWorkspaceFolderPick() : folders[0]);
   const { store, library } = await sessions.projects.of(folder.uri.fsPath);
-  const orphans = await orphanedStores(currentStorageRoot(), await identityOf(store.folder));
+  const orphans = await orphanedStores(storageRootOf(readSetting), await identityOf(store.folder));
   if (orphans.length === 0) {
     tell(vscode.l10n.t('No store has lost its folder. A store is offered here once its old folder is gone.'));
     return;
@@ -136,8 +138,9 @@ const OFFERED = 'easel.offeredStoresTo';
 
 /** A location that is set elsewhere moves no store, so this editor's sessions would seem to be gone. Asks once. */
 export async function offerStoresLeftBehind(needs: Needs, globalState: vscode.Memento): Promise<void> {
-  if (!storageLocation() || vscode.workspace.getConfiguration('easel').get('storageLocation')) return;
-  const [from, to] = [easelHome(), currentStorageRoot()];
+  const { readSetting } = needs;
+  if (!readSetting('storageLocation') || vscode.workspace.getConfiguration('easel').get('storageLocation')) return;
+  const [from, to] = [easelHome(), storageRootOf(readSetting)];
   if (from === to || globalState.get(OFFERED) === to) return;
   if ((await namesIn(storesDirectory(from))).length === 0) return;
   await globalState.update(OFFERED, to);
@@ -155,8 +158,8 @@ const WARNED = 'easel.warnedOfDevContainer';
 const CONTAINERS = new Set(['dev-container', 'attached-container', 'codespaces']);
 
 /** Says once that the default place for stores does not outlast a rebuild. */
-export async function warnOfDevContainer(globalState: vscode.Memento): Promise<void> {
-  const usesHome = !storageLocation() && !process.env.EASEL_HOME;
+export async function warnOfDevContainer(readSetting: ReadSetting, globalState: vscode.Memento): Promise<void> {
+  const usesHome = !readSetting('storageLocation') && !process.env.EASEL_HOME;
   if (!usesHome || !CONTAINERS.has(vscode.env.remoteName ?? '') || globalState.get(WARNED)) return;
   await globalState.update(WARNED, true);
   const open = vscode.l10n.t('Open Setting');

@@ -52,21 +52,24 @@ export function settingsOfProgram(values = readConfig()): SharedSettings {
 }
 
 /** `written` gives a window's own settings, and `dataDirectory` is that of its editor. */
-export function settingsOfWindow(written: Written, dataDirectory: string): SharedSettings {
-  const own = { written };
-  const sources = (isWanted: (file: EditorSettings) => boolean = () => true) => {
-    const home = usableRoot('');
-    if (home === undefined) return [own];
-    return [own, ...readEditorSettings(home).filter(isWanted).map(editorSource), configSource(loadConfig())];
-  };
+export function readerOfWindow(written: Written, dataDirectory: string): ReadSetting {
   // Profiles exist to differ, so only the limit of this editor's other ones counts.
   const isOfAnother = ({ editor }: EditorSettings) => editor?.dataDirectory !== dataDirectory;
-  const read = settingReader((name) =>
+  const own = { written };
+  return settingReader((name) =>
     name === 'providers' || name === 'storageLocation'
-      ? commonValue(name, own, sources(isOfAnother))
+      ? commonValue(name, own, [own, ...sharedSources(isOfAnother)])
       : written(name),
   );
-  return { read, spendingRules: () => spendingRules(read, sources()) };
+}
+
+export const spendingRulesOfWindow = (written: Written): SharedRules =>
+  spendingRules(settingReader(written), [{ written }, ...sharedSources(() => true)]);
+
+function sharedSources(isWanted: (file: EditorSettings) => boolean): Source[] {
+  const home = usableRoot('');
+  if (home === undefined) return [];
+  return [...readEditorSettings(home).filter(isWanted).map(editorSource), configSource(loadConfig())];
 }
 
 /** The first source wins, among providers for each name. */
