@@ -5,7 +5,7 @@ export default {
     'src/{extension,cli,api}.ts!',
     'src/{imaging/worker,mcp/result-worker,outside/opencode-plugin}.ts!',
     'src/webview/**/main.tsx!',
-    'scripts/{draw-icon.ts,import-rules.mjs}',
+    'scripts/import-rules.mjs',
     'scripts/testing/{prepare,suite-process,*-suite}.ts',
     'test/**/*.{test,soak,bench}.{ts,tsx}',
     // Programs that a test or a developer starts by their path.
@@ -24,6 +24,7 @@ export default {
     '@vscode/codicons',
     '@vscode/vsce',
     'axe-core',
+    'typescript-native',
   ],
   exclude: ['binaries'],
 };

@@ -5,7 +5,7 @@ import sharp from 'sharp';
 import { drawn, hasPublicPictures, PUBLIC_PICTURES, svgOf } from '../../support/artwork';
 import { magick, useChromium } from '../../support/judges';
 import { missedIn, MOCKUPS, mockupFrom, pagePair, screenshotOf, VIEWPORT } from '../../support/page-pairs';
-import { callTool, useProgram } from '../../support/program';
+import { useProgram } from '../../support/program';
 
 const box = (x, y, width, height, fill) =>
   `<rect x="${x}" y="${y}" width="${width}" height="${height}" fill="${fill}"/>`;
@@ -31,13 +31,10 @@ describe('the shipped program, comparing', () => {
   const program = useProgram();
   const withPage = useChromium();
 
-  async function connect() {
-    const client = await program.connect();
-    return async (a, b) => {
-      program.write('a.img', await (a.toBuffer?.() ?? a));
-      program.write('b.img', await (b.toBuffer?.() ?? b));
-      return callTool(client, 'compare_media', { a: 'a.img', b: 'b.img' });
-    };
+  async function compare(a, b) {
+    program.write('a.img', await (a.toBuffer?.() ?? a));
+    program.write('b.img', await (b.toBuffer?.() ?? b));
+    return program.call('compare_media', { a: 'a.img', b: 'b.img' });
   }
 
   it('finds every changed digit and shade of a page, and nothing in the same page as a JPEG, a WebP or at 2x', async () => {
@@ -47,7 +44,6 @@ describe('the shipped program, comparing', () => {
       withPage({ viewport: VIEWPORT, deviceScaleFactor }, (tab) => screenshotOf(tab, html));
     const shots = { 1: await shoot(before, 1), 2: await shoot(before, 2) };
     program.write('changed.png', await shoot(after, 1));
-    const compare = await connect();
 
     for (const name of ['JPEG 75', 'WebP 75', '2x JPEG 80']) {
       const mockup = await mockupFrom(shots[MOCKUPS[name].scale], MOCKUPS[name]);
@@ -82,7 +78,6 @@ describe('the shipped program, comparing', () => {
         screenshotOf(tab, `${style}</style><p style="margin: 20px">${price}`),
       );
     const shots = [await shoot('$18.00', 1), await shoot('$18,00', 1)];
-    const compare = await connect();
     for (const [index, price] of ['$18.00', '$18,00'].entries()) {
       const mockup = await shoot(price, 2);
       assert.match((await compare(mockup, shots[index])).text, /^No pixels differ/m);
@@ -100,7 +95,6 @@ describe('the shipped program, comparing', () => {
         200 * scale,
         `<g transform="scale(${scale})">${box(0, 0, 320, 200, '#ffffff')}${content}</g>`,
       ).png();
-    const compare = await connect();
     const report = async (scale, a, b) => (await compare(atScale(scale, a), atScale(1, b))).text;
 
     for (const shape of [button, divider]) {
@@ -116,7 +110,6 @@ describe('the shipped program, comparing', () => {
 
   it('names a tint that compression could explain, and not the background that is off by less', async () => {
     const card = (fill) => page('#f8fafc', box(48, 48, 96, 64, fill));
-    const compare = await connect();
     assert.match(
       (await compare(card('#e0e0e0').webp({ quality: 90 }), card('#e0e0e4'))).text,
       /^Tolerated: .*such as #\w+ in a and #e0e0e4 in b/m,
@@ -124,7 +117,6 @@ describe('the shipped program, comparing', () => {
   });
 
   it('gives the shade of a page against a compressed mockup, also where only the mockup has the box', async () => {
-    const compare = await connect();
     for (const mockup of [page('#ffffff').jpeg({ quality: 70 }), page('#ffffff').webp({ quality: 70 })]) {
       assert.match(
         (await compare(mockup, page('#f9fafb'))).text,
@@ -138,7 +130,6 @@ describe('the shipped program, comparing', () => {
   it('gives the colours of most pixels that differ, however far apart a few others are', async () => {
     const bar = (length, fill) =>
       page('#ffffff', box(10, 50, 300, 8, '#e8eaf2') + box(10, 50, length, 8, fill));
-    const compare = await connect();
     assert.match(
       (await compare(bar(200, '#35b5c9'), bar(202, '#3bbbcf'))).text,
       /mostly #35b5c9 in a and #3bbbcf in b/,
@@ -167,7 +158,6 @@ describe('the shipped program, comparing', () => {
       /^Colours differ slightly.*\nTolerated: 5000 px that are off by up to 3 of 255, such as #2563eb in a and #2865eb in b at x 40, y 40\.$/m,
     );
 
-    const compare = await connect();
     const lossless = await compare(page('#ffffff').webp({ lossless: true }), page('#ffffff'));
     assert.match(lossless.text, /^No pixels differ \(0% of 320x200\)\.$/m);
     assert.doesNotMatch(lossless.text, /Tolerated/);
@@ -179,7 +169,6 @@ describe('the shipped program, comparing', () => {
   });
 
   it('tells a clear background from a white or a black one, in any format', async () => {
-    const compare = await connect();
     const logo = (background) => page(background, box(40, 40, 160, 100, '#2563eb'));
     for (const opaque of [logo('#ffffff').jpeg(), logo('#000000'), logo('#000000').resize(640).webp()]) {
       assert.match((await compare(logo('none'), opaque)).text, /^7\d(\.\d)?% of[^]*transparent in a/m);
@@ -187,7 +176,6 @@ describe('the shipped program, comparing', () => {
   });
 
   it('compares every frame, and how they are timed', async () => {
-    const compare = await connect();
     const goal = animation('gif', [0, 20, 40]);
     const cases = [
       [animation('gif', [0, 20, 60]), /Of 3 pairs of frames, 1 differs\..*frame 3 of a and frame 3 of b/],
@@ -210,7 +198,6 @@ describe('the shipped program, comparing', () => {
   });
 
   it('refuses pages that it would not all compare, and pictures that are too large', async () => {
-    const compare = await connect();
     const pages = await compare(animation('tiff', [0, 20]), animation('tiff', [0, 40]));
     assert.match(pages.text, /\.img"? holds 2 pictures, which cannot be compared at once/);
     const large = await compare(page('#ffffff'), svgOf(320, 250_000, ''));
@@ -220,7 +207,6 @@ describe('the shipped program, comparing', () => {
 
   it('finds nothing in a real screenshot that was compressed or halved', async function () {
     if (!hasPublicPictures) this.skip();
-    const compare = await connect();
     const real = readFileSync(join(PUBLIC_PICTURES, 'dashboard.png'));
     for (const copy of [sharp(real).jpeg({ quality: 70 }), sharp(real).webp(), sharp(real).resize(776)])
       assert.match((await compare(real, copy)).text, /^No pixels differ beyond the tolerance/m);

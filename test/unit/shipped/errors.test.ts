@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { svgOf } from '../../support/artwork';
 import { bmp, heic, jpeg, mp4, png, psd, wav } from '../../support/images';
 import { magick } from '../../support/judges';
-import { callTool, useProgram } from '../../support/program';
+import { useProgram } from '../../support/program';
 import {
   dropConnection,
   httpError,
@@ -30,12 +30,11 @@ describe('errors of the program that ships', function () {
 
   /** Each call fails in its own words, and none leaves a file. `prepare` runs before the call of the same row. */
   async function assertRefused(tool: string, common: object, rows: [...Row, prepare?: () => unknown][]) {
-    const client = await program.connect();
     const before = filesInProject();
     const wrong = [];
     for (const [input, message, prepare] of rows) {
       await prepare?.();
-      const { isError, text } = await callTool(client, tool, { ...common, ...input });
+      const { isError, text } = await program.call(tool, { ...common, ...input });
       if (!isError || !message.test(text)) wrong.push({ input, message, text });
     }
     assert.deepEqual(wrong, []);
@@ -70,6 +69,7 @@ describe('errors of the program that ships', function () {
   });
 
   it('of config.json', async () => {
+    program.configure({});
     const path = join(program.home, 'config.json');
     const holding = (content: string | Buffer) => () => writeFileSync(path, content);
     await assertRefused('list_media', {}, [
@@ -106,10 +106,9 @@ describe('errors of the program that ships', function () {
       [{ grid: { sources: ['a.png'], columns: 1, rows: 2 } }, /no argument "rows"[^]*at grid/],
     ]);
 
-    const client = await program.connect();
-    await assert.rejects(callTool(client, 'paint', {}), /There is no tool named paint/);
+    await assert.rejects(program.call('paint', {}), /There is no tool named paint/);
     const forgiven = { source: 'a.png', path: 'b.png', size: 32, trim: 'false', blur: '', crop: null };
-    assert.equal((await callTool(client, 'save_media', forgiven)).isError, false);
+    assert.equal((await program.call('save_media', forgiven)).isError, false);
     assert.equal(magick([program.path('b.png'), '-format', '%wx%h', 'info:']).toString(), '32x20');
   });
 
@@ -237,7 +236,6 @@ describe('errors of the program that ships', function () {
   });
 
   it('of a recipes file, which is left as it is', async () => {
-    const client = await program.connect();
     program.configure({ recipes: true });
     for (const [index, [content, message]] of (
       [
@@ -249,7 +247,7 @@ describe('errors of the program that ships', function () {
     ).entries()) {
       program.write('.easel/recipes.json', content);
       const input = { source: 'a.png', path: `${index}.png`, size: 20 + index };
-      assert.match((await callTool(client, 'save_media', input)).text, message);
+      assert.match((await program.call('save_media', input)).text, message);
       assert.equal(program.read('.easel/recipes.json').toString(), content);
     }
   });
@@ -266,7 +264,7 @@ describe('errors of the program that ships', function () {
     try {
       await assertExit(
         1,
-        /500[^]*Nothing was written at a\.png/,
+        /answered 500[^]*Nothing was written at a\.png/,
         'capture',
         site.origin,
         '--path',

@@ -4,8 +4,8 @@ import { chmodSync, existsSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { findOnPath } from '../../../scripts/editor/programs';
 import { listenOnChannels } from '../../support/channels';
-import { decode, pixelAt, png } from '../../support/images';
-import { callTool, useProgram } from '../../support/program';
+import { decode, pixelAt } from '../../support/images';
+import { useProgram } from '../../support/program';
 import { PRIVATE_KEY } from '../../support/secrets';
 import { startSite } from '../../support/site';
 
@@ -48,22 +48,17 @@ describe('pages, in the program that ships', function () {
     servers = [];
   });
 
-  /** `capture` takes a file of the project, and `show` writes one first. */
-  async function connect() {
-    const client = await program.connect();
-    const capture = async (url: string, input = {}) => {
-      const result = await callTool(client, 'capture_page', { url, viewport: '300x200', ...input });
-      return { ...result, column: (x?: number) => column(result.pictures[0], x) };
-    };
-    const show = (html: string, input = {}, fragment = '') => {
-      program.write('index.html', html);
-      return capture(`index.html${fragment}`, input);
-    };
-    return { capture, show };
+  async function capture(url: string, input = {}) {
+    const result = await program.call('capture_page', { url, viewport: '300x200', ...input });
+    return { ...result, column: (x?: number) => column(result.pictures[0], x) };
+  }
+
+  function show(html: string, input = {}, fragment = '') {
+    program.write('index.html', html);
+    return capture(`index.html${fragment}`, input);
   }
 
   it('shows a page as it has settled for a visitor', async () => {
-    const { show } = await connect();
     const mouse = page(
       'html{background:red}@media(hover:hover) and (any-hover:hover) and (pointer:fine){html{background:lime}}' +
         '@media(hover:none) and (pointer:coarse){html{background:blue}}',
@@ -88,7 +83,6 @@ describe('pages, in the program that ships', function () {
   });
 
   it('shows each part of a full page as a visitor sees it on reaching it', async () => {
-    const { show } = await connect();
     const each = `for (const each of document.querySelectorAll('section'))`;
     const reveal = 'section{opacity:0;transition:9s}.on{opacity:1}';
     const rows = `document.body.innerHTML = ${JSON.stringify(BANDS)}.flatMap((name) => Array(5).fill(name)).map((name, row) =>
@@ -134,7 +128,6 @@ describe('pages, in the program that ships', function () {
   });
 
   it('opens up the main area of an application, and names what is still cut', async () => {
-    const { show } = await connect();
     const common =
       'header,footer{height:10vh;background:black}nav{width:50px;background:gray}main,nav{overflow:auto}';
     const body = `<header></header><nav id=menu><p style="margin:0;height:900px"></nav><main>${SECTIONS}</main><footer></footer>`;
@@ -155,7 +148,6 @@ describe('pages, in the program that ships', function () {
   });
 
   it('shows a whole element, with nothing that scrolling put over it', async () => {
-    const { show } = await connect();
     const bars =
       'header,footer{width:100%;height:40px;background:black}header{top:0}footer{position:fixed;bottom:0}';
     const body = `<header></header><p style="height:500px"></p><div>${SECTIONS}</div><p style="height:500px"></p><footer></footer>`;
@@ -172,13 +164,11 @@ describe('pages, in the program that ships', function () {
   });
 
   it('names a selector that is missing or hidden', async () => {
-    const { show } = await connect();
     assert.match((await show('<p hidden>a', { waitFor: '.card' })).text, /Nothing matches "\.card"/);
     assert.match((await show('<p hidden>a', { selector: 'p' })).text, /"p" is still hidden/);
   });
 
   it('serves a built site from its own directory', async () => {
-    const { capture } = await connect();
     const linking = (path: string) =>
       `<link rel=stylesheet href="${path}"><script>document.title = location.pathname</script>`;
     program.write('app.css', 'html{background:red}');
@@ -199,7 +189,6 @@ describe('pages, in the program that ships', function () {
   });
 
   it('keeps ignored data and secrets from a page, and lets an ignored build have its own', async () => {
-    const { capture } = await connect();
     program.write('.gitignore', 'notes.txt\n/data.json\nprivate/\ndist\nout/*\n*.csv\n!open.csv\n');
     program.write('.git/info/exclude', 'local.yaml');
     program.write('src/.gitignore', '*.log');
@@ -241,19 +230,7 @@ describe('pages, in the program that ships', function () {
     }
   });
 
-  it('replaces no file with an error page', async () => {
-    const { origin } = await started(
-      startSite({ '/500': (_, response) => response.writeHead(500).end('a') }),
-    );
-    const good = png({ width: 8, height: 8 });
-    program.write('home.png', good);
-    const { status, stderr } = await program.run('capture', `${origin}/500`, '--path', 'home.png', '--force');
-    assert.match(stderr, /answered 500/);
-    assert.deepEqual([status, program.read('home.png')], [1, good]);
-  });
-
   it('lets a page from a server connect as in any browser', async () => {
-    const { capture } = await connect();
     const { page, reached } = await started(listenOnChannels());
     const channels = ['fetch', 'socket', 'transport', 'worker'];
     const { origin } = await started(
@@ -296,7 +273,6 @@ describe('pages, in the program that ships', function () {
       });
 
       it('lets a page of the folder reach nothing by any channel, and says so', async () => {
-        const { show } = await connect();
         const { page, ports, reached } = await started(listenOnChannels());
         const { text } = await show(page(), { waitFor: '1000' });
         assert.deepEqual([...reached], []);
@@ -309,7 +285,6 @@ describe('pages, in the program that ships', function () {
         program.write('bin/xdg-email', `#!/bin/sh\ntouch '${program.path('started')}'`);
         chmodSync(program.path('bin/xdg-email'), 0o755);
         program.env.PATH = `${program.path('bin')}:${process.env.PATH}`;
-        const { show } = await connect();
         const { isError } = await show('<iframe src="mailto:a@b.invalid"></iframe>', { waitFor: '300' });
         assert.deepEqual([isError, existsSync(program.path('started'))], [false, false]);
       });

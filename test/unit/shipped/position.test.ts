@@ -123,7 +123,6 @@ describe('a position in a saved file', () => {
     const phone = withExif(jpeg({ width: 64, height: 40 }), { gps: true });
     const image = (data: string) => svgOf(64, 40, `<image href="data:image/jpeg${data}"/>`).toString();
     const film = readFileSync(join(checkout, 'test/fixtures/videos/screen.mp4'));
-    const client = await program.connect();
     for (const [name, bytes, why] of [
       ['dashcam.mp4', Buffer.concat([film, box('gps ', '\0\0\0\0')]), 'its GPS log lies among the frames'],
       [
@@ -138,7 +137,7 @@ describe('a position in a saved file', () => {
       ],
     ] as const) {
       program.write(name, bytes);
-      const { isError, text } = await callTool(client, 'save_media', { source: name, path: `out/${name}` });
+      const { isError, text } = await program.call('save_media', { source: name, path: `out/${name}` });
       assert.ok(isError && text.startsWith(name) && text.includes(`cannot be removed because ${why}`), text);
     }
     assert.ok(!existsSync(program.path('out')));

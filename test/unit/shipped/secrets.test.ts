@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { svg } from '../../support/images';
-import { callTool, useProgram } from '../../support/program';
+import { useProgram } from '../../support/program';
 import { PRIVATE_KEY } from '../../support/secrets';
 
 describe('the shipped program, and a key in a file with an ordinary name', () => {
@@ -11,14 +11,13 @@ describe('the shipped program, and a key in a file with an ordinary name', () =>
     program.write('notes.txt', PRIVATE_KEY);
     program.write('key.svg', `<svg xmlns="http://www.w3.org/2000/svg"><text>${PRIVATE_KEY}</text></svg>`);
     program.write('a.svg', svg({ width: 8, height: 8 }));
-    const client = await program.connect();
     const calls = [
       ['save_media', { source: 'notes.txt', path: 'copy.txt' }],
       ['view_media', { source: 'key.svg' }],
       ['save_media', { source: 'a.svg', path: 'key.svg' }],
     ] as const;
     for (const [tool, input] of calls) {
-      const { isError, text, pictures } = await callTool(client, tool, input);
+      const { isError, text, pictures } = await program.call(tool, input);
       assert.match(text, /holds secrets/);
       assert.deepEqual([isError, pictures], [true, []]);
     }
