@@ -29,7 +29,11 @@ async function runEverything(): Promise<Outcome[]> {
   const preparation = [await runScript('install-editor'), await prepare()];
   const failed = preparation.find(({ problem }) => problem);
   const tests = failed
-    ? ['unit', 'host', 'ui'].map((name) => ({ name, seconds: 0, problem: `not run, because ${failed.name} failed` }))
+    ? ['unit', 'host', 'ui'].map((name) => ({
+        name,
+        seconds: 0,
+        problem: `not run, because ${failed.name} failed`,
+      }))
     : [...(await runUnitTests()), ...(await runInEditors())];
   return [...preparation, ...(await checks), ...tests];
 }

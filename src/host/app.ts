@@ -136,7 +136,9 @@ export function startApp(context: vscode.ExtensionContext): App {
   for (const sentence of missingFeatures()) diagnostics(sentence);
   void guard(() => warnOfDevContainer(readSetting, context.globalState));
   const offerStores = () =>
-    void guard(() => offerStoresLeftBehind({ sessions, transcripts, guard, readSetting }, context.globalState));
+    void guard(() =>
+      offerStoresLeftBehind({ sessions, transcripts, guard, readSetting }, context.globalState),
+    );
   context.subscriptions.push(storageChanges.listen(offerStores));
   offerStores();
 

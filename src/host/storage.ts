@@ -96,7 +96,12 @@ async function destination(target: unknown): Promise<string> {
   return uri.fsPath;
 }
 
-async function removeOld(from: string, to: string, mergedAt: number, readSetting: ReadSetting): Promise<void> {
+async function removeOld(
+  from: string,
+  to: string,
+  mergedAt: number,
+  readSetting: ReadSetting,
+): Promise<void> {
   // The notification can wait for days, and the setting can change meanwhile.
   if (storageRootOf(readSetting) !== to)
     throw new EaselError(vscode.l10n.t('easel.storageLocation has changed since, so nothing was removed.'));
@@ -139,7 +144,8 @@ const OFFERED = 'easel.offeredStoresTo';
 /** A location that is set elsewhere moves no store, so this editor's sessions would seem to be gone. Asks once. */
 export async function offerStoresLeftBehind(needs: Needs, globalState: vscode.Memento): Promise<void> {
   const { readSetting } = needs;
-  if (!readSetting('storageLocation') || vscode.workspace.getConfiguration('easel').get('storageLocation')) return;
+  if (!readSetting('storageLocation') || vscode.workspace.getConfiguration('easel').get('storageLocation'))
+    return;
   const [from, to] = [easelHome(), storageRootOf(readSetting)];
   if (from === to || globalState.get(OFFERED) === to) return;
   if ((await namesIn(storesDirectory(from))).length === 0) return;
@@ -158,7 +164,10 @@ const WARNED = 'easel.warnedOfDevContainer';
 const CONTAINERS = new Set(['dev-container', 'attached-container', 'codespaces']);
 
 /** Says once that the default place for stores does not outlast a rebuild. */
-export async function warnOfDevContainer(readSetting: ReadSetting, globalState: vscode.Memento): Promise<void> {
+export async function warnOfDevContainer(
+  readSetting: ReadSetting,
+  globalState: vscode.Memento,
+): Promise<void> {
   const usesHome = !readSetting('storageLocation') && !process.env.EASEL_HOME;
   if (!usesHome || !CONTAINERS.has(vscode.env.remoteName ?? '') || globalState.get(WARNED)) return;
   await globalState.update(WARNED, true);

@@ -20,6 +20,7 @@ export function leaveOutBuiltIns(): void {
   const [, entry] = findCodeServer();
   if (!entry) return;
   const { path } = temporaryFolder();
-  for (const name of NEEDED) symlinkSync(join(entry, '../../../lib/vscode/extensions', name), join(path, name));
+  for (const name of NEEDED)
+    symlinkSync(join(entry, '../../../lib/vscode/extensions', name), join(path, name));
   builtInArguments.push(`--builtin-extensions-dir=${path}`);
 }

@@ -31,7 +31,10 @@ const trustArguments = ({ trust }: WindowOptions) => (trust === 'ask' ? [] : ['-
 /** Starts code-server and a browser that is signed in to it. The caller sends the page to `address`. */
 export async function startBrowserWindow(sandbox: Sandbox, options: WindowOptions = {}) {
   const executablePath = findChromium();
-  const server = await startCodeServer({ ...sandbox, args: [...trustArguments(options), ...builtInArguments] });
+  const server = await startCodeServer({
+    ...sandbox,
+    args: [...trustArguments(options), ...builtInArguments],
+  });
   // Without the last, a page may be told the same heap size for minutes.
   const args = ['--disable-gpu', '--disable-quic', '--enable-precise-memory-info'];
   // Without a profile the cache is in memory, and too small for the workbench, which each reload would fetch again.

@@ -4,7 +4,11 @@ import { dirname, join } from 'node:path';
 import { temporaryFolder } from '../../../scripts/teardown.mjs';
 import { noteEditor } from '../../../src/outside/editor-settings';
 import { configPath, readConfig, removeFromConfig } from '../../../src/outside/program/config';
-import { readerOfWindow, settingsOfProgram, spendingRulesOfWindow } from '../../../src/outside/shared-settings';
+import {
+  readerOfWindow,
+  settingsOfProgram,
+  spendingRulesOfWindow,
+} from '../../../src/outside/shared-settings';
 import { Ledger } from '../../../src/providers/ledger';
 
 describe('the settings that editors and the program share', () => {
@@ -18,8 +22,9 @@ describe('the settings that editors and the program share', () => {
   const inEditor = (name: string, content: string | object, level = 'User') =>
     write(at(name, level, 'settings.json'), content);
   const window = (own = {}) => ({
- read: readerOfWindow((name) => own[name], at('Code')),
- spendingRules: () => spendingRulesOfWindow((name) => own[name]) });
+    read: readerOfWindow((name) => own[name], at('Code')),
+    spendingRules: () => spendingRulesOfWindow((name) => own[name]),
+  });
   const limitOfProgram = () => settingsOfProgram().spendingRules().dailyLimit;
   const ledgerOf = (settings: ReturnType<typeof window>) =>
     new Ledger({
