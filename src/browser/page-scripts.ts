@@ -1,6 +1,6 @@
 /** What runs inside a page to bring it to rest. These are text, since the rest of Easel is compiled without the DOM. */
 
-/** Notes when each timeout is due. */
+/** Notes when each timeout was set, and when it is due. */
 const WATCH_TIMEOUTS = `(() => {
   const { setTimeout: set, clearTimeout: clear } = window;
   const { now } = Date;
@@ -8,7 +8,7 @@ const WATCH_TIMEOUTS = `(() => {
   window.setTimeout = function setTimeout(work, ms, ...rest) {
     if (typeof work !== 'function') return set(work, ms, ...rest);
     const id = set((...given) => (due.delete(id), work.apply(window, given)), ms, ...rest);
-    due.set(id, now() + (Number(ms) || 0));
+    due.set(id, [now(), now() + (Number(ms) || 0)]);
     return id;
   };
   window.clearTimeout = window.clearInterval = function clearTimeout(id) {
@@ -101,9 +101,10 @@ export const ROOTS = `
 
 /**
  * Asks for all pictures and fonts, and stills what moves. Resolves to "still" if the page then stood still for two
- * frames, with no timeout due by `timeoutsBy`, a time as `Date.now()` gives it. Otherwise it is "loading" or "changing".
+ * frames, with no timeout that was set since `setSince` due by `dueBy`. Otherwise it is "loading" or "changing". A canvas
+ * is waited for until `drawnBy`. The times are as `Date.now()` gives them.
  */
-export const settleScript = (timeoutsBy: number) => `(async () => {
+export const settleScript = ({ setSince, dueBy, drawnBy }: Record<'setSince' | 'dueBy' | 'drawnBy', number>) => `(async () => {
   ${ROOTS}
   const roots = rootsOf();
   const all = (selector) => roots.flatMap((root) => [...root.querySelectorAll(selector)]);
@@ -119,7 +120,12 @@ export const settleScript = (timeoutsBy: number) => `(async () => {
   for (const image of all('img[decoding=async]')) image.decoding = 'sync';
   // The browser itself moves a bar without a value to and fro.
   for (const bar of all('progress:indeterminate')) bar.value = 0;
-  for (const marquee of all('marquee')) marquee.stop();
+  // One that is only stopped stays where it had come to.
+  for (const marquee of all('marquee:not([scrollamount="0"])')) {
+    const still = Object.assign(marquee.cloneNode(), { scrollAmount: 0 });
+    still.append(...marquee.childNodes);
+    marquee.replaceWith(still);
+  }
   for (const video of all('video')) {
     if (video.paused) continue;
     video.pause();
@@ -168,8 +174,8 @@ export const settleScript = (timeoutsBy: number) => `(async () => {
   observer.disconnect();
   const isLoading = document.readyState === 'loading' || document.fonts.status === 'loading' || all('video').some((video) => video.seeking);
   const timeouts = [...(window[Symbol.for('easel.timeouts')]?.values() ?? [])];
-  const isDue = timeouts.some((due) => due <= ${timeoutsBy});
+  const isDue = timeouts.some(([set, due]) => set >= ${setSince} && due <= ${dueBy});
   // A chart that grows on a canvas changes no element.
-  const isDrawing = frames.isRunning() && all('canvas').length > 0 && Date.now() < ${timeoutsBy};
+  const isDrawing = frames.isRunning() && all('canvas').length > 0 && Date.now() < ${drawnBy};
   return isLoading ? 'loading' : hasMoved || isDue || isDrawing ? 'changing' : 'still';
 })()`;

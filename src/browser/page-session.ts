@@ -9,7 +9,7 @@ import { WATCH_PAGE } from './page-scripts';
 import { type Framing, type Picture, takePicture } from './picture';
 import type { Redaction } from './redaction';
 import { type Secrets, variablesOf } from './secrets';
-import { resumeFrames, settle } from './settling';
+import { type Haste, resumeFrames, settle } from './settling';
 import { act, type Step } from './steps';
 import { Tabs } from './tabs';
 import { findAll, findOne, firstVisible, isShown, type Match, type Visible } from './targets';
@@ -25,8 +25,8 @@ export interface StepObserver {
   after?(step: Step): Promise<void>;
 }
 
-/** How long a page's scripts are waited for between two steps. Half of it covers the delay of a search field. */
-const BETWEEN_STEPS_MS = 1200;
+/** How long a page that keeps changing is waited for between two steps. */
+const BETWEEN_STEPS_MS = 1000;
 /** How long a target is waited for in the tab in front, if another tab has it. */
 const OTHER_TAB_MS = 2000;
 
@@ -92,6 +92,8 @@ export class PageSession implements OpenPage {
     if ('target' in step) await this.goToTabWith(step.target);
     await this.tabs.expectInput();
     this.tabs.answer = step.answer;
+    const { document } = this.log;
+    const haste = await this.hasteBefore(next);
     const isSecret = step.action === 'fill' && variablesOf(step.text).length > 0;
     let typeSecret: (() => Promise<void>) | undefined;
     // For a secret, the step itself only empties the field.
@@ -101,16 +103,18 @@ export class PageSession implements OpenPage {
     });
     await typeSecret?.();
     this.stepsRun++;
-    do await unlessNavigated(next ? this.settle(this.limits.settleMs, BETWEEN_STEPS_MS) : this.settle());
+    do this.isStill = (await unlessNavigated(settle(this, this.limits.settleMs, haste))) ?? false;
     while (await this.tabs.follow());
+    // A new page gets the time that the first one had.
+    if (!next && this.log.document !== document) await this.settle();
     this.tabs.answer = undefined;
     assertLoaded(this);
     for (const observer of this.observers) await observer.after?.(step);
   }
 
   /** Waits for fonts, pictures and requests, and stills what moves. Gives whether the page came to rest. */
-  async settle(ms = this.limits.settleMs, scriptsMs = ms): Promise<boolean> {
-    return (this.isStill = await settle(this, ms, scriptsMs));
+  async settle(ms = this.limits.settleMs): Promise<boolean> {
+    return (this.isStill = await settle(this, ms));
   }
 
   /** Waits for the one visible element that a target means. The error for none or several lists what is there. */
@@ -143,6 +147,13 @@ export class PageSession implements OpenPage {
 
   private async prepare(tab: Page): Promise<void> {
     await Promise.all([emulate(tab, this.view), tab.evaluateOnNewDocument(WATCH_PAGE)]);
+  }
+
+  /** If the next step's target is not there before a step, its coming shows that the step has taken effect. */
+  private async hasteBefore(next: Step | undefined): Promise<Haste> {
+    const isThere = next && 'target' in next ? () => isShown(this, next.target) : undefined;
+    const until = (await isThere?.()) ? undefined : isThere;
+    return { since: Date.now(), scriptsMs: next && BETWEEN_STEPS_MS, until };
   }
 
   private async goToTabWith(target: string): Promise<void> {
