@@ -42,7 +42,7 @@ function typeOf(schema: Schema): string {
   if (anyOf) return anyOf.map(typeOf).join('|');
   if (schema.enum) return schema.enum.join('|');
   if ('const' in schema) return JSON.stringify(schema.const);
-  if (items) return items.anyOf ? `(${typeOf(items)})[]` : `${typeOf(items)}[]`;
+  if (items) return (items.anyOf ?? items.enum) ? `(${typeOf(items)})[]` : `${typeOf(items)}[]`;
   if (properties) return `{${fieldsOf(schema).map(shortField).join(', ')}}`;
   if (minimum !== undefined && maximum !== undefined) return `${minimum}..${maximum}`;
   return [schema.type].flat().join('|');

@@ -227,6 +227,12 @@ export async function startTour(
   return start.evaluateHandle((call, ...given) => call(...given), target, isFull, maxHeight);
 }
 
+/** Scrolls the page, or the area that scrolls in its place. */
+export const SCROLL_PAGE = `(top) => {
+  ${HELPERS}
+  (mainArea() ?? page).scrollTo({ top, behavior: 'instant' });
+}`;
+
 /** Takes back the sizes and styles that tours have forced, which would be wrong in another window. */
 export const UNDO_TOURS = `(() => {
   const undos = window[Symbol.for('easel.tour')];

@@ -4,9 +4,10 @@ import type { KeyInput } from 'puppeteer-core';
 import * as z from 'zod';
 import { EaselError } from '../base/errors';
 import { type Aim, aiming } from './aiming';
-import { callOn, handleOn } from './in-page';
+import { callIn, callOn, handleOn } from './in-page';
 import { load, unlessNavigated, whileLoading } from './loading';
 import type { OpenPage } from './open-page';
+import { SCROLL_PAGE } from './page-layout';
 import * as scripts from './step-scripts';
 import { describeElement, findOne, firstVisible, NotReady, quoted, whenReady } from './targets';
 import { hasTouch } from './views';
@@ -39,17 +40,13 @@ export async function act(open: OpenPage, step: Step, ready: Ready): Promise<voi
       return select(open, step.target, step.text, ready);
     case 'scrollTo':
       await ready();
-      return whenReady(open, 'look', async () => {
-        await callOn((await findOne(open, step.target)).element, scripts.SCROLL_TO);
-      });
+      return scrollTo(open, step.target);
     case 'waitFor':
       await ready();
       return void (await firstVisible(open, step.target));
     case 'press':
       await ready();
-      for (const key of step.keys) await open.page.keyboard.down(key);
-      for (const key of step.keys.toReversed()) await open.page.keyboard.up(key);
-      return;
+      return unlessNavigated(press(open, step.keys));
     case 'goto':
       await ready();
       return load(open, step.url);
@@ -57,6 +54,19 @@ export async function act(open: OpenPage, step: Step, ready: Ready): Promise<voi
       await ready();
       return delay(step.ms);
   }
+}
+
+async function scrollTo(open: OpenPage, target: string): Promise<void> {
+  const place = /^(top|bottom|\d+)(px)?$/.exec(target)?.[1];
+  await whenReady(open, 'look', async () => {
+    if (place === undefined) return callOn((await findOne(open, target)).element, scripts.SCROLL_TO);
+    return callIn(open.page.mainFrame(), SCROLL_PAGE, { top: 0, bottom: 1e9 }[place] ?? Number(place));
+  });
+}
+
+async function press({ page: { keyboard } }: OpenPage, keys: KeyInput[]): Promise<void> {
+  for (const key of keys) await keyboard.down(key);
+  for (const key of keys.toReversed()) await keyboard.up(key);
 }
 
 const nobody: Ready = () => Promise.resolve();

@@ -61,7 +61,7 @@ export const ELEMENTS = `
   ].map((text) => plain(text || '')).filter(Boolean);
   const nameOf = (element) => (isField(element) || element.matches('select') ? '' : plain(textOf(element))) || (labelsOf(element)[0] ?? '');`;
 
-/** Gives a `[element, { isVisible, rank }]` for each match in the frame, or null for a selector that is not valid. */
+/** Gives a `[element, { isVisible, rank, isPart }]` for each match in the frame, or null for a selector that is not valid. */
 export const FIND = `(parts, purpose) => {
   ${ELEMENTS}
   const fold = (text) => plain(text).toLowerCase().replace(/[‘’]/g, "'").replace(/…/g, '...');
@@ -157,7 +157,7 @@ export const FIND = `(parts, purpose) => {
     if (error instanceof DOMException || parts[0].nth !== undefined) return null;
     throw error;
   }
-  return best([...new Set(found.map(meant))]).map((element) => [element, { isVisible: isVisible(element), rank: rankOf(element) }]);
+  return best([...new Set(found.map(meant))]).map((element) => [element, { isVisible: isVisible(element), rank: rankOf(element), isPart: likenesses.get(element) === 1 }]);
 }`;
 
 /** Declares `describe(element)`, after `ELEMENTS`. */

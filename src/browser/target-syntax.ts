@@ -20,6 +20,11 @@ const TEXT_PSEUDO_CLASS = new RegExp(
   String.raw`::?(?:has-text|contains|text|text-is|-p-text)\(\s*(${QUOTED}|[^)]*)\s*\)`,
 );
 
+/** As "Sign in" without its `text=`. Nobody writes the name of an element so. */
+const PLAIN_WORDS = /^\p{Lu}\p{Ll}[^#.[\]:>*+~=]*$/u;
+
+const isQuoted = (text: string) => new RegExp(`^(${QUOTED})$`).test(text);
+
 export function partsOf(target: string): TargetPart[] {
   return target
     .trim()
@@ -38,7 +43,7 @@ function partsOfOne(written: string): TargetPart[] {
   const [, role, name] =
     (kind === 'role' && /^(\w+)(?:\s*\[name\s*=\s*(.+?)(?: ?[is])?\])?$/.exec(value)) || [];
   if (role) return [{ role, name: name ? { ...wordsOf(name), isWhole: false } : undefined }];
-  if (new RegExp(`^(${QUOTED})$`).test(written)) return [{ words: wordsOf(written) }];
+  if (isQuoted(written) || PLAIN_WORDS.test(written)) return [{ words: wordsOf(written) }];
   return partsOfCss((kind === 'css' ? value : written).replace(/:visible(?![\w-])/g, ''));
 }
 
@@ -54,6 +59,6 @@ function partsOfCss(css: string): TargetPart[] {
 }
 
 function wordsOf(written: string): Words {
-  const isWhole = new RegExp(`^(${QUOTED})$`).test(written.trim());
+  const isWhole = isQuoted(written.trim());
   return { text: isWhole ? written.trim().slice(1, -1).replace(/\\(.)/g, '$1') : written, isWhole };
 }

@@ -6,7 +6,7 @@ import { EaselError } from '../base/errors';
 import { oneLine } from '../base/text';
 import type { Region } from '../imaging/types';
 import { asElement, callIn, callOn, handleIn } from './in-page';
-import { assertLoaded, isClosing, isNavigation } from './loading';
+import { assertLoaded, isClosing, isNavigation, whileLoading } from './loading';
 import type { OpenPage } from './open-page';
 import { DESCRIBE_ELEMENT, FIND, LIST_CONTROLS, type Purpose } from './target-scripts';
 import { partsOf, type TargetPart } from './target-syntax';
@@ -24,6 +24,8 @@ interface Candidate {
   isVisible: boolean;
   /** A person would mean the one with the highest. */
   rank: number;
+  /** The target's words are only a part of its own. */
+  isPart: boolean;
 }
 
 /** Why a target cannot be used yet. `among` are the elements or options to choose from, in place of all that the page has. */
@@ -88,7 +90,7 @@ export async function whenReady<T>(
   for (;;) {
     await clock.running();
     const asked = clock.now();
-    const outcome = await attempt().catch((error: unknown) => {
+    const outcome = await whileLoading(open, attempt()).catch((error: unknown) => {
       // A tab may close itself, and the one behind it is then in front.
       if (isNavigation(error) || (isClosing(error) && open.page.browser().connected))
         return new NotReady('The page is still loading');
@@ -136,6 +138,9 @@ async function bestFor(
 ): Promise<[ElementHandle, ...ElementHandle[]] | NotReady> {
   const candidates = await candidatesFor(open, target, purpose);
   const visible = candidates.filter(({ isVisible }) => isVisible);
+  // "Delete" in a menu that has not opened yet must not become "Delete account".
+  const isWholeHidden = visible.every(({ isPart }) => isPart) && candidates.some(({ isPart }) => !isPart);
+  if (isWholeHidden && purpose === 'click') return hidden(target);
   const top = Math.max(...visible.map(({ rank }) => rank));
   const [first, ...others] = visible.filter(({ rank }) => rank === top).map(({ element }) => element);
   if (first) return [first, ...others];
@@ -143,7 +148,7 @@ async function bestFor(
 }
 
 const MAX_MATCHES = 2000;
-const factsSchema = z.array(z.object({ isVisible: z.boolean(), rank: z.number() })).nullable();
+const factsSchema = z.array(z.object({ isVisible: z.boolean(), rank: z.number(), isPart: z.boolean() })).nullable();
 
 function candidatesFor(
   { page }: Pick<OpenPage, 'page'>,

@@ -113,7 +113,7 @@ export class SchemaCommand extends Command {
 function optionFor(name: string, parameter: Parameter): Option {
   const flag = `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
   const isSwitch = (parameter.anyOf ?? [parameter]).some(({ type }) => type === 'boolean');
-  const isList = parameter.type === 'array';
+  const isList = (parameter.anyOf ?? [parameter]).some(({ type }) => type === 'array');
   const value = isSwitch ? '[VALUE]' : `<${valueName(parameter)}${isList ? '...' : ''}>`;
   const option = new Option(parameter.type === 'boolean' ? flag : `${flag} ${value}`, parameter.description);
   // A plain switch takes `=false` too, though its help shows no value.
@@ -157,5 +157,5 @@ function valueName(parameter: Parameter): string {
   const fields = numberFieldsOf(parameter);
   if (fields) return `${fields.join()}${parameter.properties?.label ? '[,label]' : ''}`.toUpperCase();
   if (type === 'object' || anyOf.some((form) => form.type === 'object')) return 'JSON';
-  return parameter.enum?.join('|') ?? 'VALUE';
+  return (parameter.enum ?? anyOf.find((form) => form.items)?.items?.enum)?.join('|') ?? 'VALUE';
 }

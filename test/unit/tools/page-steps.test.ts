@@ -105,7 +105,7 @@ describe('the steps of a capture', function () {
         'click #late',
         'click #under',
         'hover nav',
-        'click text=Item',
+        'click Item',
         'click #slides',
         'click text=Again',
         'click text=Far',
@@ -206,7 +206,7 @@ describe('the steps of a capture', function () {
     const { origin } = await site({
       '/': page(`<button id=go onclick="document.documentElement.style.background = 'blue'">Go "now"</button>
         <p class=a><button onclick="tell('a')">Delete</button><p class=b><button onclick="tell('b')">Delete</button></p>
-        <select><option>Red</select><button id=off disabled>Off</button>
+        <select><option>Red</select><button hidden>Remove</button><button onclick="tell('account')">Remove account</button>
         <p style="position:relative"><a href=#>Terms</a><i id=veil style="position:absolute;inset:0"></i>`),
     });
     const failure = (...steps) => capture({ url: origin, steps }, { elementMs: 1500 });
@@ -223,6 +223,7 @@ describe('the steps of a capture', function () {
     );
     assert.match((await failure('click text=Terms')).text, /covered by #veil/);
     assert.match((await failure('select select with Blue')).text, /no option "Blue".*\n.*\n- "Red"/);
+    assert.match((await failure('click text=Remove')).text, /"text=Remove" is still hidden/);
     assert.deepEqual(told, []);
   });
 
