@@ -104,7 +104,11 @@ export const ROOTS = `
  * frames, with no timeout that was set since `setSince` due by `dueBy`. Otherwise it is "loading" or "changing". A canvas
  * is waited for until `drawnBy`. The times are as `Date.now()` gives them.
  */
-export const settleScript = ({ setSince, dueBy, drawnBy }: Record<'setSince' | 'dueBy' | 'drawnBy', number>) => `(async () => {
+export const settleScript = ({
+  setSince,
+  dueBy,
+  drawnBy,
+}: Record<'setSince' | 'dueBy' | 'drawnBy', number>) => `(async () => {
   ${ROOTS}
   const roots = rootsOf();
   const all = (selector) => roots.flatMap((root) => [...root.querySelectorAll(selector)]);

@@ -148,7 +148,9 @@ async function bestFor(
 }
 
 const MAX_MATCHES = 2000;
-const factsSchema = z.array(z.object({ isVisible: z.boolean(), rank: z.number(), isPart: z.boolean() })).nullable();
+const factsSchema = z
+  .array(z.object({ isVisible: z.boolean(), rank: z.number(), isPart: z.boolean() }))
+  .nullable();
 
 function candidatesFor(
   { page }: Pick<OpenPage, 'page'>,
