@@ -79,7 +79,7 @@ export async function takePicture(
       captureBeyondViewport: !contains(inView, shown),
     });
   const { png, covered } = open.redaction
-    ? await open.redaction.photograph(page, { shown, scale, isWindow: wanted === inView, take })
+    ? await open.redaction.photograph(open, { shown, scale, isWindow: wanted === inView, take })
     : { png: await take(), covered: [] };
   const overflow = width > layoutWidth ? await overflowOf(page) : [];
   const isCut = shown.width < wanted.width || shown.height < wanted.height;

@@ -1,4 +1,4 @@
-import type { Frame, Page } from 'puppeteer-core';
+import type { Frame } from 'puppeteer-core';
 import * as z from 'zod';
 import { escapeRegExp } from '../base/text';
 import { unlessAborted } from '../base/waiting';
@@ -6,8 +6,10 @@ import { grown, magnified, overlap } from '../imaging/geometry';
 import type { Region } from '../imaging/types';
 import { CoveredWords } from './covered-words';
 import { callOn, handleIn } from './in-page';
+import type { OpenPage } from './open-page';
 import { WATCH_MATCHES } from './redaction-script';
 import { partsOf, type TargetPart } from './target-syntax';
+import { framesIn, partsInside } from './targets';
 
 /** A picture that is about to be taken. `shown` is in the page's CSS pixels, and `scale` gives the picture's. */
 export interface Exposure {
@@ -31,9 +33,6 @@ const seenSchema = z.object({
   texts: z.array(z.string()),
 });
 type Edges = z.infer<typeof seenSchema>['boxes'][number];
-
-/** A frame that has not answered by then is covered whole. */
-const FRAME_MS = 3000;
 
 /** Covers every match of some targets in each picture of a call, and remembers what they said. */
 export class Redaction {
@@ -61,9 +60,12 @@ export class Redaction {
   }
 
   /** The picture, and the blocks on it in its own pixels. */
-  async photograph(page: Page, exposure: Exposure): Promise<{ png: Uint8Array; covered: Region[] }> {
+  async photograph(
+    { page, limits }: OpenPage,
+    exposure: Exposure,
+  ): Promise<{ png: Uint8Array; covered: Region[] }> {
     const { shown, scale, isWindow } = exposure;
-    const stop = await this.watch(page.mainFrame(), this.wanted);
+    const stop = await this.watch(page.mainFrame(), this.wanted, limits.elementMs);
     const png = await exposure.take().catch(async (error: unknown) => {
       await stop().catch(() => undefined);
       throw error;
@@ -78,13 +80,21 @@ export class Redaction {
   }
 
   /** Starts in a frame and in those inside it. The result stops all of them, and gives the boxes that they saw. */
-  private async watch(frame: Frame, wanted: Wanted[]): Promise<(isInPage?: boolean) => Promise<Edges[]>> {
+  private async watch(
+    frame: Frame,
+    wanted: Wanted[],
+    frameMs: number,
+  ): Promise<(isInPage?: boolean) => Promise<Edges[]>> {
+    // A frame that does not answer is covered whole.
+    const unlessSilent = <T>(work: Promise<T>) =>
+      unlessAborted(work, AbortSignal.timeout(frameMs)).catch(() => undefined);
     const watchInside = async (child: Frame) => {
       const owner = await child.frameElement();
       if (!owner) return undefined;
-      return { owner, stop: await this.watch(child, wanted) };
+      const inner = wanted.map(async (each) => ({ ...each, parts: await partsInside(owner, each.parts) }));
+      return { owner, stop: await this.watch(child, await Promise.all(inner), frameMs) };
     };
-    const started = await Promise.all(frame.childFrames().map((child) => unlessSilent(watchInside(child))));
+    const started = await Promise.all(framesIn(frame).map((child) => unlessSilent(watchInside(child))));
     const children = started.filter((child) => child !== undefined);
     const watcher = await handleIn(frame, WATCH_MATCHES, wanted, ...children.map(({ owner }) => owner));
     return async (isInPage = false) => {
@@ -97,6 +107,3 @@ export class Redaction {
     };
   }
 }
-
-const unlessSilent = <T>(work: Promise<T>) =>
-  unlessAborted(work, AbortSignal.timeout(FRAME_MS)).catch(() => undefined);

@@ -1,7 +1,6 @@
 /** `redact` and `mark` on a page, where they name targets and not boxes. */
 import * as z from 'zod';
 import { EaselError } from '../../base/errors';
-import { isObject } from '../../base/json';
 import type { PageSession } from '../../browser/page-session';
 import type { Picture } from '../../browser/picture';
 import { Redaction } from '../../browser/redaction';
@@ -36,13 +35,11 @@ export function redactionProblem({ unmatched }: Redaction): string | undefined {
   return `To redact, nothing matches ${unmatched.map(quoted).join(' or ')}, so no picture was kept.`;
 }
 
-/** With the covered words taken out of every text in it. */
+/** Plain JSON, with the covered words taken out of its texts but not out of its keys. */
 export function withoutCovered<T>(value: T, redaction: Redaction): T {
-  if (typeof value === 'string') return redaction.words.removeFrom(value) as T;
-  if (Array.isArray(value)) return value.map((each: unknown) => withoutCovered(each, redaction)) as T;
-  if (!isObject(value)) return value;
-  const entries = Object.entries(value).map(([name, each]) => [name, withoutCovered(each, redaction)]);
-  return Object.fromEntries(entries) as T;
+  const remove = (_name: string, each: unknown) =>
+    typeof each === 'string' ? redaction.words.removeFrom(each) : each;
+  return JSON.parse(JSON.stringify(value, remove)) as T;
 }
 
 /** Waits for each target, so that the picture is taken with all of them there. */

@@ -61,7 +61,7 @@ describe('capture_page for docs', () => {
         `<p style="width:90px;word-break:break-all">${secret()}</p>
         <div class=s style="width:20px;height:2px;white-space:nowrap;mask:none!important">${SECRET}</div><br>
         <div class=s><b style="position:fixed;right:0;bottom:0">${SECRET}</b></div>
-        <div class=s style="display:contents">${SECRET}</div>
+        <div><span class=s style="display:contents">${SECRET}</span></div>
         <div class="s drawn">${SECRET}</div>
         <p class=s>mar<b>lowe@</b><wbr>example.com and <b>${SECRET}</b></p>
         <input class=s value="${SECRET}"><select class=s><option>${SECRET}</select>
@@ -96,6 +96,15 @@ describe('capture_page for docs', () => {
       assert.ok(coloursIn(file).blue > 3 * 400 + 60);
     });
 
+    it('only in the frame that a target names', async () => {
+      context.write('inner.html', page('<i></i>'));
+      const html = page(
+        '<iframe id=a src=inner.html width=90></iframe><iframe src=inner.html width=90></iframe><i></i>',
+      );
+      const { file } = await capture(html, { redact: ['#a >>> i'] });
+      assert.equal(coloursIn(file).blue, 2 * 400);
+    });
+
     it('however the picture is framed', async () => {
       const stubborn = 'mask:none!important;';
       const html = page(
@@ -106,7 +115,7 @@ describe('capture_page for docs', () => {
         { selector: '#end' },
         { steps: [{ scrollTo: '#end' }] },
         { device: 'phone', scale: 1, fullPage: true },
-        { device: 'phone', scale: 1 },
+        { colorScheme: ['light', 'dark'], device: 'phone', scale: 1, steps: [{ scrollTo: '#end' }] },
       ];
       for (const framing of framings) {
         await capture(html, { redact: ['.s'], ...framing });
