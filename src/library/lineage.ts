@@ -1,14 +1,15 @@
 import type { Output } from '../imaging/types';
 import type { History } from '../log/history';
+import type { Match } from '../log/match';
 import type { GivenSource, MadeBy, MediaRecord, Original, OriginalSource, Step } from '../log/media';
 
 /** A record, or what is about to be one. */
 type Made = Partial<Pick<MediaRecord, 'origin' | 'madeBy'>>;
 
 /** These only show a model something. */
-const LOOKS = new Set(['capture_page', 'compare_media', 'view_media']);
+const LOOKS = new Set(['capture_page', 'compare_media', 'match_page', 'view_media']);
 /** These put several pictures together. */
-const COMPOSITIONS = new Set(['compose_media', 'compare_media', 'embed-links']);
+const COMPOSITIONS = new Set(['compose_media', 'compare_media', 'match_page', 'embed-links']);
 const MAX_STEPS = 12;
 
 /** How records came from one another. Exclusion, Erase, cleanup, recipes and the viewer all ask here. */
@@ -158,6 +159,11 @@ export function differingShareOf(media: Made | undefined): number | undefined {
   return media?.madeBy?.facts?.differingShare;
 }
 
+/** For the numbered picture of a match. */
+export function matchOf(media: Made | undefined): Match | undefined {
+  return media?.madeBy?.facts?.match;
+}
+
 /** For a file that Easel replaced: where it was. */
 export function formerPathOf({ madeBy }: Made): string | undefined {
   return madeBy?.operation === 'replace-file' ? String(madeBy.input.path) : undefined;
@@ -193,6 +199,7 @@ export function isAsset({ origin, madeBy, path }: MediaRecord): boolean {
  */
 export function isScreenshot(media: MediaRecord, siblings: MediaRecord[]): boolean {
   if (media.origin !== 'tool') return media.origin === 'frame';
+  if (media.madeBy?.operation === 'match_page') return true;
   return !isAsset(media) && !siblings.some((sibling) => parentsOf(sibling).includes(media.id));
 }
 

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { IMAGE_FORMATS } from '../imaging/types';
+import { matchSchema } from './match';
 
 /** Hashes become file names, so nothing else may pass for one. */
 export const hashSchema = z.string().regex(/^[0-9a-f]{64}$/);
@@ -72,7 +73,7 @@ const madeBySchema = z.object({
   /** The origins that its page was not let use. */
   blockedOrigins: z.array(z.string()).optional(),
   /** What the operation measured. */
-  facts: z.object({ differingShare: z.number().optional() }).optional(),
+  facts: z.object({ differingShare: z.number().optional(), match: matchSchema.optional() }).optional(),
 });
 export type MadeBy = z.infer<typeof madeBySchema>;
 

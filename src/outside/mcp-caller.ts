@@ -17,6 +17,8 @@ export interface McpClient {
   name?: string;
   /** The URIs of what it has open now. */
   roots: string[];
+  /** Shows it how far its call has come. */
+  tell?: (status: string) => void;
 }
 
 const ROOTS_MS = 3000;

@@ -64,13 +64,13 @@ export function mcpServer(served: McpTools): McpServer {
     }
     const client = await caller.identify(mcpReq);
     if ('resultType' in client) return client;
-    const progress = reportProgress(mcpReq);
+    const progress = new Progress(mcpReq);
     try {
-      return await resultOf(served, tool, input, mcpReq.signal, client);
+      return await resultOf(served, tool, input, mcpReq.signal, { ...client, tell: progress.tell });
     } catch (error) {
       return { content: [{ type: 'text', text: explain(error, served.diagnostics) }], isError: true };
     } finally {
-      clearInterval(progress);
+      progress.end();
     }
   });
   return mcp;
@@ -95,13 +95,24 @@ async function resultOf(
   return { content, isError };
 }
 
-function reportProgress({ _meta, notify }: ServerContext['mcpReq']): NodeJS.Timeout | undefined {
-  const progressToken = _meta?.progressToken;
-  if (progressToken === undefined) return undefined;
-  let progress = 0;
-  return setInterval(() => {
-    progress += PROGRESS_MS / 1000;
+/** Counts the seconds of a call, for a client that asked to hear of it. */
+class Progress {
+  private readonly started = performance.now();
+  private readonly timer = setInterval(() => this.tell(this.message), PROGRESS_MS);
+  private message: string | undefined;
+
+  constructor(private readonly request: ServerContext['mcpReq']) {}
+
+  readonly tell = (message: string | undefined): void => {
+    const progressToken = this.request._meta?.progressToken;
+    if (progressToken === undefined) return;
+    this.message = message;
+    const params = { progressToken, progress: (performance.now() - this.started) / 1000, message };
     // It fails only when the caller has gone, which also stops the call.
-    notify({ method: 'notifications/progress', params: { progressToken, progress } }).catch(() => undefined);
-  }, PROGRESS_MS);
+    this.request.notify({ method: 'notifications/progress', params }).catch(() => undefined);
+  };
+
+  end(): void {
+    clearInterval(this.timer);
+  }
 }

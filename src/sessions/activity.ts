@@ -10,6 +10,8 @@ import type { Doing } from '../turn/driver';
 /** What a session is doing this instant. None of it is logged. */
 export class Activity {
   doing: Doing | undefined;
+  /** What the call that is running has told of its progress. */
+  status: string | undefined;
   /** Set while a picture is on its way. `draft` is the path of its latest preview. */
   drawing: { draft?: string } | undefined;
   private readonly drafts = new Serial();
@@ -21,6 +23,12 @@ export class Activity {
 
   set(doing: Doing | undefined): void {
     this.doing = doing;
+    this.status = undefined;
+    this.changed();
+  }
+
+  tell(status: string): void {
+    this.status = status;
     this.changed();
   }
 

@@ -97,6 +97,7 @@ export function effectsOf(session: SessionState, meter: Meter): Caller['effects'
     },
     recordFile: (media) => intake.record(id, media),
     progress: (draft) => activity.showDraft(draft),
+    tell: (status) => activity.tell(status),
     meter,
     finishLater: (rest) => session.late.add(rest),
   };

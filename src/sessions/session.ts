@@ -62,7 +62,7 @@ export class Session {
   /** Fires once entries are durable. */
   readonly appends = new Emitter<Entry[]>();
   readonly draft: DraftAttachments;
-  readonly activity: Readonly<Pick<Activity, 'doing' | 'drawing'>>;
+  readonly activity: Readonly<Pick<Activity, 'doing' | 'status' | 'drawing'>>;
   readonly approvals: Readonly<
     Pick<Approvals, 'pending' | 'answer' | 'addPanel' | 'origins' | 'remembered' | 'forget'>
   >;

@@ -1,20 +1,26 @@
 import { posix } from 'node:path';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
-import { FileProblem } from '../base/errors';
+import { EaselError, FileProblem } from '../base/errors';
+import { sha256 } from '../base/hash';
+import { formatShare, plural } from '../base/units';
 import { DEVICES } from '../browser/views';
 import { areaOf, scaled } from '../imaging/geometry';
 import { pixelWork } from '../imaging/image-worker';
 import { kindOf } from '../imaging/media-types';
 import type { Size } from '../imaging/types';
+import type { KeptMedia } from '../library/intake';
+import { madeFrom, parentsOf } from '../library/lineage';
+import { matchSchema } from '../log/match';
 import type { MadeBy } from '../log/media';
 import { pageScaleOf, renderScaleFor, windowFor } from '../matching/framing';
 import { parseSize, sourceArgument } from './media-arguments';
 import { assertNotExcluded, keepSources, openSource, type Source } from './media-source';
 import type { Findings } from './pages/match-findings';
-import { type MatchFacts, reportMatch } from './pages/match-report';
+import { describeUnexplained, type MatchFacts, reportMatch } from './pages/match-report';
+import { factsOfPage } from './pages/report';
 import { prepareVisit, VISIT_ARGUMENTS } from './pages/visit';
-import { defineTool, type Result, type ToolContext, type ToolEffects } from './tool';
+import { defineTool, type Made, type Result, type ToolContext, type ToolEffects } from './tool';
 
 /** A call's seconds for a mockup of the usual window, and for the largest. */
 const [SECONDS, MOST_SECONDS] = [10, 30];
@@ -85,28 +91,30 @@ export const matchPage = defineTool({
           scale: input.scale,
           started,
           seconds,
+          onProgress: (changes: number, share: number) =>
+            effects.tell?.(`${formatShare(share)} differs with ${plural(changes, 'change')}`),
         };
+        let afterFailure: Uint8Array | undefined;
         const visited = await visit
-          .run(effects, {
+          .run<Findings | undefined>(effects, {
             limitMs: seconds * 1000,
-            onPage: async (session) =>
-              pixelWork(
-                source.label,
-                async () => (await finder).findFixes(context, session, request),
-                context.signal,
-              ),
+            onPage: async (session) => {
+              effects.tell?.('Comparing the page with the mockup');
+              const find = async () => (await finder).findFixes(context, session, request);
+              return pixelWork(source.label, find, context.signal);
+            },
+            onFailure: async (session) => void (afterFailure = (await session.capture()).png),
           })
           .finally(() => warm.dispose());
         const [findings] = visited.results;
-        const facts = { problem: visited.problem, window, seconds, fixes: [], unexplained: [] };
-        if (!findings) return { facts, isError: true };
-        const { pictures, ...found } = findings;
-        const kept = await keepPictures(context, effects, source, findings, {
-          operation: 'match_page',
-          input: {},
-          sources: [],
-        });
-        return { ...kept, facts: { ...facts, ...found }, isError: visited.problem !== undefined };
+        const page = factsOfPage(visit.request, { ...visited, results: [] }, undefined);
+        const facts = { page, window, seconds, fixes: [], unexplained: [] };
+        const shown = findings?.pictures.page ?? afterFailure;
+        if (shown && context.isExcluded({ hash: sha256(shown) }))
+          throw new EaselError('The page looks exactly like a picture that the user excluded.');
+        if (findings) return resultOf(context, effects, source, findings, facts);
+        const kept = shown && (await keepPicture(effects, source, 'page', shown, CALL));
+        return { facts, made: kept && [toLookAt(kept)], isError: true };
       },
     };
   },
@@ -122,23 +130,48 @@ function sizeOf({ label, info: { mimeType, width, height } }: Source): Size {
   return { width, height };
 }
 
-async function keepPictures(
+const CALL = madeFrom('match_page', []);
+
+function keepPicture({ keep }: ToolEffects, mockup: Source, what: string, bytes: Uint8Array, madeBy: MadeBy) {
+  return keep({ bytes, name: `${posix.parse(mockup.name).name}-${what}.png`, origin: 'tool', madeBy });
+}
+
+const idOf = (kept: KeptMedia | undefined) => (kept?.part.type === 'media' ? kept.part.media.id : undefined);
+const toLookAt = ({ part }: KeptMedia): Made => (part.type === 'media' ? { ...part, look: true } : part);
+
+/** The numbered picture has the findings in its record, so that its card and the viewer can show them. */
+async function resultOf(
   context: ToolContext,
   effects: ToolEffects,
   mockup: Source,
-  { pictures }: Findings,
-  call: MadeBy,
-): Promise<Omit<Result<MatchFacts>, 'facts'>> {
-  const { madeBy, sources } = await keepSources(context, effects, call, [mockup]);
-  const keep = (bytes: Uint8Array, name: string) =>
-    effects.keep({ bytes, name: `${posix.parse(mockup.name).name}-${name}.png`, origin: 'tool', madeBy });
-  const kept = [
-    await keep(pictures.numbered, 'fixes'),
-    ...(pictures.crops ? [await keep(pictures.crops, 'unexplained')] : []),
-  ];
+  { pictures, ...found }: Findings,
+  facts: MatchFacts,
+): Promise<Result<MatchFacts>> {
+  const keep = async (what: string, bytes: Uint8Array | undefined, madeBy: MadeBy) =>
+    bytes && keepPicture(effects, mockup, what, bytes, madeBy);
+  const { madeBy, sources } = await keepSources(context, effects, CALL, [mockup]);
+  const page = await keep('page', pictures.page, CALL);
+  const fixed = await keep('fixed', pictures.fixed, CALL);
+
+  const { fixes, shareAfter } = found;
+  const unexplained = found.unexplained.map((each) => ({
+    number: each.number,
+    text: describeUnexplained(each),
+  }));
+  const isSame = fixes.length + unexplained.length === 0;
+  const ids = { mockup: parentsOf({ madeBy })[0], page: idOf(page), fixed: idOf(fixed) };
+  const fromBoth = { ...madeBy, sources: [...madeBy.sources, { id: ids.page }] };
+  const match = matchSchema.safeParse({ fixes, unexplained, shareAfter, ...ids }).data;
+  const differingShare = isSame ? 0 : found.differingShare;
+  const numbered = await keep('fixes', pictures.numbered, { ...fromBoth, facts: { differingShare, match } });
+  const crops = await keep('unexplained', pictures.crops, fromBoth);
+
+  const kept = [page, fixed, numbered, crops].filter((each) => each !== undefined);
   return {
+    facts: { ...facts, ...found, picture: idOf(numbered) },
     sources,
-    made: kept.map(({ part }) => (part.type === 'media' ? { ...part, look: true } : part)),
+    made: kept.map((each) => (!isSame && (each === numbered || each === crops) ? toLookAt(each) : each.part)),
     notices: kept.flatMap(({ notices }) => notices),
+    isError: facts.page.problem !== undefined,
   };
 }

@@ -169,6 +169,8 @@ export interface ToolEffects {
   ) => Promise<boolean>;
   /** Shows a draft while a picture is being made. */
   progress: (draft?: Uint8Array) => void;
+  /** Shows how far a long call has come, in a few words. */
+  tell?: (status: string) => void;
   /** Every request to a model goes through it. */
   meter: Meter;
   /** Takes over a paid request that goes on after Stop, and logs what it brings. Without it, the call waits for that. */

@@ -84,6 +84,7 @@ export const toHostSchema = z.discriminatedUnion('type', [
       'restore',
       'editCurrent',
       'erase',
+      'applyFixes',
       'pin',
       'exclude',
       'unmark',
@@ -321,6 +322,27 @@ export interface Card extends Chip {
   isAttached: boolean;
   /** For a picture of differences: the shares that differed so far, with its own last. */
   trend?: { share: number; label: string }[];
+  match?: MatchView;
+}
+
+/** What matching a page to a mockup found. */
+export interface MatchView {
+  fixes: {
+    number: number;
+    selector: string;
+    property: string;
+    from: string;
+    to: string;
+    note?: string;
+    explains?: string;
+    /** `path:line`. */
+    place?: string;
+  }[];
+  moreFixes: number;
+  unexplained: { number: number; text: string }[];
+  /** The share that would differ with the fixes. Absent if nothing would. */
+  after?: string;
+  canApply: boolean;
 }
 
 /** The reason for each action that cannot be done now. */
@@ -335,6 +357,7 @@ export type WhyNot = Partial<
     | 'mark'
     | 'save'
     | 'addMedia'
+    | 'applyFixes'
     | 'resetLimits'
     | 'retryDownload',
     string
@@ -403,6 +426,8 @@ export interface Live {
   doing: 'waiting' | 'retrying' | 'compacting' | 'text' | 'reasoning' | 'tool' | 'agent';
   /** For `agent`, a line for each thing that it is doing. */
   text: string;
+  /** How far the call that is running has come. */
+  status?: string;
   /** For `retrying`, how long the wait is. */
   seconds?: number;
   drawing?: { draft?: string };

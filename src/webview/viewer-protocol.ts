@@ -24,6 +24,8 @@ export type PictureRef = z.infer<typeof pictureRefSchema>;
 export const subjectSchema = z.object({
   picture: pictureRefSchema,
   other: pictureRefSchema.optional(),
+  /** For a match, whose `picture` is the mockup and whose `other` is the page: the page with the fixes. */
+  fixed: mediaRefSchema.optional(),
   /** Stays put while the user looks through the tree. */
   lineageOf: mediaRefSchema.optional(),
   isExporting: z.boolean().optional(),
@@ -92,7 +94,7 @@ export const fromViewerSchema = z.discriminatedUnion('type', [
   }),
   message('relative', { ref: mediaRefSchema, action: z.enum(['show', 'compare']) }),
   /** Takes the place of the one before it. */
-  message('difference', { of: z.string().max(10_000) }),
+  message('difference', { of: z.string().max(10_000), isOfFixed: z.boolean().optional() }),
   message('askAbout', { box: boxSchema }),
   message('editPart', { area: areaSchema }),
   /** Takes the place of the one before it. */
@@ -185,6 +187,7 @@ export interface Showing {
   other?: Picture;
   /** With `other`: the size at which each is laid over the other, from the top left, and that in words if they differ. */
   alignment?: { sizes: [Size, Size]; note?: string };
+  fixed?: Pick<Showing, 'alignment'> & { picture: Picture };
   lineage?: { rows: LineageRow[]; leftOut: number };
   /** While the Export form is open: what it starts with. */
   exporting?: Pick<ExportOptions, 'folder' | 'name' | 'format' | 'widths'>;

@@ -2,12 +2,14 @@ import * as vscode from 'vscode';
 import { EaselError } from '../../base/errors';
 import { oneLine } from '../../base/text';
 
+import { matchOf } from '../../library/lineage';
 import type { MediaRecord } from '../../log/media';
 import { assertAvailable } from '../../sessions/availability';
 import { saveToWorkspace, setMark } from '../../sessions/changes';
 import type { Session } from '../../sessions/session';
 import type { MediaAction } from '../../webview/protocol';
 import { workspaceFileOf } from '../folders';
+import { warn } from '../user-actions';
 import { openMedia } from './open';
 
 const MARKS = { pin: 'pinned', exclude: 'excluded', unmark: 'none' } as const;
@@ -37,6 +39,13 @@ export async function actOnMedia(
     case 'save':
       assertAvailable(session, 'save');
       return saveToWorkspace(session, id);
+    case 'applyFixes': {
+      const match = matchOf(media);
+      const { applyFixes } = await import('../../sessions/apply-fixes');
+      return (
+        match && applyFixes(session, match, (leftOut) => warn([vscode.l10n.t('Not applied:'), ...leftOut]))
+      );
+    }
     case 'pin':
     case 'exclude':
     case 'unmark':

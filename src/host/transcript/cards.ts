@@ -3,7 +3,7 @@ import { oneLine } from '../../base/text';
 import { formatShare } from '../../base/units';
 import { isShownByBrowsers, kindOf } from '../../imaging/media-types';
 import type { FileState, Library } from '../../library/library';
-import { differingShareOf, parentsOf } from '../../library/lineage';
+import { differingShareOf, matchOf, parentsOf } from '../../library/lineage';
 import { measuresOf } from '../../library/media-facts';
 import { needsThumbnail, QUICK_TO_LOAD_BYTES } from '../../library/thumbnails';
 import type { MediaPart, MediaRecord } from '../../log/media';
@@ -14,6 +14,7 @@ import type { ModelProfile } from '../../providers/model';
 import { picturesToSend } from '../../request/plan';
 import type { Session } from '../../sessions/session';
 import type { Card, Chip } from '../../webview/protocol';
+import { matchViewOf } from './match-view';
 
 const MAX_TREND = 12;
 
@@ -56,6 +57,8 @@ export class Cards {
   private trendOf(comparison: MediaRecord): Card['trend'] {
     const { history } = this.session;
     const goalOf = (media: MediaRecord) => {
+      const match = matchOf(media);
+      if (match) return history.record(match.mockup)?.hash;
       const compared = parentsOf(media).map((id) => history.record(id));
       // The goal is the first of the two, unless a model has put the capture there.
       return (compared.find((each) => each?.madeBy?.operation !== 'capture_page') ?? compared[0])?.hash;
@@ -89,6 +92,7 @@ export class Cards {
     const media = history.record(logged.id) ?? logged;
     const file = this.files.of(media.id)?.file ?? { state: 'unknown' };
     const stillFailed = failure && !history.wasSavedLater(media.id);
+    const match = history.isErased(media.id) ? undefined : matchOf(media);
     return {
       ...this.chipOf(media),
       width: media.width,
@@ -111,6 +115,7 @@ export class Cards {
       willBeSent: this.willBeSent?.has(media.id),
       isAttached: media.origin === 'attached',
       trend: differingShareOf(media) === undefined ? undefined : this.trendOf(media),
+      match: match && matchViewOf(match),
     };
   }
 }

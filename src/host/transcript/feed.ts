@@ -189,6 +189,7 @@ export class Feed implements vscode.Disposable {
     return {
       doing: doing.type,
       text: 'text' in doing ? bounded(doing.text).text : 'lines' in doing ? doing.lines.join('\n') : '',
+      status: activity.status,
       seconds: 'seconds' in doing ? doing.seconds : undefined,
       drawing: drawing && { draft: drawing.draft && this.uriOf(drawing.draft) },
     };

@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import { isObject, parseJson } from '../../base/json';
 import { oneLine } from '../../base/text';
 
-import { parentsOf } from '../../library/lineage';
+import { matchOf, parentsOf } from '../../library/lineage';
 import type { EditedFile } from '../../library/undos';
 import type { Entry, EntryOf } from '../../log/entries';
 import type { History } from '../../log/history';
@@ -166,10 +166,13 @@ class RowList {
       if (!entry.isError) call.row.label = this.labelOf(call.part, made);
     }
     const inputIds = made.flatMap(parentsOf);
+    // The viewer shows these, from the card of the match.
+    const rendered = made.flatMap((media) => [matchOf(media)?.page, matchOf(media)?.fixed]);
     for (const [index, part] of entry.parts.entries()) {
       const key = `${entry.id}.${index}`;
       if (part.type === 'text') continue;
       if (!call || part.type !== 'media' || part.failure) this.addMedia(key, part);
+      else if (rendered.includes(part.media.id)) call.row.cards.push(this.cards.of(part));
       else if (inputIds.includes(part.media.id)) this.addInput(key, part, call.row);
       else if (!this.addToLine(part, call.row)) this.addMedia(key, part);
     }

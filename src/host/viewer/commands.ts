@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import * as z from 'zod';
 import { EaselError } from '../../base/errors';
 import { kindOf, mimeTypeOfExtension } from '../../imaging/media-types';
-import { differingShareOf, parentsOf } from '../../library/lineage';
+import { differingShareOf, matchOf, parentsOf } from '../../library/lineage';
 import { mediaRefSchema, type PictureRef } from '../../webview/viewer-protocol';
 import { type MediaIndexes, refOf } from '../media/media-indexes';
 import { openMedia } from '../media/open';
@@ -47,7 +47,11 @@ export function viewerCommands({
       const item = picture && 'mediaId' in picture ? await mediaIndexes.find(picture) : undefined;
       const [compared, other = compared] =
         item && differingShareOf(item.media) !== undefined ? parentsOf(item.media) : [];
-      if (item && compared && other) {
+      const match = matchOf(item?.media);
+      if (item && match?.fixed !== undefined) {
+        const ref = (mediaId: string) => ({ sessionId: item.sessionId, mediaId });
+        await viewer.show({ picture: ref(match.mockup), other: ref(match.page), fixed: ref(match.fixed) });
+      } else if (item && compared && other) {
         const { sessionId } = item;
         await viewer.show({
           picture: { sessionId, mediaId: compared },

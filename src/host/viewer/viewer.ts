@@ -90,6 +90,7 @@ export class Viewer extends PageTab<FromViewer, ToViewer> {
     if (!subject) return;
     const picture = await this.pictureOf(subject.picture);
     const other = subject.other && (await this.pictureOf(subject.other));
+    const fixed = subject.fixed && (await this.pictureOf(subject.fixed));
     if (this.panel) this.panel.title = titleOf(picture.name, other?.name);
     const anchor = items.find(({ media }) => media.id === subject.lineageOf?.mediaId);
     if (!subject.isExporting) this.exportForm.close();
@@ -101,6 +102,7 @@ export class Viewer extends PageTab<FromViewer, ToViewer> {
         picture,
         other,
         alignment: other && alignmentOf(picture, other),
+        fixed: fixed && { picture: fixed, alignment: alignmentOf(picture, fixed) },
         lineage: anchor && lineageOf(anchor, items),
         exporting,
       },
@@ -109,11 +111,14 @@ export class Viewer extends PageTab<FromViewer, ToViewer> {
 
   protected async handle(message: FromViewer): Promise<void> {
     if (!this.subject) return;
-    const { picture, other, lineageOf, isExporting, showsDifference, openedAt } = this.subject;
+    const { picture, other, fixed, lineageOf, isExporting, showsDifference, openedAt } = this.subject;
     // The tab is not revealed again, which would take the focus from the control that was used.
     const change = (next: Omit<Subject, 'openedAt'>) =>
       this.turnTo({ ...next, openedAt }).then(() => this.update());
-    if (message.type === 'difference') return other && this.showDifference(picture, other, message.of);
+    if (message.type === 'difference') {
+      const second = message.isOfFixed ? fixed : other;
+      return second && this.showDifference(picture, second, message.of);
+    }
     if (message.type === 'copy') return vscode.env.clipboard.writeText(message.text);
     if (message.type === 'export') return this.exportForm.save(message.id);
     if (message.type === 'previewExport')
@@ -138,7 +143,7 @@ export class Viewer extends PageTab<FromViewer, ToViewer> {
       case 'endComparison':
         return change({ picture, lineageOf });
       case 'toggleLineage':
-        return change({ picture, other, showsDifference, lineageOf: lineageOf ? undefined : media });
+        return change({ picture, other, fixed, showsDifference, lineageOf: lineageOf ? undefined : media });
       case 'toggleExport':
         return change({ picture, isExporting: !isExporting });
       case 'goToTurn':

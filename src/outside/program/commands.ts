@@ -9,6 +9,7 @@ import { InvalidArguments } from '../../tools/arguments';
 import { compareMedia } from '../../tools/compare-media';
 import { locateGiven, statIfExists } from '../../tools/files/reading';
 import { listMedia, scopeOf } from '../../tools/list-media';
+import { matchPage } from '../../tools/match-page';
 import { parseSize } from '../../tools/media-arguments';
 import { saveMedia } from '../../tools/save-media';
 import type { Tool } from '../../tools/tool';
@@ -44,6 +45,7 @@ interface Invocation {
   tools: FolderTools;
   place: Place;
   signal: AbortSignal;
+  tell?: (status: string) => void;
 }
 
 export interface Command extends Syntax {
@@ -65,6 +67,8 @@ const force = {
   type: 'boolean',
   description: 'Replace the file at the path. The old picture is kept, and listed with an id.',
 };
+
+const allowOrigins = { type: 'boolean', description: 'Let the page use other origins, as for web fonts.' };
 
 const EXTENSIONS: Partial<Record<string, Extension>> = {
   generate: {
@@ -93,9 +97,17 @@ const EXTENSIONS: Partial<Record<string, Extension>> = {
       fullPage: { type: 'boolean', description: 'All of the page, not only the viewport.' },
       path: { type: 'string', description: 'With name and extension. Default: the media folder.' },
       force,
-      allowOrigins: { type: 'boolean', description: 'Let the page use other origins, as for web fonts.' },
+      allowOrigins,
     },
     run: capture,
+  },
+  match: {
+    parameters: {
+      path: { type: 'string', description: 'Save the picture with the numbers here.' },
+      force,
+      allowOrigins,
+    },
+    run: match,
   },
   compose: {
     rest: 'pictures',
@@ -143,7 +155,7 @@ export const COMMANDS = OUTSIDE_TOOLS.flatMap((tool): Command[] => {
 async function call<Facts>(
   tool: Tool<Facts>,
   { force, allowOrigins, allowEnv, ...input }: Values,
-  { tools, place, signal }: Invocation,
+  { tools, place, signal, tell }: Invocation,
   toWorkspace?: boolean,
 ): Promise<Output<Facts>> {
   const byCall = consentByCall({
@@ -152,7 +164,7 @@ async function call<Facts>(
   });
   const approve = withAllowedVariables(byCall, allowEnv, { callIsConsent: true });
   // A command waits for a paid picture after Stop too, and can then print where that went.
-  const effects = { finishLater: undefined };
+  const effects = { finishLater: undefined, tell };
   return outputOf(await tools.call(place, tool, input, { approve, signal, effects, toWorkspace }));
 }
 
@@ -218,6 +230,16 @@ async function capture(tool: Tool, values: Values, invocation: Invocation): Prom
 }
 
 const howToSave = (id: string) => `The picture is kept. To save it: easel save ${id} PATH`;
+
+async function match(_tool: Tool, { path, ...values }: Values, invocation: Invocation): Promise<Output> {
+  await assertInProject(invocation, path);
+  const matched = await call(matchPage, values, invocation);
+  if (matched.facts?.differingShare === undefined) return matched;
+  const reported = { ...matched, report: matched.messages, messages: [] };
+  if (path === undefined) return reported;
+  const media = matched.media.filter(({ id }) => id === matched.facts?.picture);
+  return savedAt({ ...reported, media }, { ...values, path }, invocation);
+}
 
 const percentSchema = z.coerce.number<string>().min(0).max(100);
 

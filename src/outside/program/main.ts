@@ -135,19 +135,23 @@ async function run(
   };
   const named = typeof folder === 'string' ? folder : undefined;
   const tools = new FolderTools(dist, diagnostics);
-  const endProgress =
-    'doing' in command && command.doing && !verbose ? showProgress(command.doing) : undefined;
+  const progress = 'doing' in command && command.doing && !verbose ? showProgress(command.doing) : undefined;
   try {
     if (command === KEY)
       return await (await import('./keys')).changeKey(values, { ...tools.services, signal });
     if (command === DOCTOR)
       return await (await import('./doctor')).runDoctor({ dist, named, diagnostics, signal });
     if ('run' in command)
-      return await command.run(values, { tools, place: new Place(await tools.find({ named })), signal });
+      return await command.run(values, {
+        tools,
+        place: new Place(await tools.find({ named })),
+        signal,
+        tell: progress?.tell,
+      });
     await (await import('./serve')).serve(tools, named, signal, values.allowEnv);
     return undefined;
   } finally {
-    endProgress?.();
+    progress?.end();
     await tools.close();
   }
 }
@@ -183,17 +187,31 @@ const printable = (text: string) => stripVTControlCharacters(text).replace(/(?![
 const print = (text: string) => process.stdout.write(`${text}\n`);
 
 /** Only on a terminal. The result ends it. */
-function showProgress(doing: string): (() => void) | undefined {
+function showProgress(doing: string) {
   const { stderr } = process;
   if (!stderr.isTTY) return undefined;
   const started = Date.now();
   const write = (text: string) => stderr.write(`\r\x1b[K${text}`);
-  const show = () => write(`${doing}… ${Math.round((Date.now() - started) / 1000)} s `);
+  let status = '';
+  // A line that wraps could not be written over.
+  const show = () =>
+    write(
+      `${doing}… ${Math.round((Date.now() - started) / 1000)} s ${status}`.slice(
+        0,
+        (stderr.columns || 80) - 1,
+      ),
+    );
   show();
   const timer = setInterval(show, 1000);
-  return () => {
-    clearInterval(timer);
-    write('');
+  return {
+    tell: (text: string) => {
+      status = ` ${text}`;
+      show();
+    },
+    end: () => {
+      clearInterval(timer);
+      write('');
+    },
   };
 }
 

@@ -47,7 +47,7 @@ export async function serve(
               signal,
               client,
             )
-          : tools.call(place, tool, given, { approve, signal, client }));
+          : tools.call(place, tool, given, { approve, signal, client, effects: { tell: client.tell } }));
         return { parts: [...parts, ...whereabouts(found)], isError, project: await tools.project(place) };
       }),
   };

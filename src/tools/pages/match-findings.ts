@@ -20,6 +20,7 @@ interface Request extends PageAddress {
   /** When the call began, as `performance.now()` gives it. */
   started: number;
   seconds: number;
+  onProgress: (changes: number, share: number) => void;
 }
 
 export type Findings = Awaited<ReturnType<typeof findFixes>>;
@@ -47,7 +48,7 @@ export async function findFixes(context: ToolContext, session: PageSession, requ
     sheets,
     sources: searchViewOf(sources),
     isTimeUp: () => clock.now() > deadline,
-    onProgress: () => undefined,
+    onProgress: request.onProgress,
   });
 
   const placed = await Promise.all(found.fixes.map((fix) => placeFix(sources, fix)));

@@ -4,11 +4,12 @@ import { formatShare } from '../../base/units';
 import type { Size } from '../../imaging/types';
 import type { Result } from '../tool';
 import type { Findings } from './match-findings';
+import { type PageFacts, report } from './report';
 
 type Found = Omit<Findings, 'pictures'>;
 
-/** With a `problem` there may have been no page to match. */
-export type MatchFacts = { problem?: string; window: Size; seconds: number } & Pick<
+/** With a problem in `page` there may have been nothing to match. `picture` is the id of the one with the numbers. */
+export type MatchFacts = { page: PageFacts; picture?: string; window: Size; seconds: number } & Pick<
   Found,
   'fixes' | 'unexplained'
 > &
@@ -24,11 +25,13 @@ const KINDS: Record<Found['unexplained'][number]['kind'], string> = {
 };
 
 export function reportMatch({ facts }: Result<MatchFacts>): string {
-  const { problem, fixes, unexplained, differingShare, shareAfter = 0, isTimeUp, seconds } = facts;
-  if (differingShare === undefined) return problem ?? '';
+  const { page, fixes, unexplained, differingShare, shareAfter = 0, isTimeUp, seconds } = facts;
+  // A font or a style sheet that did not load explains much.
+  const loading = report({ facts: page });
+  if (differingShare === undefined) return loading;
   const isSame = fixes.length + unexplained.length === 0;
   return [
-    problem,
+    loading,
     isSame
       ? `The page matches the mockup${facts.isOtherRenderer ? ', but for how another renderer draws text' : ''}.`
       : fixes.length === 0

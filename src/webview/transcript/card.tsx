@@ -5,6 +5,7 @@ import { Button, Icon, IconButton } from '../controls';
 import type { Card, MediaAction } from '../protocol';
 import { ActionsContext } from './actions';
 import { announce } from './announce';
+import { Fixes } from './fixes';
 import { Preview, Thumbnail } from './preview';
 import { MenuButton, type MenuItem, Toolbar } from './toolbar';
 
@@ -88,7 +89,8 @@ function MediaCard({ card, entryId }: { card: Card; entryId?: string }) {
     <figure class="card" data-media-id={card.id} aria-label={card.name}>
       <Preview key={`${card.id} ${card.uri ?? ''}`} card={card} />
       <figcaption>
-        {card.trend && <Trend trend={card.trend} />}
+        {card.trend && <Trend trend={card.trend} match={card.match} />}
+        {card.match && <Fixes id={card.id} match={card.match} />}
         <div class="card-name" title={[file.path ?? card.name, card.prompt].join('\n').trim()}>
           <bdi>{file.path ?? card.name}</bdi>
         </div>
@@ -134,7 +136,7 @@ function SendState({ card: { willBeSent, mark, isAttached } }: { card: Card }) {
 }
 
 /** Bars on a square-root scale, so that the last small steps still show. */
-function Trend({ trend }: { trend: NonNullable<Card['trend']> }) {
+function Trend({ trend, match }: { trend: NonNullable<Card['trend']>; match: Card['match'] }) {
   const largest = Math.max(...trend.map(({ share }) => share)) || 1;
   const [before, now] = [trend.at(-2), trend.at(-1)];
   return (
@@ -148,6 +150,9 @@ function Trend({ trend }: { trend: NonNullable<Card['trend']> }) {
       )}
       <strong>{now?.share ? t('{0} differs', now.label) : t('Matches')}</strong>
       {before && <span>{t('was {0}', before.label)}</span>}
+      {!!match?.fixes.length && (
+        <span>{match.after ? t('{0} with the fixes', match.after) : t('matches with the fixes')}</span>
+      )}
     </div>
   );
 }

@@ -260,7 +260,7 @@ function Folded({ id, kind = '', icon, label, children }: Props) {
 }
 
 /** The part of a reply that is still arriving. */
-export function LiveReply({ live: { doing, text, seconds = 0, drawing } }: { live: Live }) {
+export function LiveReply({ live: { doing, text, status, seconds = 0, drawing } }: { live: Live }) {
   const labels: Partial<Record<Live['doing'], string>> = {
     waiting: t('Working…'),
     retrying: t('The provider is busy or out of reach. Trying again in {0} s…', seconds),
@@ -278,6 +278,7 @@ export function LiveReply({ live: { doing, text, seconds = 0, drawing } }: { liv
     );
   }
   const lines = doing === 'agent' ? text.split('\n') : label ? [label] : [];
+  if (status) lines.push(status);
   return (
     <div class="live" aria-busy="true">
       {doing === 'text' && <Markdown text={text} isGrowing />}

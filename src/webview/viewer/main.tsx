@@ -11,7 +11,15 @@ import { keep, start, useKept, useMessages } from './messages';
 import { type Mode, panesOf, useDifference, useLoaded } from './panes';
 import { CommentBox, Highlights, PointingTools, usePointing } from './pointing';
 import { type Keys, Stage } from './stage';
-import { BoxTools, BrushTools, ComparisonTools, PictureTools, type ProbeName, ZoomTools } from './toolbars';
+import {
+  BoxTools,
+  BrushTools,
+  ComparisonTools,
+  FixedTools,
+  PictureTools,
+  type ProbeName,
+  ZoomTools,
+} from './toolbars';
 
 /** Below this width, two pictures go one above the other. */
 const NARROW = 480;
@@ -42,7 +50,7 @@ function ViewerPage() {
 }
 
 function Viewer({ showing }: { showing: Showing }) {
-  const { other, alignment, lineage, exporting } = showing;
+  const { fixed, lineage, exporting } = showing;
   const [exported, setExported] = useState<Picture>();
   const picture = exported ?? showing.picture;
   const room = useRef<HTMLDivElement>(null);
@@ -57,21 +65,29 @@ function Viewer({ showing }: { showing: Showing }) {
   const mode =
     showsDifference && chosenMode.openedAt !== openedAt ? 'difference' : (chosenMode.mode ?? 'side');
   const setMode = (next: Mode) => chooseMode({ openedAt, mode: next });
-  const difference = useDifference(picture, other, mode === 'difference');
+  const [wantsFixed, setWantsFixed] = useKept('fixed', false);
+  const overlaid = mode !== 'side' && wantsFixed ? fixed : undefined;
+  const [other, alignment] = [overlaid?.picture ?? showing.other, (overlaid ?? showing).alignment];
+  const beside = mode === 'side' ? fixed : undefined;
+  const difference = useDifference(picture, other, mode === 'difference', overlaid !== undefined);
   const split = (slid.openedAt === openedAt ? slid.split : undefined) ?? 50;
   const setSplit = (next: number) => setSlid({ openedAt, split: next });
   const first = useLoaded(picture);
   const second = useLoaded(other);
+  const third = useLoaded(beside?.picture);
 
   const [own, others = own] = alignment?.sizes ?? [picture.size];
   const size = { width: Math.max(own.width, others.width), height: Math.max(own.height, others.height) };
   const shareOf = (part: Size) => ({ width: part.width / size.width, height: part.height / size.height });
   const a = first.loaded && { ...first.loaded, share: shareOf(own) };
   const b = second.loaded && { ...second.loaded, share: shareOf(others) };
-  const isLoaded = a && (b ?? !other);
-  const isStacked = width < NARROW;
-  const halved = isStacked ? { width, height: height / 2 } : { width: width / 2, height };
-  const pane = other && mode === 'side' ? halved : { width, height };
+  const c = third.loaded && { ...third.loaded, share: shareOf(beside?.alignment?.sizes[1] ?? others) };
+  const isLoaded = a && (b ?? !other) && (c ?? !beside);
+  const count = beside ? 3 : 2;
+  // Three pictures go whichever way shows them larger.
+  const isStacked = beside ? width / size.width < height / size.height : width < NARROW;
+  const divided = isStacked ? { width, height: height / count } : { width: width / count, height };
+  const pane = other && mode === 'side' ? divided : { width, height };
   // The view holds for every relative of this size, so that versions can be flipped through at one detail.
   const of = `${openedAt} ${size.width}x${size.height}`;
   const view = (chosen.of === of ? chosen.view : undefined) ?? fitted(size, pane);
@@ -116,7 +132,7 @@ function Viewer({ showing }: { showing: Showing }) {
     if (Math.hypot(next.x - view.x, next.y - view.y) >= 1) onView(next);
   };
   const pointing = usePointing(probe === 'pointing' ? picture.elementMap : undefined, reveal, whyNotSend);
-  const sampled = probe === 'eyedropper' ? [a, b].filter((each) => each !== undefined) : [];
+  const sampled = probe === 'eyedropper' ? [a, b, c].filter((each) => each !== undefined) : [];
   const eyedropper = useEyedropper(sampled, size, view, reveal);
   const annotate: Annotating['add'] = (kind, part) => {
     annotating.add(kind, part);
@@ -144,6 +160,7 @@ function Viewer({ showing }: { showing: Showing }) {
         <ZoomTools view={view} onView={onView} />
         <Backgrounds value={background} onChange={setBackground} />
         {other && <ComparisonTools mode={mode} onMode={setMode} />}
+        {fixed && mode !== 'side' && <FixedTools isFixed={wantsFixed} onFixed={setWantsFixed} />}
         <PictureTools
           {...{ showing, boxing, probe, probes }}
           isBrushing={!!brush}
@@ -158,10 +175,16 @@ function Viewer({ showing }: { showing: Showing }) {
               <Stage
                 {...{ size, view, onView, boxing, brush, keys, overlay }}
                 probe={(pointing ?? eyedropper)?.probe}
-                panes={panesOf(a, b, { mode, split, onSplit: setSplit, difference: difference.shown })}
+                panes={panesOf(a, b, {
+                  mode,
+                  split,
+                  onSplit: setSplit,
+                  difference: difference.shown,
+                  third: c,
+                })}
               />
             ) : (
-              <Note text={first.problem ?? second.problem} />
+              <Note text={first.problem ?? second.problem ?? third.problem} />
             )}
             {pointing?.open !== undefined && <CommentBox key={pointing.open} {...{ pointing, view, pane }} />}
           </div>
@@ -181,8 +204,9 @@ function Viewer({ showing }: { showing: Showing }) {
           {b && mode === 'difference' && <output class="bar verdict">{difference.summary}</output>}
           {alignment?.note && <p class="bar quiet">{alignment.note}</p>}
           <div class="captions">
-            <Caption picture={picture} />
-            {other && <Caption picture={other} />}
+            <Caption picture={picture} role={fixed && t('Mockup')} />
+            {other && <Caption picture={other} role={fixed && (overlaid ? t('Page as fixed') : t('Page'))} />}
+            {beside && <Caption picture={beside.picture} role={t('Page as fixed')} />}
           </div>
         </div>
         {exporting && (
@@ -203,10 +227,10 @@ function Viewer({ showing }: { showing: Showing }) {
   );
 }
 
-function Caption({ picture: { name, facts, prompt } }: { picture: Picture }) {
+function Caption({ picture: { name, facts, prompt }, role }: { picture: Picture; role?: string }) {
   return (
     <div class="caption" role="group" aria-label={name} tabIndex={0}>
-      <span class="name">{name}</span> <span class="quiet">{facts}</span>
+      <span class="name">{role ? `${role}: ${name}` : name}</span> <span class="quiet">{facts}</span>
       {prompt && <p>{prompt}</p>}
     </div>
   );

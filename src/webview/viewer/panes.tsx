@@ -21,18 +21,20 @@ interface Comparison {
   split: number;
   onSplit: (split: number) => void;
   difference: Shown | undefined;
+  /** Side by side, it gets a pane after the two. */
+  third: Shown | undefined;
 }
 
 /** What goes into each pane of the stage. */
 export function panesOf(
   first: Shown,
   second: Shown | undefined,
-  { mode, split, onSplit, difference }: Comparison,
+  { mode, split, onSplit, difference, third }: Comparison,
 ): ComponentChildren[] {
   if (!second) return [<Layer {...first} />];
   switch (mode) {
     case 'side':
-      return [<Layer {...first} />, <Layer {...second} />];
+      return [<Layer {...first} />, <Layer {...second} />, ...(third ? [<Layer {...third} />] : [])];
     case 'difference':
       return [difference && <Layer {...difference} />];
     case 'slider':
@@ -100,12 +102,17 @@ export function useLoaded(picture: Pick<Picture, 'name' | 'uri'> | undefined): {
 }
 
 /** The picture of what differs between two, which the host makes while `isWanted`. */
-export function useDifference(first: Picture, second: Picture | undefined, isWanted: boolean) {
+export function useDifference(
+  first: Picture,
+  second: Picture | undefined,
+  isWanted: boolean,
+  isOfFixed: boolean,
+) {
   const [answer, setAnswer] = useState<Difference>();
   const of = isWanted && first.uri && second?.uri ? `${first.uri} ${second.uri}` : undefined;
   useMessages((message) => message.type === 'difference' && setAnswer(message.difference));
   useEffect(() => {
-    if (of !== undefined && of !== answer?.of) post({ type: 'difference', of });
+    if (of !== undefined && of !== answer?.of) post({ type: 'difference', of, isOfFixed });
   }, [of]);
   const current = answer?.of === of ? answer : undefined;
   const name = t('The pixels that differ, in red');

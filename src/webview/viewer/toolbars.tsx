@@ -52,6 +52,20 @@ export function ComparisonTools({ mode, onMode }: { mode: Mode; onMode: (mode: M
   );
 }
 
+/** Which of a match's two pages is laid over its mockup. */
+export function FixedTools({ isFixed, onFixed }: { isFixed: boolean; onFixed: (isFixed: boolean) => void }) {
+  return (
+    <div class="toolbar" role="group" aria-label={t('Compare the mockup with')}>
+      <button type="button" class="choice" aria-pressed={!isFixed} onClick={() => onFixed(false)}>
+        {t('Page')}
+      </button>
+      <button type="button" class="choice" aria-pressed={isFixed} onClick={() => onFixed(true)}>
+        {t('Page as Fixed')}
+      </button>
+    </div>
+  );
+}
+
 export type ProbeName = 'pointing' | 'eyedropper';
 
 interface PictureToolsProps {
