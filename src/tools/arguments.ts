@@ -5,6 +5,7 @@ import * as z from 'zod';
 import { EaselError } from '../base/errors';
 import { isObject, parseJson } from '../base/json';
 import { oneLine } from '../base/text';
+import { pathArgumentsIn } from './path-arguments';
 
 /** A JSON Schema. It may come from a server, so no keyword is sure to have its proper shape. */
 type Schema = Record<string, unknown>;
@@ -14,14 +15,13 @@ interface Place {
   path: (string | number)[];
   /** Only for Easel's own tools is it safe to read a blank or "auto" as "not given". */
   isOwnTool: boolean;
-  folder?: string;
+  /** Whether the argument of this name means a file of the folder by this word. */
+  namesFile?: (name: string, word: string) => boolean;
 }
 
 const NO_VALUE_WORD = /^(auto|default|none|null|undefined|false)$/i;
 /** Arguments in which "auto", "none" and the like are literal text. */
 const TEXT_ARGUMENTS = new Set(['query', 'text', 'prompt']);
-/** Arguments in which such a word is a path, if the folder has a file of that name. */
-const PATH_ARGUMENTS = new Set(['path', 'glob', 'source', 'sources', 'mask', 'a', 'b', 'url']);
 const booleanWord = z.stringbool({ truthy: ['true', 'yes', '1'], falsy: ['false', 'no', '0'] });
 
 const rewrites = z.registry<{ rewrite: (given: unknown) => unknown }>();
@@ -53,8 +53,12 @@ export function parseArguments<Type extends z.ZodType>(
   schema: Schema,
   folder: string | undefined,
 ): z.infer<Type> {
+  const namesFile = (name: string, word: string) =>
+    folder !== undefined &&
+    existsSync(join(folder, word)) &&
+    pathArgumentsIn(type).some(([declared, isPath]) => declared === name && isPath(word, true));
   const parsed = type.safeParse(
-    read(rewritten(input ?? {}, type), schema, { path: [], isOwnTool: true, folder }),
+    read(rewritten(input ?? {}, type), schema, { path: [], isOwnTool: true, namesFile }),
   );
   if (parsed.success) return parsed.data;
   throw invalid(z.prettifyError({ issues: parsed.error.issues.map(withUnionExplained) }));
@@ -233,8 +237,7 @@ function meansNoValue(value: unknown, schema: unknown, name: string, place: Plac
     );
   }
   const word = typeof value === 'string' ? value.trim() : '';
-  if (!NO_VALUE_WORD.test(word) || TEXT_ARGUMENTS.has(name)) return false;
-  if (PATH_ARGUMENTS.has(name)) return place.folder === undefined || !existsSync(join(place.folder, word));
+  if (!NO_VALUE_WORD.test(word) || TEXT_ARGUMENTS.has(name) || place.namesFile?.(name, word)) return false;
   if (/^false$/i.test(word)) return !forms.some((form) => takes(form, false));
   const choices = forms
     .flatMap((form) => choicesOf(form) ?? [])

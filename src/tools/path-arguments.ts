@@ -1,4 +1,4 @@
-/** Which arguments of a tool are paths, for a caller whose paths do not start at the top of the folder. */
+/** Which arguments of a tool are paths. */
 import * as z from 'zod';
 import { isObject } from '../base/json';
 
@@ -14,6 +14,17 @@ const declared = z.registry<{ isPath: IsPath }>();
 export function pathArgument(schema = z.string().trim(), isPath: IsPath = () => true): z.ZodString {
   declared.add(schema, { isPath });
   return schema;
+}
+
+/** The arguments that are declared to be paths or lists of them, at any depth, by name. */
+export function pathArgumentsIn(schema: z.core.$ZodType, name = ''): [name: string, isPath: IsPath][] {
+  const declaration = declared.get(schema);
+  if (declaration) return [[name, declaration.isPath]];
+  if (schema instanceof z.ZodOptional) return pathArgumentsIn(schema.unwrap(), name);
+  if (schema instanceof z.ZodArray) return pathArgumentsIn(schema.element, name);
+  if (schema instanceof z.ZodUnion) return schema.options.flatMap((option) => pathArgumentsIn(option, name));
+  const fields = schema instanceof z.ZodObject ? Object.entries<z.core.$ZodType>(schema.shape) : [];
+  return fields.flatMap(([key, field]) => pathArgumentsIn(field, key));
 }
 
 /** A copy of `value`, which fits `schema`, with each argument changed that is declared to be a path. */

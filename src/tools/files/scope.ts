@@ -7,6 +7,7 @@ import { EaselError, FileProblem } from '../../base/errors';
 import { plural } from '../../base/units';
 import { STOPPED } from '../../base/waiting';
 import { resolveInFolder, type WorkspacePath } from '../../library/workspace-paths';
+import { pathArgument } from '../path-arguments';
 import { folderOf, type ToolContext } from '../tool';
 import { locateGiven, statIfExists } from './reading';
 import { Ripgrep } from './ripgrep';
@@ -18,8 +19,8 @@ const BATCH = 2000;
 export const OUT_OF_TIME = 'Out of time before the end. Narrow the path.';
 
 export const scopeSchema = z.object({
-  path: z.string().optional().describe('A directory or file. Default: the whole folder.'),
-  glob: z.string().max(500).optional().describe('Such as "*.css" (at any depth) or "src/**/*.{ts,tsx}".'),
+  path: pathArgument(z.string()).optional().describe('A directory or file. Default: the whole folder.'),
+  glob: pathArgument(z.string().max(500)).optional().describe('Such as "*.css" (at any depth) or "src/**/*.{ts,tsx}".'),
 });
 
 export type Scope = z.infer<typeof scopeSchema>;

@@ -3,10 +3,11 @@ import { existsSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import * as z from 'zod';
-import { mendArguments } from '../../../src/tools/arguments';
+import { mendArguments, parseArguments } from '../../../src/tools/arguments';
 import { editFile } from '../../../src/tools/edit-file';
 import { listFiles } from '../../../src/tools/list-files';
 import { openSource } from '../../../src/tools/media-source';
+import { pathArgument } from '../../../src/tools/path-arguments';
 import { readFile } from '../../../src/tools/read-file';
 import { searchFiles } from '../../../src/tools/search-files';
 import { asText, defineTool, nothingToRun } from '../../../src/tools/tool';
@@ -134,6 +135,15 @@ describe('arguments as models write them', () => {
         await assert.rejects(taken(given), message);
       }
       assert.deepEqual(await taken({ blur: '', rotate: null, effects: [], filters: {} }), {});
+    });
+
+    it('takes such a word for the file of that name in each argument that is declared a path', () => {
+      const type = z.object({ logos: z.array(pathArgument()), state: pathArgument(), path: z.string() }).partial();
+      const parse = (given: object) => parseArguments(given, type, z.toJSONSchema(type), context.folder);
+      const given = { logos: ['default'], state: 'default', path: 'default' };
+      assert.deepEqual(parse(given), {});
+      context.write('default', '');
+      assert.deepEqual(parse(given), { logos: ['default'], state: 'default' });
     });
 
     it('keeps blanks and words where they are the text or the name that was meant', async () => {
