@@ -13,6 +13,6 @@ describe(`history, with EASEL_SEED=${seed}`, function () {
   it('goes on after 2,000 kinds of damage', () => checkDamagedLogs({ seed, numRuns: 2000 }));
 
   it('loses nothing in 1,000 kills', async () => {
-    for (let store = 0; store < 40; store++) await checkKills(seed + store);
+    for (let store = 0; store < 40; store++) await checkKills(seed + store, 25);
   });
 });

@@ -13,7 +13,6 @@ import { turnsOf, unansweredCalls } from '../../../src/log/turns';
 import { startScriptedProvider } from '../../support/provider';
 import { send, TestMachine } from '../../support/window';
 
-const KILLS = 25;
 const LATEST_KILL_MS = 160;
 
 /** What the killed processes saw as done. */
@@ -25,8 +24,8 @@ interface Fact {
   problem?: string;
 }
 
-/** Kills a process that works on one session 25 times, each at a random moment, and checks what is left. */
-export async function checkKills(seed: number): Promise<void> {
+/** Kills a process that works on one session, each time at a random moment, and checks what is left. */
+export async function checkKills(seed: number, kills: number): Promise<void> {
   const machine = new TestMachine(await startScriptedProvider());
   const script = join(machine.root, 'killed-window.cjs');
   await build({
@@ -52,7 +51,7 @@ export async function checkKills(seed: number): Promise<void> {
       settings: window.settings,
     };
     const facts: Fact[] = [];
-    const delays = fc.sample(fc.nat(LATEST_KILL_MS), { seed, numRuns: KILLS, unbiased: true });
+    const delays = fc.sample(fc.nat(LATEST_KILL_MS), { seed, numRuns: kills, unbiased: true });
     for (const [round, delay] of delays.entries()) {
       const child = next;
       next = start();

@@ -11,5 +11,5 @@ describe('a session under random use', function () {
   it('opens after any damage, and goes on itself or as a copy', () =>
     checkDamagedLogs({ seed: 4, numRuns: 30 }));
 
-  it('loses no finished entry and no picture in 25 kills', () => checkKills(4));
+  it('loses no finished entry and no picture in 10 kills', () => checkKills(4, 10));
 });

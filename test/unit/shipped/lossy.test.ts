@@ -56,7 +56,7 @@ describe('what the shipped program converts', () => {
       const stated = text.includes('lossless, since') ? 0 : statedIn(text).share;
       assert.ok(Math.abs(stated - shareChanged(await pixelsOf(file), exact, 8.5)) < 0.02, text);
     });
-    await fc.assert(property, runs(12));
+    await fc.assert(property, runs(6));
   });
 
   it('has the loss that ImageMagick measures', async () => {
@@ -155,7 +155,7 @@ describe('what the shipped program converts', () => {
         assert.ok(Math.abs(statedIn(text).share - share) < 0.02 + 2 / (width * height), `${share}: ${text}`);
       },
     );
-    await fc.assert(property, runs(40));
+    await fc.assert(property, runs(15));
   });
 
   it('says which option had no effect, and what the format could not hold', async () => {

@@ -7,6 +7,7 @@ import iconv from 'iconv-lite';
 import { ripgrepIn } from '../../../src/tools/files/ripgrep';
 import { listFiles } from '../../../src/tools/list-files';
 import { searchFiles } from '../../../src/tools/search-files';
+import { runs } from '../../support/fuzzing';
 import { TestToolContext, textOf } from '../../support/tool-context';
 
 describe('listing and searching with ripgrep', () => {
@@ -123,7 +124,7 @@ describe('listing and searching with ripgrep', () => {
         String.raw`. \w \W \s \S \d \b \B ^ $ [^] [^a] [а-я] [\w-] \u044f \p{L} (a|表)+ (.)\1 (x)?\1 b{2}
         .{2,3} a* (?=.*1) (?!a) (?<=a.*) (?<!b) (?<=ab) \n? |`.split(/\s+/);
       const source = fc.string({ unit: fc.constantFrom(...letters, ...syntax), minLength: 1, maxLength: 3 });
-      for (const [query, ignoreCase] of fc.sample(fc.tuple(source, fc.boolean()), { seed: 2, numRuns: 60 })) {
+      for (const [query, ignoreCase] of fc.sample(fc.tuple(source, fc.boolean()), runs(25))) {
         const pattern = new RegExp(query, `${ignoreCase ? 'i' : ''}${query.includes('\\p') ? 'u' : ''}`);
         const expected = lines.flatMap((line, index) =>
           pattern.test(line) ? `${100 + index}:1: ${line}` : [],
@@ -134,7 +135,7 @@ describe('listing and searching with ripgrep', () => {
           query,
         );
       }
-    }).timeout(60_000);
+    });
   }
 
   it('reads only the files that may match', async () => {

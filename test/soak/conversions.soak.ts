@@ -1,0 +1,5 @@
+import { makeRunsLong } from '../support/fuzzing';
+
+import '../unit/shipped/lossy.test';
+
+makeRunsLong();
