@@ -1,5 +1,4 @@
 import { pathToFileURL } from 'node:url';
-import { leaveOutBuiltIns } from '../../test/support/editor/built-ins';
 import { openEditors } from '../../test/support/editor/editor';
 import {
   forgetClosedEditors,
@@ -7,6 +6,7 @@ import {
   screenshotsSaved,
 } from '../../test/support/editor/failure-screenshots';
 import { installedExtensions } from '../../test/support/editor/launch';
+import { makeEditorsLean } from '../../test/support/editor/lean';
 import { editorKind } from '../editor/editor-kind';
 import { findChromium } from '../editor/find-chromium';
 import { runRequestedTests } from './mocha-run';
@@ -15,7 +15,7 @@ export async function runSuite(): Promise<void> {
   // Installing can take minutes, which should not count against the first test.
   if (editorKind() === 'code-server') {
     findChromium();
-    leaveOutBuiltIns();
+    makeEditorsLean();
   }
   await installedExtensions();
   await runRequestedTests({

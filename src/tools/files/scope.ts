@@ -20,7 +20,9 @@ export const OUT_OF_TIME = 'Out of time before the end. Narrow the path.';
 
 export const scopeSchema = z.object({
   path: pathArgument(z.string()).optional().describe('A directory or file. Default: the whole folder.'),
-  glob: pathArgument(z.string().max(500)).optional().describe('Such as "*.css" (at any depth) or "src/**/*.{ts,tsx}".'),
+  glob: pathArgument(z.string().max(500))
+    .optional()
+    .describe('Such as "*.css" (at any depth) or "src/**/*.{ts,tsx}".'),
 });
 
 export type Scope = z.infer<typeof scopeSchema>;

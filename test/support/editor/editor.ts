@@ -15,6 +15,9 @@ const themes = {
   'high-contrast-light': ['Default High Contrast Light', 'hc-light'],
 } as const;
 
+/** Only a test that has failed waits this long, even on a busy machine. */
+export const PATIENCE_MS = 90_000;
+
 /** The editor shows three notifications in this time, and puts any more straight into its list. */
 const NOTIFICATION_BURST_MS = 800;
 
@@ -38,6 +41,7 @@ export class Editor {
     private readonly companion: CompanionLink,
   ) {
     this.page = window.page;
+    this.page.setDefaultTimeout(PATIENCE_MS);
     this.folder = sandbox.folder;
     this.home = sandbox.home;
     this.easelHome = sandbox.easelHome;

@@ -10,6 +10,7 @@ import {
   writeSettings,
 } from '../../../scripts/editor/profile';
 import { temporaryFolder } from '../../../scripts/teardown.mjs';
+import { lean } from './lean';
 
 export interface SandboxOptions {
   /** User settings, machine-scoped ones included. */
@@ -46,22 +47,25 @@ export function createSandbox({ settings, env, files = {}, folderName = awkwardN
   const { path: profile, remove } = temporaryFolder();
   const folder = join(profile, folderName);
   const home = join(profile, 'home');
+  const temporary = join(profile, 'tmp');
   const easelHome = join(home, '.easel');
   // Electron on Windows does not start without the AppData folders.
   const appData = process.platform === 'win32' ? ['Local', 'Roaming'] : [];
-  for (const path of [folder, home, ...appData.map((name) => join(home, 'AppData', name))]) {
+  for (const path of [folder, home, temporary, ...appData.map((name) => join(home, 'AppData', name))]) {
     mkdirSync(path, { recursive: true });
   }
   for (const [path, content] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), content);
   }
-  writeSettings(profile, { ...testSettings, ...settings });
+  writeSettings(profile, { ...testSettings, ...lean.settings, ...settings });
 
   const isolated: Environment = {
     ...environmentWithout(/_API_KEY$/i, /^XDG_\w+_HOME$/),
     HOME: home,
     USERPROFILE: home,
+    // An editor that is killed leaves its sockets there. On macOS this path would be too long for one.
+    ...(process.platform === 'linux' && { TMPDIR: temporary }),
     XAUTHORITY: process.env.XAUTHORITY ?? join(homedir(), '.Xauthority'),
     // Stops the editor from asking a login shell for its environment, which could bring keys back.
     VSCODE_CLI: '1',

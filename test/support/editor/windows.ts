@@ -5,7 +5,7 @@ import { startCodeServer, workbenchAddress } from '../../../scripts/editor/code-
 import { desktopArguments, findDesktop } from '../../../scripts/editor/desktop';
 import { findChromium } from '../../../scripts/editor/find-chromium';
 import { profileArguments } from '../../../scripts/editor/profile';
-import { builtInArguments } from './built-ins';
+import { lean } from './lean';
 import type { Sandbox } from './sandbox';
 
 export interface EditorWindow {
@@ -33,7 +33,7 @@ export async function startBrowserWindow(sandbox: Sandbox, options: WindowOption
   const executablePath = findChromium();
   const server = await startCodeServer({
     ...sandbox,
-    args: [...trustArguments(options), ...builtInArguments],
+    args: [...trustArguments(options), ...lean.serverArguments],
   });
   // Without the last, a page may be told the same heap size for minutes.
   const args = ['--disable-gpu', '--disable-quic', '--enable-precise-memory-info'];

@@ -7,6 +7,7 @@ import type { Locator } from 'playwright-core';
 import { paintScene } from '../../../src/providers/demo/paint';
 import { sceneFor } from '../../../src/providers/demo/scene';
 import { Chat } from '../../support/chat';
+import { PATIENCE_MS } from '../../support/editor/editor';
 import { type Editor, launchEditor } from '../../support/editor/launch';
 import { scriptedEntry } from '../../support/mcp/entries';
 import { MODELS, type ScriptedProvider, startScriptedProvider } from '../../support/provider';
@@ -121,7 +122,7 @@ export class Studio {
 
 /** Polls, for what Playwright has no locator for. */
 export async function eventually<T>(what: string, look: () => T | Promise<T>): Promise<T> {
-  for (const deadline = Date.now() + 30_000; Date.now() < deadline;) {
+  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline;) {
     const seen = await look();
     if (seen) return seen;
     await new Promise((resolve) => setTimeout(resolve, 50));

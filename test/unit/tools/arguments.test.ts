@@ -138,7 +138,9 @@ describe('arguments as models write them', () => {
     });
 
     it('takes such a word for the file of that name in each argument that is declared a path', () => {
-      const type = z.object({ logos: z.array(pathArgument()), state: pathArgument(), path: z.string() }).partial();
+      const type = z
+        .object({ logos: z.array(pathArgument()), state: pathArgument(), path: z.string() })
+        .partial();
       const parse = (given: object) => parseArguments(given, type, z.toJSONSchema(type), context.folder);
       const given = { logos: ['default'], state: 'default', path: 'default' };
       assert.deepEqual(parse(given), {});
