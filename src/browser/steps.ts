@@ -127,7 +127,8 @@ async function pointAt({ page }: OpenPage, { element, point }: Aim): Promise<Not
   // The browser sends the pointer to a frame of another site only once that has been drawn in its place.
   const hasArrived =
     !element.frame.parentFrame() ||
-    (await element.frame.evaluate(`document.querySelector(':hover') !== null`));
+    // Without a doctype, a bare :hover matches only links.
+    (await element.frame.evaluate(`document.querySelector(':root:hover') !== null`));
   return hasArrived ? undefined : new NotReady('The pointer has still not reached the frame');
 }
 

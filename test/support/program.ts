@@ -113,11 +113,11 @@ export function useProgram() {
       return startProgram(script, args, place());
     },
     /** A client of a new `easel mcp`. */
-    async connect(): Promise<Client> {
+    async connect(...flags: string[]): Promise<Client> {
       const client = new Client({ name: 'test', version: '1' });
       clients.push(client);
       await client.connect(
-        new StdioClientTransport({ command: process.execPath, args: [script, 'mcp'], ...place() }),
+        new StdioClientTransport({ command: process.execPath, args: [script, 'mcp', ...flags], ...place() }),
       );
       return client;
     },

@@ -120,7 +120,11 @@ describe('signing in to a page', () => {
   const who = async (input = {}, path = '/who') =>
     (await capture(path, { waitFor: 'hr', ...input })).facts.picture.title;
   const asked = () =>
-    context.approvals.splice(0).map(({ secrets = [] }) => secrets.map((use) => Object.values(use).join(' ')));
+    context.approvals
+      .splice(0)
+      .map(({ secrets = [] }) =>
+        secrets.flatMap((use) => (use.kind === 'input' ? [] : Object.values(use).join(' '))),
+      );
 
   it('keeps cookies and storage in a profile and nowhere else, until the site signs out', async () => {
     const first = await capture('/', { profile: 'Work', steps: STEPS });
@@ -288,11 +292,10 @@ describe('signing in to a page', () => {
     context.whileAsking = ({ secrets }) => {
       if (secrets[0].origin === other.origin) throw new Declined();
     };
-    const steps = [FILL, { click: 'button' }];
-    assert.match(textOf(await capture('/framed', { steps })), /Step 1 .* failed\. The user declined/);
+    assert.match(textOf(await capture('/framed', { steps: STEPS })), /Step 1 .* failed\. The user declined/);
     assert.deepEqual(posted, []);
     context.whileAsking = undefined;
-    await capture('/framed', { steps });
+    await capture('/framed', { steps: STEPS });
     assert.deepEqual([posted, asked().at(-1)], [[PASSWORD], [`variable EASEL_TEST_SECRET ${other.origin}`]]);
   });
 
