@@ -17,7 +17,7 @@ describe('the shipped program draws from each tool’s declaration', () => {
       tools.filter(({ annotations }) => annotations[hint]).map(({ name }) => name);
     assert.deepEqual(having('readOnlyHint'), ['view_media', 'list_media', 'compare_media']);
     assert.deepEqual(having('destructiveHint'), ['save_media', 'compose_media']);
-    assert.deepEqual(having('openWorldHint'), ['generate_image', 'capture_page']);
+    assert.deepEqual(having('openWorldHint'), ['generate_image', 'capture_page', 'match_page']);
     assert.deepEqual(having('idempotentHint'), ['view_media', 'list_media', 'compare_media', 'save_media']);
   });
 

@@ -38,6 +38,13 @@ describe('built-in tools', () => {
 
   it('are only those that need no folder when none is open', () => {
     const names = BUILT_IN_TOOLS.filter((tool) => !tool.needsFolder).map((tool) => tool.name);
-    assert.deepEqual(names, ['generate_image', 'view_media', 'list_media', 'compare_media', 'capture_page']);
+    assert.deepEqual(names, [
+      'generate_image',
+      'view_media',
+      'list_media',
+      'compare_media',
+      'capture_page',
+      'match_page',
+    ]);
   });
 });
