@@ -46,7 +46,9 @@ export async function convert(input: InputImage, conversion: Conversion): Promis
     (count === 1 || conversion.frame === undefined) &&
     [layout.region, layout.size, layout.canvas].every((each) => sameSize(each, original));
   const same = isSame ? await asItIs(original, conversion) : undefined;
-  if (same && !conversion.quality) return same;
+  // An icon's small sizes may be drawn by hand, and a gamma that is dropped changes the shades.
+  const cannotShrink = isIcon(format) || original.unappliedGamma !== undefined;
+  if (same && (conversion.quality === 'auto' ? cannotShrink : !conversion.quality)) return same;
   if (kept === 'first' && !quick) assertNoMovementLost(original, format);
 
   const kernel = pixelArt ? 'nearest' : quick ? 'linear' : undefined;

@@ -51,6 +51,8 @@ describe('shrinking pictures', () => {
       const { file, text } = await save('small.jpg', 'jpg', auto);
       assert.deepEqual([file, /stays as it is/.test(text)], [small, true]);
       assert.match(await saveRefused('small.jpg', 'png', auto), /no PNG that small looks like it/);
+      program.write('a.ico', magick(['-size', '32x32', 'xc:red', 'ico:-']));
+      assert.deepEqual((await save('a.ico', 'ico', auto)).file, program.read('a.ico'));
       // Only more pixels, or a drawing's, may take more bytes.
       await save('small.jpg', 'jpg', { ...auto, size: '320' });
       program.write(
