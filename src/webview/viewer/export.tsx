@@ -115,7 +115,7 @@ export function Export({ of, version, defaults, annotations, onShow }: Props) {
             choice('fit', t('Fit'), { cover: t('Crop to fill'), contain: t('Keep all of it') })}
           {preset === 'single' && choice('format', t('Format'), FORMATS)}
           {preset === 'widths' && text('widths', t('Widths'))}
-          {preset !== 'icons' && text('quality', t('Quality'), t('1 to 100'))}
+          {preset !== 'icons' && text('quality', t('Quality'), t('1 to 100, or auto'))}
           {preset !== 'icons' && text('maxKilobytes', t('At most, KB'), t('No limit'))}
           {text(
             'background',
