@@ -2,6 +2,7 @@
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { assertNotStopped } from '../../base/waiting';
+import { hasText } from '../../imaging/bytes';
 import { kindOf, typeNamedBy, UNKNOWN_TYPE } from '../../imaging/media-types';
 import { sniff } from '../../imaging/sniff';
 import { Tiff } from '../../imaging/tiff';
@@ -58,12 +59,12 @@ export async function readHeader(folder: string, { path, bytes }: PictureFile): 
     let info: MediaInfo = { mimeType: UNKNOWN_TYPE };
     for (const length of HEADER_LENGTHS) {
       const header = await read(0, length);
-      info = await sniff(header);
-      if (info.mimeType === 'image/tiff' && !info.width) {
-        const tiff = new Tiff(header);
-        return { ...info, ...tiffSize(header, await read(tiff.number(header, tiff.width), length)) };
+      if (hasText(header, 0, 'II*\0') || hasText(header, 0, 'MM\0*')) {
+        const directory = await read(new Tiff(header).number(header, 4), length);
+        return { mimeType: 'image/tiff', ...tiffSize(header, directory) };
       }
-      if (info.width || length >= bytes || info.mimeType === UNKNOWN_TYPE) break;
+      info = await sniff(header);
+      if (info.width || length >= bytes) break;
     }
     // A part of an animation does not tell how long it is.
     return { ...info, durationMs: undefined };

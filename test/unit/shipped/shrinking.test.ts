@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { mkdirSync, symlinkSync, truncateSync } from 'node:fs';
 import sharp from 'sharp';
+import { pngChunk } from '../../../src/imaging/png';
 import { difference, drawn, photo, pixelsOf } from '../../support/artwork';
 import { useConverter } from '../../support/conversions';
 import { magick, shareChanged } from '../../support/judges';
@@ -37,7 +38,7 @@ describe('shrinking pictures', () => {
     });
 
     it('shrinks a photo in each format, and stays close to it', async () => {
-      program.write('photo.png', await photo(160, 120).png().toBuffer());
+      program.write('photo.png', await photo(96, 64).png().toBuffer());
       for (const extension of ['jpg', 'webp', 'avif', 'png']) {
         const { file, text } = await save('photo.png', extension, auto);
         assert.ok(file.length < 0.8 * program.read('photo.png').length, text);
@@ -98,6 +99,9 @@ describe('shrinking pictures', () => {
         Buffer.concat([jpeg.subarray(0, 2), comment, comment, jpeg.subarray(2)]),
       );
       program.write('scan.tif', await plain(200, 150).tiff({ compression: 'none' }).toBuffer());
+      const png = await plain(5, 6).png().toBuffer();
+      const note = pngChunk('tEXt', Buffer.alloc(70_000, 'note\0'));
+      program.write('noted.png', Buffer.concat([png.subarray(0, 33), note, png.subarray(33)]));
       program.write('pointer.png', 'version https://git-lfs.github.com/spec/v1\n');
       for (const path of ['huge.png', 'dist/a.png', 'a/skip.png', 'node_modules/x/a.png'])
         program.write(path, await plain(8, 4).png().toBuffer());
@@ -115,11 +119,12 @@ describe('shrinking pictures', () => {
           ['huge.png', 8, 4],
           ['a/Late size.JPG', 20, 30],
           ['scan.tif', 200, 150],
+          ['noted.png', 5, 6],
           ['pointer.png', undefined, undefined],
         ],
       );
       const { text } = await call('list_media', { sort: 'size', limit: 1 });
-      assert.equal(text, 'file huge.png | 8x4 | 3000 MB\n[3 more. Go on with skip 1.]');
+      assert.equal(text, 'file huge.png | 8x4 | 3000 MB\n[4 more. Go on with skip 1.]');
     });
 
     it('are each listed once beside what Easel made, and in pages', async () => {
