@@ -1,6 +1,5 @@
 import { explain } from '../base/errors';
-import { ProviderError } from './model';
-import type { ProviderStatus } from './registry';
+import { type Provider, ProviderError } from './model';
 
 const CHECK_MS = 10_000;
 
@@ -8,7 +7,7 @@ export const hasKeyCharacters = (text: string): boolean => !/[^\x21-\x7e]/.test(
 
 /** Tries a key that was just entered. Only a refusal is a reason not to store it. */
 export async function checkKey(
-  { provider, tryKey }: ProviderStatus,
+  { provider, tryKey }: { provider: Provider; tryKey?: (key: string, signal: AbortSignal) => Promise<void> },
   key: string,
 ): Promise<{ message: string; isRefusal: boolean } | undefined> {
   const signal = AbortSignal.timeout(CHECK_MS);
