@@ -6,6 +6,7 @@ import { magnified, overlap, scaled } from '../imaging/geometry';
 import type { Region } from '../imaging/types';
 import { LIST_ELEMENTS, MAX_ELEMENTS, MAX_RULES_EACH, MAX_WORDS } from './element-scripts';
 import { callOn } from './in-page';
+import type { Picture } from './picture';
 import { type PageSheet, styleSheetsOf } from './style-sheets';
 
 export interface MappedElement {
@@ -48,16 +49,6 @@ export interface PageElements {
   sheets: PageSheet[];
 }
 
-export interface Framing {
-  /** The part of the page that the picture shows, in CSS pixels. */
-  shown: Region;
-  scale: PageElements['scale'];
-  /** What is redacted, in the picture's pixels. */
-  covered?: Region[];
-  /** Takes secrets out of a text. */
-  hide?: (text: string) => string;
-}
-
 const MAX_TEXT = 160;
 const MAX_SELECTOR = 500;
 /** A secret that is cut in two would not be recognised, so a text is cut only once they are out of this much of it. */
@@ -88,18 +79,17 @@ const listSchema = z.object({
     .max(MAX_ELEMENTS),
 });
 
-/** Call it while the page stands as it was photographed. */
-export async function mapElements(page: Page, framing: Framing): Promise<PageElements> {
-  const { shown, scale, covered = [], hide = (text: string) => text } = framing;
+/** Call it while the page stands as it was photographed. `hide` takes the secrets out of all texts in a value. */
+export async function mapElements(
+  page: Page,
+  { shown, scale, covered }: Picture,
+  hide: <T>(texts: T) => T,
+): Promise<PageElements> {
   const styles = await styleSheetsOf(page);
   const onPage = covered.map((box) => movedBy(magnified(box, 1 / scale), shown));
   const json = await callOn(styles.live, LIST_ELEMENTS, shown, onPage);
   const { words, elements, rules } = listSchema.parse(JSON.parse(String(json)));
 
-  const line = (text: string, length: number) => {
-    const whole = oneLine(hide(text.slice(0, SEARCHED_TEXT)), Infinity);
-    return whole.length > length ? `${sliceWhole(whole, 0, length)}…` : whole;
-  };
   const inPicture = (part: Region) => {
     const box = magnified(movedBy(part, { x: -shown.x, y: -shown.y }), scale);
     // A hairline keeps a pixel at a small scale.
@@ -107,24 +97,35 @@ export async function mapElements(page: Page, framing: Framing): Promise<PageEle
     return overlap(seen, scaled(shown, scale)) ?? { x: 0, y: 0, width: 1, height: 1 };
   };
   const sheets = withinLimit(styles.sheets.filter((sheet) => rules.some(({ live }) => live === sheet.live)));
+  const withText = elements.map(({ start, end, ...element }) => ({
+    ...element,
+    text: words.slice(start, Math.min(end, start + SEARCHED_TEXT)),
+  }));
   return {
     scale,
-    sheets,
+    // That of a <style> is the page's own address.
+    sheets: sheets.map((sheet) => ({ ...sheet, url: hide(sheet.url) })),
     rules: rules.map(({ live, selector, nth }) => ({
       sheet: sheets.findIndex((sheet) => sheet.live === live),
       selector: selector.slice(0, SEARCHED_TEXT),
       nth,
     })),
-    elements: elements.map(({ selector, tag, classes, box, part, start, end, ...rest }) => ({
+    elements: hide(withText).map(({ selector, tag, classes, text, box, part, ...rest }) => ({
       ...rest,
       selector: line(selector, MAX_SELECTOR),
       tag: line(tag, MAX_TEXT),
       classes: line(classes, MAX_SELECTOR),
-      text: line(words.slice(start, end), MAX_TEXT),
+      text: line(text, MAX_TEXT),
       pageBox: { x: Math.round(box.x), y: Math.round(box.y), ...scaled(box, 1) },
       box: inPicture(part),
     })),
   };
+}
+
+/** It counts characters, since cutting by bytes would be slow for thousands of texts. */
+function line(text: string, length: number): string {
+  const whole = oneLine(text, Infinity);
+  return whole.length > length ? `${sliceWhole(whole, 0, length)}…` : whole;
 }
 
 function movedBy(box: Region, { x, y }: Pick<Region, 'x' | 'y'>): Region {

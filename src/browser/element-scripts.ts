@@ -137,7 +137,16 @@ export const LIST_ELEMENTS = `(sheets, shown, covered) => {
     if (!hasArea(within(rect, picture))) return;
     const state = stateOf(place);
     const isShown = !state.isPrivate && visiblePart(rect, state.forFlow, state);
-    say(isShown && !blocks.some((block) => hasArea(within(rect, block))) ? node.data : ' ');
+    if (!isShown) return say(' ');
+    if (!blocks.some((block) => hasArea(within(rect, block)))) return say(node.data);
+    say(node.data.replace(/\\S+/g, (word, at) => {
+      range.setStart(node, at);
+      range.setEnd(node, at + word.length);
+      // A block reaches a little beyond what it is for, and into the lines above and below.
+      const { left, top, right, bottom } = rectOf(range, place.origin);
+      const core = { left: left + 1, right: right - 1, top: top + 3, bottom: bottom - 3 };
+      return hasArea(core) && !blocks.some((block) => hasArea(within(core, block))) ? word : '';
+    }));
   };
 
   const addElement = (element, parent, origin, around, frame = '') => {

@@ -4,7 +4,7 @@ import { EaselError } from '../base/errors';
 import { sha256 } from '../base/hash';
 import { oneLine } from '../base/text';
 import type { PageSession } from '../browser/page-session';
-import type { Picture } from '../browser/picture';
+import type { Framing, Picture } from '../browser/picture';
 import { Recorder } from '../browser/recorder';
 import { hasTouch } from '../browser/views';
 import type { Scene } from '../imaging/film';
@@ -31,6 +31,7 @@ import {
   planFile,
   stillFile,
 } from './pages/capture-file';
+import { Mapping } from './pages/mapping';
 import { factsOfPage, type PageFacts, report } from './pages/report';
 import { sheetOf } from './pages/sheet';
 import {
@@ -119,6 +120,8 @@ interface Taken {
   facts: PageFacts;
   png?: Uint8Array;
   scenes?: Scene[];
+  /** The map of its elements, for the file that it becomes. */
+  mapFor: (file: Uint8Array) => Promise<Uint8Array | undefined>;
 }
 
 /** For the screenshots of a recording, beyond the time of its steps. */
@@ -130,13 +133,20 @@ async function photograph({ input, context, visit }: Capture, effects: ToolEffec
   let recorder: Recorder | undefined;
   let scenes: Scene[] | undefined;
   const afterFailure: Picture[] = [];
+  // Nobody points into a recording, or into a file that a build makes.
+  const mapping = record || effects.canStay ? undefined : new Mapping(context, visit.request);
+  const take = async (session: PageSession, framing?: Framing) => {
+    const picture = await session.capture(framing);
+    await mapping?.add(session, picture);
+    return picture;
+  };
   const onFailure = async (session: PageSession) => {
     await recorder?.stopLooking();
-    return session.capture();
+    return take(session);
   };
   const onPage = async (session: PageSession) => {
     await waitForMarks(session, wanted);
-    const picture = await session.capture({ fullPage, selector });
+    const picture = await take(session, { fullPage, selector });
     const mark = await marksIn(session, picture, wanted);
     scenes = recorder?.finish(picture, mark);
     if (scenes || mark.length === 0) return picture;
@@ -163,11 +173,12 @@ async function photograph({ input, context, visit }: Capture, effects: ToolEffec
   const hash = png && sha256(png);
   const same = scenes ? undefined : context.media().findLast((media) => media.hash === hash);
   const facts = factsOfPage({ ...visit.request, fullPage, selector }, visited, same?.id, sheet?.cells);
-  if (!redaction) return { facts, png, scenes };
+  const mapFor = async (file: Uint8Array) => mapping?.encode(file, sheet?.cells);
+  if (!redaction) return { facts, png, scenes, mapFor };
 
   const covered = { ...withoutCovered(facts, redaction), request: facts.request, sameAs: facts.sameAs };
   const miss = redactionProblem(redaction);
-  if (!miss) return { facts: covered, png, scenes };
+  if (!miss) return { facts: covered, png, scenes, mapFor };
   // The title and the errors are left out, since nobody knows which of their words were to be covered.
   throw new EaselError(
     covered.problem === undefined
@@ -189,7 +200,7 @@ async function keepCapture(
   taken: Taken,
 ): Promise<Result<CaptureFacts>> {
   const { input, context, visit, plan } = capture;
-  const { facts, png, scenes } = taken;
+  const { facts, png, scenes, mapFor } = taken;
   if (!png) return { facts, isError: true };
   if (context.isExcluded({ hash: sha256(png) }))
     throw new EaselError('The page looks exactly like a picture that the user excluded.');
@@ -197,7 +208,7 @@ async function keepCapture(
   const show = async (bytes: Uint8Array, shown: CaptureFacts): Promise<Result<CaptureFacts>> => {
     const name = `${nameFor(visit.request)}.${bytes === png ? 'png' : extensionFor(mimeTypeOfFormat(plan.format))}`;
     const madeBy = madeFrom('capture_page', [], { ...input, path: undefined });
-    const { part, notices } = await effects.keep({ bytes, name, origin: 'tool', madeBy });
+    const { part, notices } = await effects.keep({ bytes, name, origin: 'tool', madeBy, elementMapBytes: await mapFor(bytes) });
     if (part.type === 'unsaved') return { facts: shown, made: [part], isError: true };
     return { facts: shown, made: [{ ...part, look: true }], notices, isError: shown.problem !== undefined };
   };
@@ -220,7 +231,8 @@ async function keepCapture(
     const made = { ...facts, file: file.facts };
     if (path === undefined) return await show(file.bytes, made);
     const call = { operation: 'capture_page', input: { ...input, path } };
-    const picture = { ...plannedFile(capture), item: { bytes: file.bytes }, call, notices: [] };
+    const item = { bytes: file.bytes, elementMapBytes: await mapFor(file.bytes) };
+    const picture = { ...plannedFile(capture), item, call, notices: [] };
     const saved = await savePicture(context, effects, picture, made);
     // A rebuild shows nobody a picture, and may be a check that stores nothing.
     if (effects.canStay) return saved;

@@ -8,6 +8,7 @@ import { Chat } from '../support/chat';
 import { type Editor, launchEditor } from '../support/editor/launch';
 import { png } from '../support/images';
 import { MODELS, type ScriptedProvider, startScriptedProvider, text, toolCall } from '../support/provider';
+import { Viewer } from '../support/viewer';
 
 const CSS = `body { margin: 0; background: #f8fafc }
 header { height: 80px; background: #1e3a8a }
@@ -146,5 +147,52 @@ describe('making a page match its mockup', () => {
     assert.ok(await answers(lastAddress()));
     await editor.reload();
     while (await answers(lastAddress())) await sleep(100);
+  });
+
+  it('sends comments on elements of a capture as one message, by pointer and keys, across a reload', async () => {
+    const viewer = new Viewer(editor);
+    const { keyboard } = editor.page;
+    const comment = viewer.frame.getByRole('textbox', { name: 'Comment' });
+    const inComposer = (number: number) => chat.frame.getByLabel(`Comment on Element ${number}`);
+    await chat.frame.getByRole('button', { name: /^View .*capture\.png/ }).last().click();
+    await viewer.button('Find Element…').waitFor();
+    await viewer.moveTo(200, 300, 800);
+    await viewer.frame.locator('.element-tag', { hasText: '.card 300×200' }).waitFor();
+    await viewer.clickAt(200, 300, 800);
+    await inComposer(1).waitFor();
+    await viewer.hasFocusOn(comment);
+    await viewer.assertAccessible('a comment');
+    await keyboard.type('Round it');
+    await shoot('comment');
+    await keyboard.press('Enter');
+    await viewer.hasFocusOn(viewer.stage);
+    await keyboard.press('ArrowUp');
+    await keyboard.press('Enter');
+    await keyboard.type('Taller');
+    await viewer.frame.locator('.pinned .number[title="Taller"]').waitFor();
+    await keyboard.press('Escape');
+    // One that was clicked by mistake.
+    await viewer.hasFocusOn(viewer.stage);
+    await keyboard.press('ArrowLeft');
+    await keyboard.press('Enter');
+    await inComposer(3).waitFor();
+    await keyboard.press('Escape');
+    await inComposer(3).waitFor({ state: 'detached' });
+
+    await inComposer(1).fill('Round its corners');
+    await viewer.frame.locator('.pinned .number[title="Round its corners"]').waitFor();
+    await editor.reload();
+    await viewer.button('Go to Message (2)').click();
+    await viewer.assertAccessible('pins');
+    await shoot('comments');
+    server.respond(() => [text('Both done.')]);
+    await chat.input.press('Enter');
+    await chat.frame.getByText('Both done.').first().waitFor();
+    const { text: told, images } = server.lastRequest.messages.at(-1);
+    assert.match(told, /Element 1:\n[^]*Selector: ".card"[^]*x 60, y 172, 300x200[^]* app\.css:3 ".card"/);
+    assert.match(told, /Selector: "header"[^]* app\.css:2 [^]*Element 1: Round its corners\n\nElement 2: Taller$/);
+    assert.equal(images.length, 2);
+    await viewer.frame.locator('.pinned').first().waitFor({ state: 'detached' });
+    await shoot('commented');
   });
 });
