@@ -121,6 +121,10 @@ export class ImageWorker {
     return this.call('surroundingsOf', [{ bytes }], { inputs: [{ bytes }], signal });
   }
 
+  mainColors(bytes: Uint8Array, region: Region, signal?: AbortSignal) {
+    return this.call('mainColors', [{ bytes }, region], { inputs: [{ bytes }], signal });
+  }
+
   animationFrames(bytes: Uint8Array, wanted: FramesWanted, signal?: AbortSignal): Promise<Frames> {
     return this.call('animationFrames', [{ bytes }, wanted], { inputs: [{ bytes }], signal });
   }

@@ -3,8 +3,9 @@ import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { FileProblem } from '../base/errors';
 import { sha256 } from '../base/hash';
-import { plural } from '../base/units';
+import { formatShare, plural } from '../base/units';
 import { asBuffer } from '../imaging/bytes';
+import { hexOf } from '../imaging/color';
 import { type Conversion, pixelWork } from '../imaging/image-worker';
 import { findDefect } from '../imaging/inspect';
 import { extensionFor, formatName, isDecodable, kindOf, SVG } from '../imaging/media-types';
@@ -45,7 +46,7 @@ export const viewMedia = defineTool({
   icon: 'eye',
   description:
     "Look at an image, an animation, a video, or a notebook's plots. You see it for the rest of this turn. " +
-    'Crop to read small detail.',
+    'Crop to read small detail, and to get its main colours.',
   input: z.object({
     source: sourceArgument.describe('A media id or a path.'),
     crop: boxArgument.optional().describe('In pixels of the full-size image.'),
@@ -99,6 +100,8 @@ export const viewMedia = defineTool({
 /** Empty for a whole picture or recording. */
 interface Facts {
   crop?: Region & { isClipped: boolean };
+  /** Of a crop, in sRGB, the largest share first. */
+  colors?: { hex: string; share: number; isExact: boolean }[];
   frame?: { timeMs: number; durationMs: number };
   /** Each has its picture in the result, in this order, or else a `problem` that continues "It". */
   plots?: { cell: number; problem?: string }[];
@@ -160,6 +163,8 @@ async function viewPart(
   if (crop) {
     // PNG, since encoding a JPEG again would blur the detail that the crop is for.
     const cut = await pixelWork(source.label, () => imaging.convert(bytes, { crop, format: 'png' }), signal);
+    const colors = await pixelWork(source.label, () => imaging.mainColors(bytes, crop, signal), signal);
+    facts.colors = colors.map(({ color, ...rest }) => ({ hex: hexOf(color), ...rest }));
     ({ bytes } = cut);
     facts.crop = { ...crop, isClipped: cut.width < crop.width - 1 || cut.height < crop.height - 1 };
   }
@@ -232,11 +237,15 @@ function shown({ part, notices }: KeptMedia, frames?: number): Result<Facts> {
   return { facts: {}, made: [{ ...part, look: true, ...(frames && { frames }) }], notices };
 }
 
-function report({ facts: { crop, frame, plots = [], morePlots }, made = [] }: Result<Facts>) {
+function report({ facts: { crop, colors = [], frame, plots = [], morePlots }, made = [] }: Result<Facts>) {
   const at = frame && `at ${seconds(frame.timeMs)} of ${seconds(frame.durationMs)}`;
   if (crop) {
     const place = `x ${Math.round(crop.x)}, y ${Math.round(crop.y)}${at ? ` of the frame ${at}` : ''}`;
-    return `The crop at ${place}${crop.isClipped ? ", cut off at the image's edge" : ''}:`;
+    const listed = colors.map(
+      ({ hex, share, isExact }) => `${isExact ? '' : 'about '}${hex} ${formatShare(share)}`,
+    );
+    const edge = crop.isClipped ? ", cut off at the image's edge" : '';
+    return `The crop at ${place}${edge}. Its main colours: ${listed.join(', ')}.`;
   }
   if (at) return `The frame ${at}:`;
   const pictures = [...made];

@@ -10,6 +10,7 @@ import { animationFrames } from './frames';
 import { isCopy } from './is-copy';
 import * as matching from './matching/jobs';
 import { readMockup } from './matching/pictures';
+import { mainColors } from './main-colors';
 import { openSource } from './open';
 import type { InputImage } from './source';
 import { surroundingsOf } from './visible-background';
@@ -27,6 +28,7 @@ export const operations = {
   isCopy,
   readMockup,
   ...matching,
+  mainColors,
   surroundingsOf,
   hasTransparency: async (input: InputImage) => !isOpaque(await (await openSource(input)).read()),
 };

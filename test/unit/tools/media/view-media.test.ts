@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { readdirSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import sharp from 'sharp';
 import { parentsOf } from '../../../../src/library/lineage';
 import { addImage } from '../../../../src/sessions/add-media';
 import { setMark } from '../../../../src/sessions/changes';
@@ -21,6 +22,7 @@ import {
   wav,
   withExif,
 } from '../../../support/images';
+import { drawn } from '../../../support/artwork';
 import { MODELS, toolCall } from '../../../support/provider';
 import { mediaOf, TestToolContext, textOf } from '../../../support/tool-context';
 import { send, useWindow } from '../../../support/window';
@@ -108,6 +110,54 @@ describe('view_media', () => {
     const pixels = decode(await context.store.originals.read(crop.media));
     assert.deepEqual([pixels.width, pixels.height, pixelAt(pixels, 10, 5)], [300, 200, [255, 0, 0, 255]]);
     assert.deepEqual(mediaOf(await view(parent.media.id, region)), [crop.media]);
+  });
+
+  describe('lists the main colours of a crop', () => {
+    const crop = { x: 0, y: 0, width: 200, height: 100 };
+    /** A round button with a thin stroke on a tint, a hairline, and a red strip outside the crop. */
+    const card = () =>
+      drawn(
+        220,
+        100,
+        '<path d="M0 0H220V100H0" fill="#f8f9fc"/><path d="M200 0H220V100H200" fill="red"/>' +
+          '<circle cx="50" cy="50" r="35" fill="#3f66d6"/><path d="M110 20H190V21H110" fill="#dddddd"/>' +
+          '<path d="M110 40L150 80L190 40" fill="none" stroke="#c2410c" stroke-width="2"/>',
+      );
+    async function colorsOf(name: string, bytes: Uint8Array) {
+      context.write(name, bytes);
+      const [, list] = /Its main colours: (.*)\./.exec(textOf(await view(name, crop)));
+      return list.split(', ').map((each) => each.replace(/ [\d.]+%$/, ''));
+    }
+    const isNear = (found: string, wanted: string) =>
+      Buffer.from(found.slice(-6), 'hex').every(
+        (channel, at) => Math.abs(channel - Buffer.from(wanted, 'hex')[at]) <= 2,
+      );
+
+    it('exactly for areas, lines and ink, and none of their blends', async () => {
+      const colors = await colorsOf('card.png', await card().png().toBuffer());
+      assert.deepEqual(colors, ['#f8f9fc', '#3f66d6', '#c2410c', '#dddddd']);
+    });
+
+    it('through the noise of a JPEG, and in sRGB for a picture with a profile', async () => {
+      const lossy = await colorsOf('card.jpg', await card().jpeg({ quality: 75 }).toBuffer());
+      assert.ok(lossy.length <= 4 && lossy.every((each) => each.startsWith('about ')), String(lossy));
+      const wide = await card().withIccProfile('p3').png().toBuffer();
+      const stored = await sharp(wide, { ignoreIcc: true })
+        .extract({ left: 50, top: 50, width: 1, height: 1 })
+        .raw()
+        .toBuffer();
+      assert.ok(!isNear(stored.toString('hex', 0, 3), '3f66d6'));
+      for (const [tint, button] of [lossy, await colorsOf('wide.png', wide)])
+        assert.ok(isNear(tint, 'f8f9fc') && isNear(button, '3f66d6'), `${tint} ${button}`);
+    });
+
+    it('with two that are one step apart, transparency, and no band of a gradient as exact', async () => {
+      const halves = '<path d="M0 0H100V100H0" fill="#fff"/><path d="M100 0H160V100H100" fill="#fefefe"/>';
+      const found = await colorsOf('halves.png', await drawn(200, 100, halves).png().toBuffer());
+      assert.deepEqual(found, ['#ffffff', '#fefefe', 'transparent']);
+      const ramp = png({ width: 200, height: 100, noiseRows: 0, paint: (x) => [x >> 2, 80, 200] });
+      assert.ok((await colorsOf('ramp.png', ramp)).every((each) => each.startsWith('about ')));
+    });
   });
 
   it('crops a rotated photo upright, and says where the image ends', async () => {
