@@ -31,7 +31,7 @@ export interface MappedElement {
   rules: number[];
 }
 
-/** The `nth` rule of its sheet with this selector, from 0. */
+/** The `nth` rule of its sheet with this selector, from 0. That of a nested rule is `OUTER{INNER`. */
 export interface MappedRule {
   sheet: number;
   selector: string;

@@ -64,45 +64,51 @@ const PAINTING = `
   };`;
 
 /**
- * Declares `rulesOf(elements, sheets)`. It adds to each of `elements`, a map from an element to its entry, the rules
- * that match it, the last in the cascade first. A rule is known by its selector, and by how many before it have that.
+ * Declares `rulesOf(entries, sheets)`. `entries` is a map from an element to its entry, to which it adds the rules that
+ * match, the last in the cascade first. See `MappedRule`.
  */
 const RULES = `
   const rulesOf = (entries, sheets) => {
     ${ROOTS}
     const rules = [];
-    const classes = new Set([...entries.keys()].flatMap((element) => [...element.classList]));
-    // Most rules of a framework are for classes that the picture does not show, and a search for each would be slow.
-    const mayMatch = (selector) =>
-      selector.includes('(') || selector.includes('[') || selector.includes('\\\\,') ||
-      selector.split(',').some((part) => {
-        const [, name] = /\\.((?:[\\w-]|\\\\[^\\da-f])+)$/.exec(part) ?? [];
-        return name === undefined ? !/:(hover|focus|active|:)/.test(part) : classes.has(name.replace(/\\\\(.)/g, '$1'));
-      });
+    const roots = rootsOf();
+    const classes = new Set(roots.flatMap((root) => [...root.querySelectorAll('[class]')].flatMap((element) => [...element.classList])));
+    // Most rules of a framework are for classes that the page lacks, and a search for each would be slow.
+    const isPossible = (part) => {
+      if (/::|:(hover|focus|active)(?![\\w-])/.test(part)) return false;
+      for (const [, name] of part.matchAll(/\\.([\\w\\u0080-\\uFFFF-]+)/g)) if (!classes.has(name)) return false;
+      return true;
+    };
+    const mayMatch = (selector) => {
+      if (/^\\.[\\w-]+$/.test(selector)) return classes.has(selector.slice(1));
+      if (selector.includes('\\\\')) return true;
+      const bare = selector.replace(/\\[.*?\\]/g, '').replace(/\\([^()]*\\)/g, '');
+      return bare.includes('(') || bare.split(',').some(isPossible);
+    };
     const applies = (rule) =>
       rule.media ? matchMedia(rule.media.mediaText).matches : !(rule instanceof CSSSupportsRule) || CSS.supports(rule.conditionText);
-    const roots = rootsOf();
     sheets.forEach((sheet, live) => {
       const topOf = (each) => (each.parentStyleSheet ? topOf(each.parentStyleSheet) : each);
       const top = topOf(sheet);
       const users = top.ownerNode ? [top.ownerNode.getRootNode()] : roots.filter((root) => root.adoptedStyleSheets.includes(top));
       const counts = new Map();
       const visit = (list, outer, isOn) => {
-        for (const rule of list) {
-          if (!(rule instanceof CSSStyleRule)) {
+        for (let at = 0; at < list.length; at++) {
+          const rule = list[at];
+          const own = rule.selectorText;
+          if (own === undefined) {
             if (rule.cssRules) visit(rule.cssRules, outer, isOn && applies(rule));
-            continue;
-          }
-          const selector = rule.selectorText;
-          const nth = counts.get(selector) ?? 0;
-          counts.set(selector, nth + 1);
-          const whole = outer ? selector.replaceAll('&', () => ':is(' + outer + ')') : selector;
-          if (isOn && rule.style.length > 0 && !/^\\*(,|$)/.test(whole) && mayMatch(whole)) {
-            const matching = users.flatMap((root) => [...root.querySelectorAll(whole)]).flatMap((element) => entries.get(element) ?? []);
+          } else if (mayMatch(own) && rule instanceof CSSStyleRule) {
+            const selector = outer ? outer.selector + '{' + own : own;
+            const whole = outer ? own.replaceAll('&', () => ':is(' + outer.whole + ')') : own;
+            const nth = counts.get(selector) ?? 0;
+            counts.set(selector, nth + 1);
+            const isTelling = isOn && rule.style.length > 0 && !/^\\*(,|$)/.test(whole);
+            const matching = (isTelling ? users : []).flatMap((root) => [...root.querySelectorAll(whole)]).flatMap((element) => entries.get(element) ?? []);
             for (const entry of matching) entry.rules = [rules.length, ...entry.rules].slice(0, ${MAX_RULES_EACH});
             if (matching.length > 0) rules.push({ live, selector, nth });
+            if (rule.cssRules?.length) visit(rule.cssRules, { selector, whole }, isOn);
           }
-          if (rule.cssRules?.length) visit(rule.cssRules, whole, isOn);
         }
       };
       visit(sheet.cssRules, undefined, applies(sheet));

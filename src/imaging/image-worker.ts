@@ -213,7 +213,8 @@ export class ImageWorker {
     const isOnlyVector = infos.length > 0 && infos.every(({ mimeType }) => mimeType === SVG);
     const { timeoutMs = isOnlyVector ? VECTOR_TIMEOUT_MS : TIMEOUT_MS } = this.timing;
     // AVIF is slow to write, and a limit on bytes has a file written nine times.
-    const effort = (output?.format === 'avif' ? 3 : 1) * (output?.maxBytes || output?.quality === 'auto' ? 3 : 1);
+    const effort =
+      (output?.format === 'avif' ? 3 : 1) * (output?.maxBytes || output?.quality === 'auto' ? 3 : 1);
     const allowedMs = Math.ceil(timeoutMs * effort * Math.max(1, (pictures * pixels) / PIXELS_PER_TIMEOUT));
 
     const reply = await this.enqueue(async () => {

@@ -208,7 +208,13 @@ async function keepCapture(
   const show = async (bytes: Uint8Array, shown: CaptureFacts): Promise<Result<CaptureFacts>> => {
     const name = `${nameFor(visit.request)}.${bytes === png ? 'png' : extensionFor(mimeTypeOfFormat(plan.format))}`;
     const madeBy = madeFrom('capture_page', [], { ...input, path: undefined });
-    const { part, notices } = await effects.keep({ bytes, name, origin: 'tool', madeBy, elementMapBytes: await mapFor(bytes) });
+    const { part, notices } = await effects.keep({
+      bytes,
+      name,
+      origin: 'tool',
+      madeBy,
+      elementMapBytes: await mapFor(bytes),
+    });
     if (part.type === 'unsaved') return { facts: shown, made: [part], isError: true };
     return { facts: shown, made: [{ ...part, look: true }], notices, isError: shown.problem !== undefined };
   };

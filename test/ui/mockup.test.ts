@@ -154,7 +154,10 @@ describe('making a page match its mockup', () => {
     const { keyboard } = editor.page;
     const comment = viewer.frame.getByRole('textbox', { name: 'Comment' });
     const inComposer = (number: number) => chat.frame.getByLabel(`Comment on Element ${number}`);
-    await chat.frame.getByRole('button', { name: /^View .*capture\.png/ }).last().click();
+    await chat.frame
+      .getByRole('button', { name: /^View .*capture\.png/ })
+      .last()
+      .click();
     await viewer.button('Find Element…').waitFor();
     await viewer.moveTo(200, 300, 800);
     await viewer.frame.locator('.element-tag', { hasText: '.card 300×200' }).waitFor();
@@ -190,7 +193,10 @@ describe('making a page match its mockup', () => {
     await chat.frame.getByText('Both done.').first().waitFor();
     const { text: told, images } = server.lastRequest.messages.at(-1);
     assert.match(told, /Element 1:\n[^]*Selector: ".card"[^]*x 60, y 172, 300x200[^]* app\.css:3 ".card"/);
-    assert.match(told, /Selector: "header"[^]* app\.css:2 [^]*Element 1: Round its corners\n\nElement 2: Taller$/);
+    assert.match(
+      told,
+      /Selector: "header"[^]* app\.css:2 [^]*Element 1: Round its corners\n\nElement 2: Taller$/,
+    );
     assert.equal(images.length, 2);
     await viewer.frame.locator('.pinned').first().waitFor({ state: 'detached' });
     await shoot('commented');

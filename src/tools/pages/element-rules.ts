@@ -5,6 +5,7 @@ import { parseStyles } from '../../browser/parse-styles';
 import type { PageSheet } from '../../browser/style-sheets';
 import type { MappedView } from '../../library/element-maps';
 import type { ToolContext } from '../tool';
+import { nestingOf } from './sources/blocks';
 import { PageSources } from './sources/sources';
 
 interface WrittenRule {
@@ -53,9 +54,14 @@ function nodeOf(sheet: PageSheet, { selector, nth }: MappedRule): Rule | undefin
   const wanted = comparable(selector);
   const alike: Rule[] = [];
   parseStyles(sheet).walkRules((rule) => {
-    if (comparable(rule.selector) === wanted) alike.push(rule);
+    if (comparable(nestedSelectorOf(rule)) === wanted) alike.push(rule);
   });
   return alike[nth];
+}
+
+function nestedSelectorOf(rule: Rule): string {
+  const selectors = nestingOf(rule).flatMap((node) => (node.type === 'rule' ? node.selector : []));
+  return selectors.reverse().join('{');
 }
 
 /** A browser writes a selector in its own way, and starts a nested one with `&`. */
@@ -63,7 +69,7 @@ function comparable(selector: string): string {
   return selector
     .replace(/\/\*.*?\*\/|["']|(?<=:):|\*(?=[:.[#])/gs, '')
     .replace(/\(\s*(odd|even)\s*\)/g, (_, word) => (word === 'odd' ? '(2n+1)' : '(2n)'))
-    .replace(/(^|,)\s*&\s+/g, '$1')
+    .replace(/([{,])\s*&\s+/g, '$1')
     .replace(/\s*([\s>+~,(=])\s*|\s+(?=[)\]])/g, '$1')
     .trim();
 }
