@@ -187,10 +187,11 @@ export function isCopy(media: MediaRecord): boolean {
   return parentsOf(media).length > 0 && (!isGeneration(media) || isPastedBack(media));
 }
 
-/** Made or replaced on purpose, unlike what a tool only had a look at. A crop becomes one when it is saved. */
+/** Made or replaced on purpose, unlike what a tool only had a look at. A crop or a capture becomes one when it is saved. */
 export function isAsset({ origin, madeBy, path }: MediaRecord): boolean {
   if (!madeBy) return origin === 'generated';
-  return !LOOKS.has(madeBy.operation) || (madeBy.operation === 'view_media' && path !== undefined);
+  const savedAt = madeBy.operation === 'view_media' ? path : madeBy.input.path;
+  return !LOOKS.has(madeBy.operation) || savedAt !== undefined;
 }
 
 /**

@@ -8,16 +8,22 @@ import { quoted } from '../../browser/targets';
 import { intersection, magnified } from '../../imaging/geometry';
 import { type Conversion, pixelWork } from '../../imaging/image-worker';
 import type { Mark } from '../../imaging/types';
+import { rewrittenFirst } from '../arguments';
 import { labelArgument, MAX_MARKS } from '../media-arguments';
 import type { ToolContext } from '../tool';
 
 const target = z.string().trim().min(1).max(2000);
 
+/** A mark without a label may be only its target. */
+function withBareTargets(given: unknown): unknown {
+  if (Array.isArray(given)) return given.map(withBareTargets).flat();
+  const isBare = typeof given === 'string' && !/^\s*(\[?\s*\{|\[\s*["\]]|$|(none|null|false)$)/i.test(given);
+  return isBare ? [{ target: given }] : given;
+}
+
 export const ANNOTATION_ARGUMENTS = {
   redact: z.array(target).max(50).optional().describe('Targets: cover every match with a solid block.'),
-  mark: z
-    .array(z.object({ target, label: labelArgument }))
-    .max(MAX_MARKS)
+  mark: rewrittenFirst(z.array(z.object({ target, label: labelArgument })).max(MAX_MARKS), withBareTargets)
     .optional()
     .describe('Outline and number these.'),
 };

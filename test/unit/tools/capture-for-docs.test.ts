@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { isAsset } from '../../../src/library/lineage';
 import { capturePage } from '../../../src/tools/capture-page';
+import { consentNeeded, type ConsentRequest, consentTo } from '../../../src/turn/operation';
 import { magick } from '../../support/judges';
 import { startSite } from '../../support/site';
 import { mediaOf, testBrowser, TestToolContext, textOf } from '../../support/tool-context';
@@ -176,8 +178,21 @@ describe('capture_page for docs', () => {
       assert.equal(near.mark, all.mark);
     });
 
+    it('and asks once for a server and the file that it replaces, where it can only ask beforehand', async () => {
+      const { origin } = await site({ '/': page('<i></i>') });
+      context.write('a.png', 'old');
+      const [tool, input] = [capturePage(LIMITS), { url: origin, viewport: '90x90', path: 'a.png' }];
+      const question = await consentNeeded(tool, input, context);
+      assert.match(question.detail, /Replace a\.png/);
+      const result = await context.call(tool, input);
+      const approve = consentTo([question]);
+      for (const request of context.approvals) await approve(tool.name, request as ConsentRequest);
+      assert.deepEqual(context.approvals.map(({ effect }) => effect), ['reaches', 'writes']);
+      assert.deepEqual([coloursIn(context.read('a.png')).blue, isAsset(mediaOf(result).at(-1))], [400, true]);
+    });
+
     it('or says that it is out of sight', async () => {
-      const { text, isError } = await capture(html, { mark: [{ target: 'i' }] });
+      const { text, isError } = await capture(html, { mark: ['i'] });
       assert.match(text, /The mark "i" is outside the picture/);
       assert.equal(isError, true);
     });
