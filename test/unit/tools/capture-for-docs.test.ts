@@ -187,7 +187,10 @@ describe('capture_page for docs', () => {
       const result = await context.call(tool, input);
       const approve = consentTo([question]);
       for (const request of context.approvals) await approve(tool.name, request as ConsentRequest);
-      assert.deepEqual(context.approvals.map(({ effect }) => effect), ['reaches', 'writes']);
+      assert.deepEqual(
+        context.approvals.map(({ effect }) => effect),
+        ['reaches', 'writes'],
+      );
       assert.deepEqual([coloursIn(context.read('a.png')).blue, isAsset(mediaOf(result).at(-1))], [400, true]);
     });
 
