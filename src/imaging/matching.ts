@@ -46,6 +46,8 @@ export interface Distance {
   pixels: number;
   /** Each part's share of the total, or for text how far its colour is off. */
   parts: number[];
+  /** The share of each part's pixels that differ. */
+  coverage: number[];
 }
 
 /** Differing pixels that lie together, on one part. */
@@ -55,8 +57,15 @@ export interface Patch {
   sample: Region;
   part: number;
   pixels: number;
+}
+
+export interface PatchShape {
   /** How much is drawn there, as the sum of its edges. */
   detail: { mockup: number; page: number };
+  /** How far the sums of its colours are apart. */
+  tint: number;
+  /** As of a sighting, where it is worst. */
+  misfit: number;
 }
 
 /** A place to show in both the mockup and a render. */

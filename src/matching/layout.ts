@@ -1,48 +1,59 @@
 /** Fixes where things are and how large: spacing, sizes, line heights and alignment. */
-import { type Alignment, BROKEN, type Mark } from './alignment';
+import { BROKEN, type Mark } from './alignment';
 import { type Addition, hasUse, type Parameter } from './parameters';
 import { isPainted } from './parts';
 import { type Axis, LONGHANDS } from './properties';
-import type { Search } from './search';
-import { type Arrangement, type Proposal, Solver } from './solver';
+import { MIN_GAIN, type Search } from './search';
+import { type Arrangement, type Probes, type Proposal, Solver } from './solver';
 
 const MIN_MERIT = 0.2;
 /** Each costs a layout. */
 const MAX_PROBES = 70;
 
-/** Each change is found by layouts alone, and then rendered. */
-export async function fixLayout(search: Search): Promise<void> {
-  const marks = await search.marks();
-  const layouts = new LayoutSearch(search, await search.alignment());
-  let from = layouts.solver.arrangementOf(search.current.values, search.current.layout);
-  for (let extras = extrasOf(search, marks); from.costs.some((cost) => cost > BROKEN); extras = []) {
-    const best =
-      (await layouts.bestAmong(from, await search.parameters.added(from.values, extras))) ??
-      (await layouts.next(from));
+/** A change that the render does not bear out rests on landmarks that were mistaken for others. */
+const MAX_REJECTED = 3;
+
+/** Each change is found by layouts alone, and then rendered. `rejected` has the keys of those that did not help. */
+export async function fixLayout(search: Search, rejected: Set<string>): Promise<void> {
+  const probes: Probes = new Map();
+  while (rejected.size < MAX_REJECTED && search.current.distance.total > 0) {
+    search.checkTime();
+    // What a change has brought nearer can now be found, and is less easily mistaken.
+    const [marks, alignment] = [await search.marks(), await search.alignment()];
+    const solver = new Solver(search.renderer, search.conventions, alignment, probes);
+    const from = solver.arrangementOf(search.current.values, search.current.layout);
+    if (from.costs.every((cost) => cost <= BROKEN)) return;
+    const layouts = new LayoutSearch(search, solver, rejected);
+    const hiding = await search.parameters.added(from.values, extrasOf(search, marks));
+    const best = (await layouts.bestAmong(from, hiding)) ?? (await layouts.next(from));
     if (!best) return;
-    const { alignment } = layouts.solver;
+
+    search.checkTime();
+    const next = await search.attempt(best.values, best.parameter.elements);
+    // Two faults can move a part in opposite directions, so the first fix may gain nothing until the second is made.
+    const isSure = isClean(from, best) && best.merit > 2 * BROKEN;
+    if (!isSure && search.current.distance.total - next.distance.total < MIN_GAIN) {
+      rejected.add(best.parameter.key);
+      continue;
+    }
     const errors = alignment.errorsAt(from.places);
     const gaps = alignment.gaps.flatMap(({ axis }, gap) =>
       (from.costs[gap] ?? 0) - (best.costs[gap] ?? 0) > BROKEN
         ? { axis, error: errors[gap] ?? 0, regionIn: alignment.regionOf.bind(alignment, gap) }
         : [],
     );
-    search.checkTime();
-    search.keep(await search.attempt(best.values, best.parameter.elements), [best.parameter], gaps);
-    from = best;
+    search.keep(next, [best.parameter], gaps);
   }
 }
 
 class LayoutSearch {
-  readonly solver: Solver;
   private readonly gapsOfElements = new Map<number, number[]>();
 
   constructor(
     private readonly search: Search,
-    private readonly alignment: Alignment,
-  ) {
-    this.solver = new Solver(search.renderer, search.conventions, alignment);
-  }
+    private readonly solver: Solver,
+    private readonly rejected: ReadonlySet<string>,
+  ) {}
 
   /** Bolder changes are looked at only while no change puts right all that it touches. */
   async next(from: Arrangement): Promise<Proposal | undefined> {
@@ -79,7 +90,7 @@ class LayoutSearch {
     this.search.checkTime();
     const proposals = await this.solver.propose(
       from,
-      parameters,
+      parameters.filter(({ key }) => !this.rejected.has(key)),
       6,
       (proposal) => !this.hasLoser(from, proposal),
     );
@@ -119,9 +130,9 @@ class LayoutSearch {
   }
 
   private gapsAt(element: number, axes: Axis[]): number[] {
-    const gaps = this.gapsOfElements.get(element) ?? this.alignment.gapsAt(element);
+    const gaps = this.gapsOfElements.get(element) ?? this.solver.alignment.gapsAt(element);
     this.gapsOfElements.set(element, gaps);
-    return gaps.filter((gap) => axes.includes(this.alignment.gaps[gap]?.axis ?? 'x'));
+    return gaps.filter((gap) => axes.includes(this.solver.alignment.gaps[gap]?.axis ?? 'x'));
   }
 
   private childrenOf(element: number): number[] {

@@ -1,9 +1,10 @@
 /** What still differs when the search has ended, tied to elements and named by its kind. */
-import { areaOf, grown, intersection, overlap, union } from '../imaging/geometry';
-import type { Patch } from '../imaging/matching';
+import { grown, intersection, union } from '../imaging/geometry';
+import type { PatchShape } from '../imaging/matching';
 import type { Region } from '../imaging/types';
 import type { Mark } from './alignment';
-import { type Kept, MIN_GAIN, type Search } from './search';
+import type { Paint } from './properties';
+import type { Kept, Search } from './search';
 
 export type LeftoverKind = 'text' | 'picture' | 'missing' | 'extra' | 'place' | 'look';
 
@@ -19,49 +20,41 @@ export interface Leftover {
 /** Fewer are specks. */
 const MIN_PIXELS = 12;
 
+/** The smaller ones of a page with more would not be listed anyway. */
+const MAX_PATCHES = 300;
+/** By who drew the mockup: how far letters may drift, and how much shape and ink may differ, in the same words. */
+const [SAME_RENDERER, OTHER_RENDERER] = [
+  { drift: 1, misfit: 0.03, tint: 0.15 },
+  { drift: 8, misfit: 0.3, tint: 0.6 },
+];
+
 /** The largest first. */
 export async function leftoversOf(search: Search): Promise<Leftover[]> {
+  if (search.current.distance.pixels === 0) return [];
   const marks = await search.marks();
   const { current, renderer } = search;
   const { engine, mockup } = renderer.stage;
-  const patches = (await engine('findPatches', mockup, current.render, current.parts)).filter(
+  const tolerated = renderer.isForeign ? OTHER_RENDERER : SAME_RENDERER;
+  const patches = (await engine('findPatches', mockup, current.render, current.parts))
+    .filter(({ pixels }) => pixels > 2)
+    .sort((a, b) => b.pixels - a.pixels)
+    .slice(0, MAX_PATCHES);
+  const shapes = await engine('describeShapes', mockup, current.render, patches.map(({ region }) => region), tolerated.drift);
+
+  const found = patches.flatMap(({ part, region, pixels }, index): Leftover[] => {
+    const [shape, { element = 0, paint = 'background' } = {}] = [shapes[index], current.parts[part]];
+    if (!shape) return [];
+    const isAlike = shape.misfit <= tolerated.misfit;
+    const isTinted = paint === 'text' ? (current.distance.parts[part] ?? 0) > 0.1 * shape.detail.page : shape.tint > tolerated.tint * shape.detail.page;
     // Another renderer's edges may lie a pixel off.
-    ({ region, pixels }) => !renderer.isForeign || pixels > 2.5 * (region.width + region.height),
-  );
-  const strange = (element: number) =>
-    marks.filter(
-      (mark) => mark.element === element && mark.kind === 'words' && isOtherShape(mark, renderer.isForeign),
-    );
-  const texts = current.parts.flatMap(({ element, paint, regions }): Leftover[] => {
-    const region =
-      paint === 'text' && strange(element).length > 0 ? overlap(regions.reduce(union), mockup) : undefined;
-    if (!region) return [];
-    const own = patches.filter(
-      ({ part }) => current.parts[part]?.element === element && current.parts[part].paint === 'text',
-    );
-    const isGone = own.length > 0 && own.every(({ detail }) => detail.mockup < detail.page / 8);
-    return [{ kind: isGone ? 'extra' : 'text', element, region, pixels: Math.ceil(areaOf(region) / 4) }];
-  });
-  const others = patches.flatMap((patch): Leftover[] => {
-    const { element = 0, paint } = current.parts[patch.part] ?? {};
+    const isSliver = renderer.isForeign && paint !== 'text' && pixels <= 2.5 * (region.width + region.height);
+    if ((isAlike && !isTinted) || isSliver) return [];
     const own = marks.filter((mark) => mark.element === element);
-    // Words in their place and colour differ only by how they are drawn.
-    if (
-      paint === 'text' &&
-      !isMoved(own) &&
-      (current.distance.parts[patch.part] ?? 0) < MIN_GAIN &&
-      !own.some((mark) => mark.kind !== 'edge' && isOtherShape(mark, renderer.isForeign))
-    )
-      return [];
-    const kind =
-      paint === 'picture' && !isMoved(own) && patch.pixels > areaOf(patch.region) / 4
-        ? 'picture'
-        : kindOf(patch, paint === 'background', own);
-    return [{ kind, element, region: patch.region, pixels: patch.pixels }];
+    return [{ kind: kindOf(paint, shape, isAlike, own), element, region, pixels }];
   });
 
   const leftovers: Leftover[] = [];
-  for (const next of [...texts, ...others.sort((a, b) => b.pixels - a.pixels)]) {
+  for (const next of [...found.filter(({ kind }) => kind === 'text'), ...found.filter(({ kind }) => kind !== 'text')]) {
     const same = leftovers.find((known) => belongTogether(known, next));
     if (!same) leftovers.push(next);
     else Object.assign(same, { region: union(same.region, next.region), pixels: same.pixels + next.pixels });
@@ -69,18 +62,17 @@ export async function leftoversOf(search: Search): Promise<Leftover[]> {
   return leftovers.filter(({ pixels }) => pixels >= MIN_PIXELS).sort((a, b) => b.pixels - a.pixels);
 }
 
-/** Words that were not found, or found with a shape that no size, weight or family gave. */
-function isOtherShape({ finding }: Mark, isForeign: boolean): boolean {
-  return finding === 'lost' || (finding !== 'blank' && finding.misfit > (isForeign ? 0.3 : 0.08));
-}
-
 const isMoved = (marks: Mark[]) =>
   marks.some(({ finding }) => typeof finding === 'object' && Math.hypot(finding.x, finding.y) > 1.5);
 
-function kindOf({ detail }: Patch, isBackground: boolean, own: Mark[]): LeftoverKind {
-  if (isBackground && detail.page < detail.mockup / 8) return 'missing';
+function kindOf(paint: Paint, { detail }: PatchShape, isAlike: boolean, own: Mark[]): LeftoverKind {
+  const isLost = own.some(({ finding }) => finding === 'lost');
+  if (paint === 'background' && detail.page < detail.mockup / 8) return 'missing';
+  if (detail.mockup < detail.page / 8 && isLost) return 'extra';
+  if (paint === 'text' && !isAlike && (isLost || !isMoved(own)))
+    return own.some(({ kind }) => kind === 'icon') ? 'picture' : 'text';
   if (isMoved(own)) return 'place';
-  return detail.mockup < detail.page / 8 && own.some(({ finding }) => finding === 'lost') ? 'extra' : 'look';
+  return paint === 'picture' ? 'picture' : 'look';
 }
 
 /** Longer words spill from their element onto its background, and what is missing or extra has many parts. */

@@ -170,13 +170,13 @@ async function startSearch(
 /** Type moves things, and paint can be read only where they lie right. Resolves to whether the time ran out. */
 async function runSearch(search: Search): Promise<boolean> {
   try {
-    const triedWords = new Set<number>();
+    const [triedWords, triedLayout] = [new Set<number>(), new Set<string>()];
     for (let round = 0, last; round < MAX_ROUNDS && search.current !== last; round++) {
       last = search.current;
       const triedPaint = new Set<string>();
       for (const fix of [
         () => fixTypography(search, triedWords),
-        () => fixLayout(search),
+        () => fixLayout(search, triedLayout),
         () => fixPaint(search, triedPaint),
       ])
         if (search.current.distance.total > 0) await fix();

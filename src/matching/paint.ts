@@ -6,24 +6,20 @@ import { fit, type Site } from './fitting';
 import type { Addition, Parameter, Use } from './parameters';
 import type { Part } from './parts';
 import { LONGHANDS, type Paint } from './properties';
+import type { Snapshot } from './renderer';
 import { MIN_GAIN, type Search } from './search';
 
-/** A wrong background makes all that lies on it differ too, so it is looked at first. */
-const PRIORITY: Record<Paint, number> = {
-  background: 6,
-  picture: 2,
-  text: 1.5,
-  border: 1,
-  corners: 1,
-  shadow: 1,
-};
-const ADDITIONS: Record<Paint, string[]> = {
-  background: ['background-color', 'opacity'],
-  picture: ['opacity'],
-  text: ['color'],
-  border: ['border-color', 'border-width', 'border'],
-  corners: ['border-radius'],
-  shadow: ['box-shadow'],
+/**
+ * For each kind of part: how early it is looked at, since a wrong background makes all that lies on it differ too, the
+ * share of it that its own style would change, and what could be declared for it.
+ */
+const PAINTS: Record<Paint, { priority: number; coverage: number; additions: string[] }> = {
+  background: { priority: 6, coverage: 0.25, additions: ['background-color', 'opacity'] },
+  picture: { priority: 2, coverage: 0.25, additions: ['opacity'] },
+  text: { priority: 1.5, coverage: 0, additions: ['color'] },
+  border: { priority: 1, coverage: 0.05, additions: ['border-color', 'border-width', 'border'] },
+  corners: { priority: 1, coverage: 0.01, additions: ['border-radius'] },
+  shadow: { priority: 1, coverage: 0.04, additions: ['box-shadow'] },
 };
 
 /** A parameter, and the parts that it paints and that differ. */
@@ -35,19 +31,18 @@ interface Suspect {
 
 /** `tried` has the keys of the parameters that were not the cause. */
 export async function fixPaint(search: Search, tried: Set<string>): Promise<void> {
-  const strangers = strangersIn(await search.marks());
+  const marks = await search.marks();
   for (;;) {
     const { current, parameters } = search;
-    const differing = current.parts.flatMap((part, index) => {
-      const isStranger = strangers.has(`${part.element} ${part.paint === 'text' ? 'text' : 'box'}`);
-      return (current.distance.parts[index] ?? 0) >= MIN_GAIN && !isStranger ? index : [];
-    });
+    const differing = current.parts.flatMap((part, index) =>
+      (current.distance.parts[index] ?? 0) >= MIN_GAIN && isReadable(search, part, marks) ? index : [],
+    );
     if (differing.length === 0) return;
     search.checkTime();
     const { engine, mockup } = search.renderer.stage;
     const [patches, added] = await Promise.all([
       engine('findPatches', mockup, current.render, current.parts),
-      parameters.added(current.values, additionsFor(search, differing)),
+      parameters.added(current.values, additionsFor(search, differing.filter((part) => isCovered(current, part)))),
     ]);
     const suspects = [...parameters.declared(current.values), ...added]
       .flatMap((parameter) => suspectOf(search, parameter, differing) ?? [])
@@ -62,14 +57,19 @@ export async function fixPaint(search: Search, tried: Set<string>): Promise<void
   }
 }
 
-/** Words and boxes that the mockup does not have. Painting them like their background would only hide them. */
-function strangersIn(marks: Mark[]): Set<string> {
-  const keyOf = ({ element, kind }: Mark) => `${element} ${kind === 'edge' ? 'box' : 'text'}`;
-  const found = new Set(marks.filter(({ finding }) => typeof finding === 'object').map(keyOf));
-  const lost = marks.filter((mark) => mark.finding === 'lost' && !found.has(keyOf(mark)));
-  const lostTexts = new Set(lost.filter(({ kind }) => kind !== 'edge').map(({ element }) => element));
-  // The edges of a box in the wrong colour may be lost too, but not its words.
-  return new Set(lost.filter(({ element }) => lostTexts.has(element)).map(keyOf));
+/** A colour can be read only where the mockup has the same thing. Elsewhere the best fit would be one that hides it. */
+function isReadable({ current, renderer }: Search, { element, paint }: Part, marks: Mark[]): boolean {
+  const own = marks.filter((mark) => mark.element === element && mark.finding !== 'blank');
+  const words = own.filter(({ kind }) => kind !== 'edge');
+  if (words.length > 0 && (paint === 'text' ? words : own).every(({ finding }) => finding === 'lost')) return false;
+  const { width = 0, height = 0 } = current.layout[element] ?? {};
+  const slack = paint === 'background' ? Math.min(width, height) / 4 : renderer.isForeign || paint === 'border' ? 3.5 : 1.5;
+  const moves = (paint === 'text' ? words : own).flatMap(({ finding }) => (typeof finding === 'object' ? Math.hypot(finding.x, finding.y) : []));
+  return moves.filter((move) => move > slack).length <= moves.length / 3;
+}
+
+function isCovered({ parts, distance }: Snapshot, part: number): boolean {
+  return (distance.coverage[part] ?? 0) >= PAINTS[parts[part]?.paint ?? 'text'].coverage;
 }
 
 function paints({ longhand, element, isPseudo }: Use, part: Part): boolean {
@@ -92,10 +92,11 @@ function suspectOf(
       ? index
       : [],
   );
-  const parts = painted.filter((part) => differing.includes(part));
+  const isPseudo = parameter.uses.some((use) => use.isPseudo);
+  const parts = painted.filter((part) => differing.includes(part) && (isPseudo || isCovered(current, part)));
   if (parts.length === 0) return undefined;
   const evidence = parts.reduce(
-    (sum, part) => sum + (current.distance.parts[part] ?? 0) * PRIORITY[current.parts[part]?.paint ?? 'text'],
+    (sum, part) => sum + (current.distance.parts[part] ?? 0) * PAINTS[current.parts[part]?.paint ?? 'text'].priority,
     0,
   );
   const shown = painted.filter(
@@ -103,7 +104,7 @@ function suspectOf(
   );
   const share = Math.min(1, parts.length / (shown.length || 1));
   // Opacity and a pseudo-element could explain any part, and seldom do.
-  const isVague = parameter.longhand === 'opacity' || parameter.uses.every(({ isPseudo }) => isPseudo);
+  const isVague = parameter.longhand === 'opacity' || parameter.uses.every((use) => use.isPseudo);
   const doubt = (1 + 2 * parameter.boldness) * (isVague ? 8 : 1) * (parameter.type === 'color' ? 1 : 1.2);
   return { parameter, parts, score: (evidence * share) / doubt };
 }
@@ -111,7 +112,7 @@ function suspectOf(
 /** New rules for the few groups of parts that differ most. */
 function additionsFor(search: Search, differing: number[]): Addition[] {
   const { parts, distance, looks } = search.current;
-  const groups = Object.entries(ADDITIONS).flatMap(([paint, properties]) => {
+  const groups = Object.entries(PAINTS).flatMap(([paint, { additions: properties }]) => {
     const own = differing.filter((part) => parts[part]?.paint === paint);
     const weightOf = (elements: number[]) =>
       own.reduce(

@@ -21,6 +21,9 @@ export interface Proposal extends Arrangement {
   merit: number;
 }
 
+/** By a parameter's key, two layouts a step apart. They stay true enough while other parameters change. */
+export type Probes = Map<string, { before: Layout; after: Layout; step: number }>;
+
 /** How each place moves for one unit of a parameter. */
 type Slope = number[];
 
@@ -34,13 +37,12 @@ export const mayBeNegative = ({ longhand, number }: NumberParameter) =>
   number < 0 || /^(margin|top|right|bottom|left|letter-spacing|box-shadow|text-shadow)/.test(longhand);
 
 export class Solver {
-  private readonly slopes = new Map<string, Slope | undefined>();
-
   /** Only the gaps that `counts` are judged. */
   constructor(
     private readonly renderer: Pick<Renderer, 'layouts'>,
     private readonly conventions: Conventions,
     readonly alignment: Alignment,
+    private readonly probes: Probes = new Map(),
     private readonly counts: (gap: number) => boolean = () => true,
   ) {}
 
@@ -66,7 +68,7 @@ export class Solver {
     const promising = numbers
       .flatMap(
         (parameter) =>
-          this.predict(from, parameter, parameter.number, from.places, this.slopes.get(parameter.key))[0] ??
+          this.predict(from, parameter, parameter.number, from.places, this.slopeFor(parameter.key))[0] ??
           [],
       )
       .filter(({ merit }) => merit > 0)
@@ -96,7 +98,7 @@ export class Solver {
   }
 
   private async probe(from: Arrangement, parameters: NumberParameter[]): Promise<void> {
-    let unknown = parameters.filter(({ key }) => !this.slopes.has(key));
+    let unknown = parameters.filter(({ key }) => !this.probes.has(key));
     // A bound, or a margin that collapses, may act in one direction only, or only from some way off.
     for (const times of [1, -2, 6]) {
       const steps = unknown.map((parameter) => {
@@ -107,12 +109,17 @@ export class Solver {
         unknown.map((parameter, index) => parameter.set(parameter.number + (steps[index] ?? 0))),
       );
       unknown.forEach(({ key }, index) =>
-        this.slopes.set(key, slopeOf(from.places, probes[index]?.places ?? [], steps[index] ?? 0)),
+        this.probes.set(key, { before: from.layout, after: probes[index]?.layout ?? [], step: steps[index] ?? 0 }),
       );
       unknown = unknown.filter(
-        ({ key, longhand }) => !this.slopes.get(key) && /^(min|max|margin-(top|bottom))/.test(longhand),
+        ({ key, longhand }) => /^(min|max|margin-(top|bottom))/.test(longhand) && !this.slopeFor(key),
       );
     }
+  }
+
+  private slopeFor(key: string): Slope | undefined {
+    const { before = [], after = [], step = 0 } = this.probes.get(key) ?? {};
+    return slopeOf(this.alignment.placesIn(before), this.alignment.placesIn(after), step);
   }
 
   /** Takes the places to move along `slope` from where they are at `start`. Each wrong gap votes for a value. */
@@ -174,7 +181,7 @@ export class Solver {
         Math.abs(number - last.number) * (parameter.pixels ?? 1) >= probeOf(parameter) / 2;
       const slope: Slope | undefined =
         (isFar ? slopeOf(last.places, arrangement.places, number - last.number) : undefined) ??
-        this.slopes.get(parameter.key);
+        this.slopeFor(parameter.key);
       last = { number, places: arrangement.places };
       number = this.predict(from, parameter, number, arrangement.places, slope).find(
         (next) => !tried.has(next.number) && next.merit > best.merit + 0.02,

@@ -58,7 +58,7 @@ function stylesOf({ page }: Search, marks: Mark[]): Mark[][] {
 /** The words' widths choose the guesses, and a render of a few of the words chooses among those. */
 async function fixStyle(search: Search, style: Mark[]): Promise<boolean> {
   const alignment = await search.alignment();
-  const solver = new Solver(search.renderer, search.conventions, alignment, (gap) => alignment.isWidth(gap));
+  const solver = new Solver(search.renderer, search.conventions, alignment, new Map(), (gap) => alignment.isWidth(gap));
   const from = solver.arrangementOf(search.current.values, search.current.layout);
   const samples = samplesOf(style);
   const before = meanMisfit(samples.map(({ finding }) => finding));

@@ -1,5 +1,7 @@
-export { estimate, findPatches, measureDistance } from './distance';
+export { measureDistance } from './distance';
 export { drawCrops, drawRender } from './drawing';
+export { estimate } from './estimate';
 export { findLandmarks } from './landmarks';
 export { locate } from './locate';
+export { describeShapes, findPatches } from './patches';
 export { readRender } from './pictures';

@@ -10,8 +10,8 @@ const REACH = 56;
 /** The second search, for text that is aligned otherwise or lies beyond something that is missing. */
 const WIDE_REACH = { x: 640, y: 200 };
 const SCALES = [1.1, 0.91, 1.21, 0.83, 1.33, 0.75];
-/** Correlations: of the same shape, and of the same words in another weight or size. Other words stay below that. */
-const [SAME, ALIKE] = [0.96, 0.76];
+/** Correlations: of the same pixels, of the same shape, and of the same words in another weight or size. Other words stay below that. */
+const [EXACT, SAME, ALIKE] = [0.9995, 0.97, 0.8];
 /** Searches are slow, and a page that needs more of them is not the mockup's page. */
 const MAX_SEARCHES = 60;
 
@@ -51,7 +51,8 @@ class ShapeFinder {
     if (!region || areaOf(region) < 0.9 * areaOf(wanted)) return 'blank';
     const template = new Template(this.render, region);
     if (template.contrast < 2) return 'blank';
-    const fit = this.nearby(template) ?? this.search(template);
+    const unmoved = template.fitAt(this.mockup, UNMOVED);
+    const fit = unmoved.correlation > EXACT && this.last.y === 0 ? unmoved : (this.nearby(template) ?? this.search(template));
     if (!fit) return 'lost';
     this.last = fit;
     const rigid = template.refine(this.mockup, { ...UNMOVED, x: fit.x, y: fit.y }, true);
@@ -139,6 +140,13 @@ function findEdge(
   if (Math.max(...look.map(Math.abs)) < MIN_EDGE_CONTRAST) return 'blank';
 
   const moves = [0, ...hints.map((hint) => Math.round(hint[across]))];
+  // An edge has most likely moved as far as the words before or after it, or something between the two.
+  const [before = 0, after = before] = moves.slice(1);
+  const doubtOf = (move: number) =>
+    Math.min(
+      ...moves.map((hint, at) => Math.abs(move - hint) + (at === 0 ? 3 : 0)),
+      (move - before) * (move - after) < 0 ? 2 : Infinity,
+    );
   let best = { move: 0, misfit: Infinity, cost: Infinity };
   for (const slide of new Set([...hints.slice(0, 2).map((hint) => Math.round(hint[along])), 0])) {
     const steps = new Map<number, number[]>();
@@ -148,8 +156,7 @@ function findEdge(
         return steps.get(at) ?? steps.set(at, stepsAt(mockup, at, slide)).get(at) ?? [];
       });
       const misfit = unlikeness(look, seen.flat());
-      const cost =
-        misfit + 0.006 * Math.min(...moves.map((hint, at) => Math.abs(move - hint) + (at === 0 ? 3 : 0)));
+      const cost = misfit + 0.006 * doubtOf(move);
       if (misfit <= MAX_EDGE_MISFIT && cost < best.cost) best = { move, misfit, cost };
     };
     moves.forEach(consider);

@@ -11,10 +11,10 @@ export class Plane implements Size {
   ) {}
 
   static brightnessOf({ width, height, rgba }: Pixels): Plane {
-    const plane = new Plane(width, height);
-    for (let index = 0, at = 0; at < rgba.length; index++, at += 4)
-      plane.values[index] = 0.3 * (rgba[at] ?? 0) + 0.59 * (rgba[at + 1] ?? 0) + 0.11 * (rgba[at + 2] ?? 0);
-    return plane;
+    const values = new Float32Array(width * height);
+    for (let index = 0, at = 0; index < values.length; index++, at += 4)
+      values[index] = 0.3 * (rgba[at] ?? 0) + 0.59 * (rgba[at + 1] ?? 0) + 0.11 * (rgba[at + 2] ?? 0);
+    return new Plane(width, height, values);
   }
 
   /** Between pixels it is interpolated, and beyond the edge it is the nearest. */
@@ -22,7 +22,8 @@ export class Plane implements Size {
     const { width, height, values } = this;
     const across = Math.max(0, Math.min(width - 1.001, x));
     const down = Math.max(0, Math.min(height - 1.001, y));
-    const [right, lower] = [across % 1, down % 1];
+    const right = across - (across | 0);
+    const lower = down - (down | 0);
     const index = (down | 0) * width + (across | 0);
     const above = (values[index] ?? 0) * (1 - right) + (values[index + 1] ?? 0) * right;
     const below = (values[index + width] ?? 0) * (1 - right) + (values[index + width + 1] ?? 0) * right;
@@ -56,8 +57,7 @@ export class Plane implements Size {
     const { width, height, values } = this;
     const blurred = values.slice();
     for (let index = step; index < values.length - step; index++)
-      blurred[index] =
-        ((values[index - step] ?? 0) + 2 * (values[index] ?? 0) + (values[index + step] ?? 0)) / 4;
+      blurred[index] = ((values[index - step] ?? 0) + (values[index] ?? 0) + (values[index + step] ?? 0)) / 3;
     return new Plane(width, height, blurred);
   }
 

@@ -17,7 +17,7 @@ export interface Fit extends Pose {
 
 export const UNMOVED: Pose = { x: 0, y: 0, stretch: 1, heighten: 1 };
 
-const MAX_SAMPLES = 1200;
+const MAX_SAMPLES = 1500;
 /** In levels of 255. With less spread than this an area is flat, and matches nothing. */
 const MIN_CONTRAST = 1.5;
 
@@ -40,17 +40,19 @@ export class Template {
     this.middle = { x: x + (width - 1) / 2, y: y + (height - 1) / 2 };
     for (let column = x; column < x + width; column += step) this.xs.push(column - this.middle.x);
     for (let row = y; row < y + height; row += step) this.ys.push(row - this.middle.y);
-    this.samples = Float32Array.from(
-      this.ys.flatMap((down) =>
-        this.xs.map((across) => source.at(this.middle.x + across, this.middle.y + down)),
-      ),
-    );
+    this.samples = new Float32Array(this.xs.length * this.ys.length);
+    let index = 0;
+    for (const down of this.ys)
+      for (const across of this.xs) this.samples[index++] = source.at(this.middle.x + across, this.middle.y + down);
     this.contrast = center(this.samples);
   }
 
   fitAt(target: Plane, pose: Pose): Fit {
     const { xs, ys, samples, middle } = this;
-    let [sum, squares, product, index] = [0, 0, 0, 0];
+    let sum = 0;
+    let squares = 0;
+    let product = 0;
+    let index = 0;
     for (const down of ys) {
       const y = middle.y + pose.y + down * pose.heighten;
       for (const across of xs) {
@@ -115,7 +117,9 @@ export class Template {
     for (let y = Math.max(0, Math.round(top)); y <= lastY; y++) {
       for (let x = Math.max(0, Math.round(left)); x <= lastX; x++) {
         if (isFlatAlong(values, (y + (rows >> 1)) * width + x, columns)) continue;
-        let [sum, squares, product] = [0, 0, 0];
+        let sum = 0;
+        let squares = 0;
+        let product = 0;
         for (let row = 0, index = 0; row < rows; row++) {
           for (let at = (y + row) * width + x, end = at + columns; at < end; at++) {
             const value = values[at] ?? 0;
@@ -144,9 +148,15 @@ function isFlatAlong(values: Float32Array, start: number, length: number): boole
 
 /** Takes the mean from each sample, and gives their standard deviation. */
 function center(samples: Float32Array): number {
-  const mean = samples.reduce((sum, sample) => sum + sample, 0) / samples.length;
-  samples.forEach((sample, index) => (samples[index] = sample - mean));
-  return Math.sqrt(samples.reduce((sum, sample) => sum + sample * sample, 0) / samples.length);
+  let sum = 0;
+  let squares = 0;
+  for (const sample of samples) {
+    sum += sample;
+    squares += sample * sample;
+  }
+  const mean = sum / samples.length;
+  for (let index = 0; index < samples.length; index++) samples[index] = (samples[index] ?? 0) - mean;
+  return Math.sqrt(Math.max(0, squares / samples.length - mean * mean));
 }
 
 function correlationOf(
