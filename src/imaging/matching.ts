@@ -36,16 +36,17 @@ export type Finding = Sighting | 'blank' | 'lost';
 /** What one thing paints, such as an element's border. Later parts cover earlier ones. */
 export interface PaintedPart {
   regions: Region[];
-  /** For text, of which only the mean colour counts: by what share it may be heavier or lighter. */
-  inkTolerance?: number;
+  isText?: boolean;
 }
 
 export interface Distance {
   /** Grows with both the number of pixels that differ and how much they do. */
   total: number;
   pixels: number;
-  /** Each part's share of the total, or for text how far its colour is off. */
+  /** Each part's share of the total. */
   parts: number[];
+  /** How far the mean colour of each text is off, and how far beyond what another renderer's weight could explain. */
+  tints: { any: number; clear: number }[];
   /** The share of each part's pixels that differ. */
   coverage: number[];
 }
@@ -68,10 +69,21 @@ export interface PatchShape {
   misfit: number;
 }
 
+/** The mockup has what the page has in `region` this far off: its top left by `start`, and its bottom right by `end`. */
+export interface Move {
+  region: Region;
+  start: { x: number; y: number };
+  end: { x: number; y: number };
+  /** It is stretched evenly, like text, and not only in its middle, like a box. */
+  isEven: boolean;
+}
+
 /** A place to show in both the mockup and a render. */
 export interface Crop {
   number: number;
   region: Region;
+  /** How far off the mockup has it. */
+  offset: { x: number; y: number };
   render: Pixels;
 }
 

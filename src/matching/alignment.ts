@@ -38,6 +38,8 @@ export interface Gap {
   to: number;
   /** An error up to this is none. */
   tolerance: number;
+  /** An error up to this can come from how another program rounds. */
+  rounding: number;
 }
 
 /** The cost of a gap that is about a pixel off. */
@@ -83,11 +85,14 @@ export class Alignment {
     this.points.forEach((point, to) => {
       const { axis, mark } = point;
       const [from, opening] = [last[axis], opened.get(`${mark.box} ${axis}`)];
-      const tolerance = (start?: number) => toleranceOf(this.points[start ?? -1], point, isForeign);
-      if (from !== undefined || isPlaced) this.gaps.push({ axis, from, to, tolerance: tolerance(from) });
+      const add = (start?: number) => {
+        const rounding = roundingOf(this.points[start ?? -1], point);
+        const tolerance = isForeign ? rounding / 2 : axis === 'x' && rounding > 1.5 ? 0.3 : 0;
+        this.gaps.push({ axis, from: start, to, tolerance, rounding });
+      };
+      if (from !== undefined || isPlaced) add(from);
       // A box's own size, which another renderer's text would change.
-      if (opening !== undefined && opening !== from && !isForeign)
-        this.gaps.push({ axis, from: opening, to, tolerance: tolerance(opening) });
+      if (opening !== undefined && opening !== from && !isForeign) add(opening);
       opened.set(`${mark.box} ${axis}`, to);
       last[axis] = to;
     });
@@ -134,6 +139,11 @@ export class Alignment {
         ? index
         : [];
     });
+  }
+
+  /** The mark at which a gap ends. */
+  markAt(gap: number): Mark | undefined {
+    return this.points[this.gaps[gap]?.to ?? -1]?.mark;
   }
 
   /** The width of a few words, which only their type decides. */
@@ -187,10 +197,11 @@ function placeOf(box: Region | null | undefined, { axis, along }: Pick<Point, 'a
   return !box ? NaN : axis === 'x' ? box.x + along * box.width : box.y + along * box.height;
 }
 
-function toleranceOf(from: Point | undefined, to: Point, isForeign: boolean): number {
-  const hasText = from?.mark.kind !== 'edge' || to.mark.kind !== 'edge';
-  if (!isForeign) return hasText && to.axis === 'x' ? 0.3 : 0;
-  // Another renderer rounds each line's height, and each letter's width, its own way.
-  if (to.axis === 'y' || !hasText) return 1;
-  return 1.5 + 0.03 * Math.min(Math.abs(to.goal - (from?.goal ?? to.goal)) + to.mark.region.width, 400);
+/** Each program rounds a line's height, and a letter's width, its own way. */
+function roundingOf(from: Point | undefined, to: Point): number {
+  const words = [from, to].flatMap((point) => (point && point.mark.kind !== 'edge' ? point : []));
+  const isSize = from?.mark.box === to.mark.box;
+  if (words.length === 0 && !isSize) return 1.5;
+  if (to.axis === 'y') return 2.5;
+  return 2 + 0.02 * Math.min(Math.abs(to.goal - (from?.goal ?? to.goal)), words.length > 0 ? 600 : 200);
 }

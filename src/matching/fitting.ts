@@ -2,6 +2,7 @@
  * Reads a colour or an amount from the mockup. Two renders with different values show what the value does to each
  * pixel, under any gradient, opacity or antialiasing, and the mockup lies somewhere along that line.
  */
+import type { Distance } from '../imaging/matching';
 import type { Color, Pixels, Region } from '../imaging/types';
 import type { Values } from './declarations';
 import type { ColorParameter, KeywordParameter, NumberParameter, Parameter } from './parameters';
@@ -21,6 +22,8 @@ export interface Sample {
   /** Of the whole window, and of the site's parts in it. */
   total: number;
   own: number;
+  /** Of the texts among them. */
+  tint: Distance['tints'][number];
 }
 
 /** The best value that was rendered, beside the present one. */
@@ -31,8 +34,10 @@ export async function fit(
 ): Promise<{ before: Sample; after: Sample }> {
   const { renderer, current } = search;
   const judge = async (values: Values, render: Pixels): Promise<Sample> => {
-    const { total, parts } = await renderer.measure(current, render, site.window);
-    return { values, render, total, own: site.parts.reduce((sum, part) => sum + (parts[part] ?? 0), 0) };
+    const { total, parts, tints } = await renderer.measure(current, render, site.window);
+    const sumOf = (of: (part: number) => number | undefined) => site.parts.reduce((sum, part) => sum + (of(part) ?? 0), 0);
+    const tint = { any: sumOf((part) => tints[part]?.any), clear: sumOf((part) => tints[part]?.clear) };
+    return { values, render, total, own: sumOf((part) => parts[part]), tint };
   };
   const sample = async (values: Values) => {
     search.checkTime();
@@ -57,8 +62,8 @@ interface Fitting {
 }
 
 function estimate({ search, site }: Fitting, first: Sample, second: Sample, cell: number) {
-  const { engine, mockup } = search.renderer.stage;
-  return engine('estimate', mockup, [first.render, second.render], site.regions, cell);
+  const { goal, stage } = search.renderer;
+  return stage.engine('estimate', goal, [first.render, second.render], site.regions, cell);
 }
 
 const isDone = (best: Sample, before: Sample) => best.own <= 0.01 * before.own;
@@ -74,7 +79,8 @@ async function fitColor(fitting: Fitting, parameter: ColorParameter): Promise<Sa
   const far = mapped(parameter.color, (level) => level + (level < 128 ? 96 : -96));
   const probe = await sample(parameter.set(far));
   const isFlat = parameter.longhand === 'background-color';
-  const tolerance = isFlat ? mockup.noise : search.renderer.isForeign ? 14 : 1 + 2 * mockup.noise;
+  // Another renderer's text is heavier or lighter, which reads as another shade.
+  const tolerance = isFlat ? mockup.noise : before.tint.clear > 0 ? 14 : 1 + 2 * mockup.noise;
 
   let best = { color: parameter.color, sample: before };
   const tried = new Set([parameter.color.join()]);
@@ -88,8 +94,8 @@ async function fitColor(fitting: Fitting, parameter: ColorParameter): Promise<Sa
       if (tried.size === tried.add(color.join()).size || isDone(best.sample, before)) continue;
       const next = await sample(parameter.set(color));
       // A colour of the project's own gives way only to one that is clearly closer.
-      const margin = best.color === familiar ? 0.04 * (before.total - best.sample.total) : 0;
-      if (next.total < best.sample.total - margin) best = { color, sample: next };
+      const isClear = best.color !== familiar || next.own < best.sample.own / 2;
+      if (next.total < best.sample.total && isClear) best = { color, sample: next };
     }
   }
   return best.sample;
@@ -122,7 +128,7 @@ async function fitNumber(fitting: Fitting, parameter: NumberParameter): Promise<
     { number: start + step, sample: await sample(parameter.set(Number((start + step).toFixed(4)))) },
   ];
   let best = before;
-  while (points.length < 6 && !isDone(best, before)) {
+  while (points.length < 7 && !isDone(best, before)) {
     const [first, second] = points.toSorted((a, b) => a.sample.total - b.sample.total);
     if (!first || !second) break;
     const { overall } = await estimate(
@@ -141,7 +147,7 @@ async function fitNumber(fitting: Fitting, parameter: NumberParameter): Promise<
     const [number] = search.conventions
       .numbersNear({ number: bounded, unit }, longhand, precision)
       .filter((each) => (each >= 0 || mayBeNegative(parameter)) && each !== points[0]?.number)
-      .slice(0, 2)
+      .slice(0, 3)
       .filter((each) => points.slice(2).every((point) => point.number !== each));
     // A value that stays where it is was not the cause.
     if (number === undefined || Math.abs(bounded - start) < precision / 2) break;

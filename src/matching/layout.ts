@@ -1,10 +1,11 @@
 /** Fixes where things are and how large: spacing, sizes, line heights and alignment. */
-import { BROKEN, type Mark } from './alignment';
+import { type Alignment, BROKEN, type Mark } from './alignment';
 import { type Addition, hasUse, type Parameter } from './parameters';
 import { isPainted } from './parts';
 import { type Axis, LONGHANDS } from './properties';
-import { MIN_GAIN, type Search } from './search';
+import { distanceOn, EXACT, MIN_GAIN, type Search } from './search';
 import { type Arrangement, type Probes, type Proposal, Solver } from './solver';
+import type { Layout } from './styled-page';
 
 const MIN_MERIT = 0.2;
 /** Each costs a layout. */
@@ -13,9 +14,10 @@ const MAX_PROBES = 70;
 /** A change that the render does not bear out rests on landmarks that were mistaken for others. */
 const MAX_REJECTED = 3;
 
-/** Each change is found by layouts alone, and then rendered. `rejected` has the keys of those that did not help. */
-export async function fixLayout(search: Search, rejected: Set<string>): Promise<void> {
+/** Each change is found by layouts alone, and then rendered. */
+export async function fixLayout(search: Search): Promise<void> {
   const probes: Probes = new Map();
+  const rejected = new Set<string>();
   while (rejected.size < MAX_REJECTED && search.current.distance.total > 0) {
     search.checkTime();
     // What a change has brought nearer can now be found, and is less easily mistaken.
@@ -30,20 +32,33 @@ export async function fixLayout(search: Search, rejected: Set<string>): Promise<
 
     search.checkTime();
     const next = await search.attempt(best.values, best.parameter.elements);
-    // Two faults can move a part in opposite directions, so the first fix may gain nothing until the second is made.
-    const isSure = isClean(from, best) && best.merit > 2 * BROKEN;
-    if (!isSure && search.current.distance.total - next.distance.total < MIN_GAIN) {
+    const { gaps, isClear } = repairsOf(alignment, from, best);
+    const [before, after] = [search.current.distance.total, next.distance.total];
+    const elements = gaps.flatMap(({ element }) => element ?? []);
+    const isKept = isClear
+      ? // Two faults can move a part in opposite directions, so the first fix may gain nothing until the second is made.
+        before - after >= MIN_GAIN || (isClean(from, best) && best.merit > 2 * BROKEN)
+      : // A pixel or two may be rounding, unless that makes the page, or with a plainer value that part of it, exact.
+        after < EXACT * before ||
+        (after < before && best.isPlain && best.parameter.boldness === 0 && distanceOn(next, elements) < EXACT * distanceOn(search.current, elements));
+    if (!isKept) {
       rejected.add(best.parameter.key);
       continue;
     }
-    const errors = alignment.errorsAt(from.places);
-    const gaps = alignment.gaps.flatMap(({ axis }, gap) =>
-      (from.costs[gap] ?? 0) - (best.costs[gap] ?? 0) > BROKEN
-        ? { axis, error: errors[gap] ?? 0, regionIn: alignment.regionOf.bind(alignment, gap) }
-        : [],
-    );
     search.keep(next, [best.parameter], gaps);
   }
+}
+
+/** The gaps that a proposal puts right, and whether they were wrong by more than rounding. */
+function repairsOf(alignment: Alignment, from: Arrangement, { costs }: Arrangement) {
+  const errors = alignment.errorsAt(from.places);
+  const gaps = alignment.gaps.flatMap(({ axis, rounding }, gap) => {
+    if ((from.costs[gap] ?? 0) - (costs[gap] ?? 0) <= BROKEN) return [];
+    const regionIn = (layout: Layout) => alignment.regionOf(gap, layout);
+    return { axis, rounding, error: errors[gap] ?? 0, element: alignment.markAt(gap)?.element, regionIn };
+  });
+  const isRepeated = gaps.filter(({ error }) => Math.abs(error) >= 2).length >= 4;
+  return { gaps, isClear: isRepeated || gaps.some(({ error, rounding }) => Math.abs(error) > rounding) };
 }
 
 class LayoutSearch {
@@ -77,11 +92,13 @@ class LayoutSearch {
           ({ key }) => !key.includes('sides'),
         ),
     ];
+    const { alignment } = this.solver;
+    const hasClearFault = alignment.errorsAt(from.places).some((error, gap) => Math.abs(error) > (alignment.gaps[gap]?.rounding ?? 0));
     let best: Proposal | undefined;
     for (const tier of tiers) {
       const found = await this.bestAmong(from, await tier());
       if (found && found.merit > (best?.merit ?? 0)) best = found;
-      if (best && isClean(from, best)) break;
+      if (best ? isClean(from, best) : !hasClearFault && from.cost > 4) break;
     }
     return best;
   }
@@ -92,9 +109,15 @@ class LayoutSearch {
       from,
       parameters.filter(({ key }) => !this.rejected.has(key)),
       6,
-      (proposal) => !this.hasLoser(from, proposal),
+      (proposal) => !this.hasLoser(from, proposal) && this.isWorthTrying(from, proposal),
     );
     return proposals.find(({ merit }) => merit > MIN_MERIT);
+  }
+
+  /** What may be rounding is tried only if it would explain most of what is wrong, or with a plainer value. */
+  private isWorthTrying(from: Arrangement, proposal: Proposal): boolean {
+    const isPlain = proposal.isPlain === true && proposal.parameter.boldness === 0;
+    return isPlain || proposal.cost < from.cost / 3 || repairsOf(this.solver.alignment, from, proposal).isClear;
   }
 
   /** A shared rule changes only if none of its elements is the worse for it. */

@@ -1,102 +1,126 @@
 /** What still differs when the search has ended, tied to elements and named by its kind. */
-import { grown, intersection, union } from '../imaging/geometry';
+import { areaOf, grown, intersection, overlap, union } from '../imaging/geometry';
 import type { PatchShape } from '../imaging/matching';
 import type { Region } from '../imaging/types';
 import type { Mark } from './alignment';
-import type { Paint } from './properties';
+import type { Axis, Paint } from './properties';
 import type { Kept, Search } from './search';
-
-export type LeftoverKind = 'text' | 'picture' | 'missing' | 'extra' | 'place' | 'look';
+import type { Layout } from './styled-page';
 
 export interface Leftover {
-  kind: LeftoverKind;
+  kind: 'text' | 'picture' | 'missing' | 'extra' | 'place' | 'look';
   /** For something that is missing, the element that it would lie in. */
   element: number;
-  /** In the mockup, and in the page as the search lined it up. */
+  /** On the page as the search has left it. */
   region: Region;
+  /** How far from there the mockup has it. */
+  offset: { x: number; y: number };
+  /** For a `place`: how much further the mockup has it from what comes before it. */
+  by?: { axis: Axis; pixels: number };
   pixels: number;
 }
 
 /** Fewer are specks. */
 const MIN_PIXELS = 12;
-
 /** The smaller ones of a page with more would not be listed anyway. */
 const MAX_PATCHES = 300;
-/** By who drew the mockup: how far letters may drift, and how much shape and ink may differ, in the same words. */
-const [SAME_RENDERER, OTHER_RENDERER] = [
-  { drift: 1, misfit: 0.03, tint: 0.15 },
-  { drift: 8, misfit: 0.3, tint: 0.6 },
-];
 
 /** The largest first. */
 export async function leftoversOf(search: Search): Promise<Leftover[]> {
   if (search.current.distance.pixels === 0) return [];
   const marks = await search.marks();
-  const { current, renderer } = search;
-  const { engine, mockup } = renderer.stage;
-  const tolerated = renderer.isForeign ? OTHER_RENDERER : SAME_RENDERER;
-  const patches = (await engine('findPatches', mockup, current.render, current.parts))
-    .filter(({ pixels }) => pixels > 2)
-    .sort((a, b) => b.pixels - a.pixels)
-    .slice(0, MAX_PATCHES);
-  const shapes = await engine('describeShapes', mockup, current.render, patches.map(({ region }) => region), tolerated.drift);
-
-  const found = patches.flatMap(({ part, region, pixels }, index): Leftover[] => {
-    const [shape, { element = 0, paint = 'background' } = {}] = [shapes[index], current.parts[part]];
-    if (!shape) return [];
-    const isAlike = shape.misfit <= tolerated.misfit;
-    const isTinted = paint === 'text' ? (current.distance.parts[part] ?? 0) > 0.1 * shape.detail.page : shape.tint > tolerated.tint * shape.detail.page;
-    // Another renderer's edges may lie a pixel off.
-    const isSliver = renderer.isForeign && paint !== 'text' && pixels <= 2.5 * (region.width + region.height);
-    if ((isAlike && !isTinted) || isSliver) return [];
-    const own = marks.filter((mark) => mark.element === element);
-    return [{ kind: kindOf(paint, shape, isAlike, own), element, region, pixels }];
-  });
-
+  const drawn = await search.linedUp(() => drawnOtherwise(search, marks));
   const leftovers: Leftover[] = [];
-  for (const next of [...found.filter(({ kind }) => kind === 'text'), ...found.filter(({ kind }) => kind !== 'text')]) {
+  for (const next of drawn.toSorted((a, b) => Number(b.kind === 'text') - Number(a.kind === 'text'))) {
     const same = leftovers.find((known) => belongTogether(known, next));
     if (!same) leftovers.push(next);
     else Object.assign(same, { region: union(same.region, next.region), pixels: same.pixels + next.pixels });
   }
-  return leftovers.filter(({ pixels }) => pixels >= MIN_PIXELS).sort((a, b) => b.pixels - a.pixels);
+  const large = leftovers.filter(({ pixels }) => pixels >= MIN_PIXELS).sort((a, b) => b.pixels - a.pixels);
+  return [...large, ...(await placedOtherwise(search, large))];
 }
 
-const isMoved = (marks: Mark[]) =>
-  marks.some(({ finding }) => typeof finding === 'object' && Math.hypot(finding.x, finding.y) > 1.5);
+async function drawnOtherwise({ current, renderer }: Search, marks: Mark[]): Promise<Leftover[]> {
+  const { goal, stage } = renderer;
+  const patches = (await stage.engine('findPatches', goal, current.render, current.parts))
+    .filter(({ pixels }) => pixels > 2)
+    .sort((a, b) => b.pixels - a.pixels)
+    .slice(0, MAX_PATCHES);
+  // The better most words fit, the less is put down to how they are drawn.
+  const misfits = marks.flatMap(({ kind, finding }) => (kind === 'words' && typeof finding === 'object' ? finding.misfit : []));
+  const usual = misfits.sort((a, b) => a - b)[Math.floor(misfits.length * 0.7)] ?? 0;
+  const isRough = usual > 0.0005 || goal !== stage.mockup;
+  const maxMisfit = Math.min(0.35, (isRough ? 0.12 : 0.03) + 15 * usual);
+  const shapes = await stage.engine('describeShapes', goal, current.render, patches.map(({ region }) => region), isRough ? 6 : 1);
 
-function kindOf(paint: Paint, { detail }: PatchShape, isAlike: boolean, own: Mark[]): LeftoverKind {
-  const isLost = own.some(({ finding }) => finding === 'lost');
-  if (paint === 'background' && detail.page < detail.mockup / 8) return 'missing';
-  if (detail.mockup < detail.page / 8 && isLost) return 'extra';
-  if (paint === 'text' && !isAlike && (isLost || !isMoved(own)))
-    return own.some(({ kind }) => kind === 'icon') ? 'picture' : 'text';
-  if (isMoved(own)) return 'place';
+  return patches.flatMap(({ part, region, pixels }, index): Leftover[] => {
+    const [shape, { element = 0, paint = 'background' } = {}] = [shapes[index], current.parts[part]];
+    if (!shape) return [];
+    const isAlike = shape.misfit <= maxMisfit;
+    const tint = paint === 'text' ? (current.distance.tints[part]?.[isRough ? 'clear' : 'any'] ?? 0) : shape.tint;
+    const isTinted = tint > (isRough && paint !== 'text' ? 0.6 : 0.15) * shape.detail.page;
+    // Another renderer's edges may lie a pixel off, and its shadows and pictures be a shade apart.
+    const isFaint = (current.distance.parts[part] ?? 0) < 4 * pixels && paint !== 'background';
+    const isSliver = paint !== 'text' && pixels <= 2.5 * (region.width + region.height) && shape.detail.page > shape.detail.mockup / 8;
+    if ((isAlike && !isTinted) || (isRough && (isSliver || isFaint))) return [];
+    const own = marks.filter((mark) => mark.element === element);
+    return [{ kind: kindOf(paint, shape, isAlike, own), element, region, offset: offsetOf(own), pixels }];
+  });
+}
+
+function kindOf(paint: Paint, { detail }: PatchShape, isAlike: boolean, own: Mark[]): Leftover['kind'] {
+  if (paint !== 'text' && paint !== 'picture' && detail.page < detail.mockup / 8) return 'missing';
+  if (detail.mockup < detail.page / 8 && own.some(({ finding }) => finding === 'lost')) return 'extra';
+  if (paint === 'text' && !isAlike) return own.some(({ kind }) => kind === 'icon') ? 'picture' : 'text';
   return paint === 'picture' ? 'picture' : 'look';
+}
+
+function offsetOf(marks: Mark[]): Leftover['offset'] {
+  const found = marks.flatMap(({ finding }) => (typeof finding === 'object' ? finding : []));
+  const along = (axis: Axis) => Math.round(found.find((each) => each[axis] !== 0)?.[axis] ?? 0);
+  return { x: along('x'), y: along('y') };
 }
 
 /** Longer words spill from their element onto its background, and what is missing or extra has many parts. */
 function belongTogether(known: Leftover, next: Leftover): boolean {
+  const isTouching = intersection(grown(known.region, 12), next.region) !== undefined;
   if (known.element === next.element && known.kind !== 'missing' && next.kind !== 'missing') return true;
-  const isTouching = intersection(grown(known.region, 8), next.region) !== undefined;
-  if (known.kind === 'text') return isTouching && next.kind === 'missing';
-  if (known.kind === 'missing') return isTouching && next.kind === 'missing';
-  return known.kind === 'place' && isTouching && next.kind === 'missing';
+  return isTouching && (known.kind === 'extra' ? next.kind === 'extra' : next.kind === 'missing' && /text|missing/.test(known.kind));
+}
+
+/** Only where a gap is wrong, and not all that this moves. */
+async function placedOtherwise(search: Search, others: Leftover[]): Promise<Leftover[]> {
+  const alignment = await search.alignment();
+  const { layout, render } = search.current;
+  const places = new Map<number, Leftover>();
+  alignment.errorsAt(alignment.placesIn(layout)).forEach((error, index) => {
+    const [gap, mark] = [alignment.gaps[index], alignment.markAt(index)];
+    if (!gap || typeof mark?.finding !== 'object' || Math.abs(error) <= gap.rounding || places.has(mark.element)) return;
+    const { axis } = gap;
+    const region = overlap(mark.region, render);
+    const isCaused = holdsContent({ axis, error, regionIn: () => alignment.regionOf(index, layout) }, layout, others);
+    if (!region || isCaused || Math.abs(mark.finding[axis]) <= 1) return;
+    const by = { axis, pixels: Math.round(error) };
+    places.set(mark.element, { kind: 'place', element: mark.element, region, offset: { x: 0, y: 0 }, by, pixels: areaOf(region) });
+  });
+  return [...places.values()];
 }
 
 /** Up to this, a gap is too small to hold a line of text or an element. */
 const SMALL_GAP = 9;
 
-/** Whether a change only makes room for other words, or for something that is missing or extra. */
+/** Whether other words, or something missing or extra, lie in a gap and can explain its error. */
+function holdsContent(gap: Kept['gaps'][number], layout: Layout, leftovers: Leftover[]): boolean {
+  const strip = gap.regionIn(layout);
+  if (!strip || (gap.axis === 'y' && Math.abs(gap.error) <= SMALL_GAP)) return false;
+  const depth = gap.axis === 'y' ? 'height' : 'width';
+  return leftovers.some(
+    ({ kind, region }) => /text|missing|extra/.test(kind) && (intersection(strip, region)?.[depth] ?? 0) >= Math.min(4, region[depth]),
+  );
+}
+
+/** Whether a change only makes room for other content. */
 export function isBend({ current }: Search, { gaps }: Kept, leftovers: Leftover[]): boolean {
-  const content = leftovers.filter(({ kind }) => kind === 'text' || kind === 'missing' || kind === 'extra');
-  const explained = gaps.filter((gap) => {
-    const strip = gap.regionIn(current.layout);
-    if (!strip || (gap.axis === 'y' && Math.abs(gap.error) <= SMALL_GAP)) return false;
-    const depth = gap.axis === 'y' ? 'height' : 'width';
-    return content.some(
-      ({ region }) => (intersection(strip, region)?.[depth] ?? 0) >= Math.min(4, region[depth]),
-    );
-  });
+  const explained = gaps.filter((gap) => holdsContent(gap, current.layout, leftovers));
   return explained.length > 0 && explained.length >= gaps.length / 2;
 }

@@ -3,7 +3,8 @@ import { EaselError } from '../base/errors';
 import type { PageSession } from '../browser/page-session';
 import type { PageSheets } from '../browser/style-sheets';
 import { areaOf, overlap } from '../imaging/geometry';
-import type { Pixels, Region } from '../imaging/types';
+import type { Crop } from '../imaging/matching';
+import type { Region } from '../imaging/types';
 import { Conventions } from './conventions';
 import type { Declaration } from './declarations';
 import { anchorAt, elementAt } from './framing';
@@ -38,7 +39,9 @@ export interface Unexplained {
   /** On the page as it is. */
   region: Region;
   /** Its place in the mockup, and a render in which the page is lined up with that. */
-  crop: { region: Region; render: Pixels };
+  crop: Omit<Crop, 'number'>;
+  /** How far the mockup has it from what comes before it, if that is what differs. */
+  by?: Leftover['by'];
 }
 
 export interface Match {
@@ -114,7 +117,7 @@ export async function match(
     unexplained: await unexplainedOf(search, { before, aligned }, hidden, leftovers),
     before,
     after: search.current,
-    isForeign: search.renderer.isForeign,
+    isForeign: search.isForeign,
     isTimeUp,
     component,
     renders: search.renderer.count,
@@ -170,14 +173,13 @@ async function startSearch(
 /** Type moves things, and paint can be read only where they lie right. Resolves to whether the time ran out. */
 async function runSearch(search: Search): Promise<boolean> {
   try {
-    const [triedWords, triedLayout] = [new Set<number>(), new Set<string>()];
-    for (let round = 0, last; round < MAX_ROUNDS && search.current !== last; round++) {
-      last = search.current;
-      const triedPaint = new Set<string>();
+    const triedWords = new Set<number>();
+    for (let round = 0, last; round < MAX_ROUNDS && search.current.values !== last; round++) {
+      last = search.current.values;
       for (const fix of [
         () => fixTypography(search, triedWords),
-        () => fixLayout(search, triedLayout),
-        () => fixPaint(search, triedPaint),
+        () => fixLayout(search),
+        () => search.linedUp(() => fixPaint(search)),
       ])
         if (search.current.distance.total > 0) await fix();
     }
@@ -226,14 +228,14 @@ async function unexplainedOf(
 ): Promise<Unexplained[]> {
   const extras = hidden.flatMap((element) => {
     const region = before.layout[element] && overlap(before.layout[element], before.render);
-    return region ? { kind: 'extra' as const, element, region, shown: before } : [];
+    return region ? { kind: 'extra' as const, element, region, shown: before, offset: { x: 0, y: 0 }, by: undefined } : [];
   });
   const all = [...extras, ...leftovers.map((leftover) => ({ ...leftover, shown: aligned }))].slice(
     0,
     MAX_UNEXPLAINED,
   );
   const facts = await page.describe(all.map(({ element }) => element));
-  return all.map(({ kind, element, region, shown }, index) => {
+  return all.map(({ kind, element, region, shown, offset, by }, index) => {
     const [then, now] = [shown.layout[element], before.layout[element]];
     const moved =
       then && now ? { ...region, x: region.x + now.x - then.x, y: region.y + now.y - then.y } : region;
@@ -241,7 +243,8 @@ async function unexplainedOf(
       kind,
       selector: facts[index]?.selector ?? '',
       region: overlap(moved, before.render) ?? region,
-      crop: { region, render: shown.render },
+      crop: { region, offset, render: shown.render },
+      by,
     };
   });
 }

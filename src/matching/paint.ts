@@ -1,13 +1,13 @@
 /** Fixes how things are painted once they are in place: colours, borders, radii, shadows and opacity. */
 import { areaOf, grown, intersection, overlap, union } from '../imaging/geometry';
-import type { Patch } from '../imaging/matching';
+import { type Patch, SIDES } from '../imaging/matching';
 import type { Mark } from './alignment';
-import { fit, type Site } from './fitting';
+import { fit, type Sample, type Site } from './fitting';
 import type { Addition, Parameter, Use } from './parameters';
 import type { Part } from './parts';
 import { LONGHANDS, type Paint } from './properties';
 import type { Snapshot } from './renderer';
-import { MIN_GAIN, type Search } from './search';
+import { distanceOn, EXACT, MIN_GAIN, type Search } from './search';
 
 /**
  * For each kind of part: how early it is looked at, since a wrong background makes all that lies on it differ too, the
@@ -17,7 +17,7 @@ const PAINTS: Record<Paint, { priority: number; coverage: number; additions: str
   background: { priority: 6, coverage: 0.25, additions: ['background-color', 'opacity'] },
   picture: { priority: 2, coverage: 0.25, additions: ['opacity'] },
   text: { priority: 1.5, coverage: 0, additions: ['color'] },
-  border: { priority: 1, coverage: 0.05, additions: ['border-color', 'border-width', 'border'] },
+  border: { priority: 1, coverage: 0.05, additions: ['border'] },
   corners: { priority: 1, coverage: 0.01, additions: ['border-radius'] },
   shadow: { priority: 1, coverage: 0.04, additions: ['box-shadow'] },
 };
@@ -29,43 +29,52 @@ interface Suspect {
   score: number;
 }
 
-/** `tried` has the keys of the parameters that were not the cause. */
-export async function fixPaint(search: Search, tried: Set<string>): Promise<void> {
+/** After so many in a row that were not the cause, what is left is not paint. */
+const MAX_FAILURES = 12;
+
+export async function fixPaint(search: Search): Promise<void> {
+  const tried = new Set<string>();
   const marks = await search.marks();
-  for (;;) {
-    const { current, parameters } = search;
-    const differing = current.parts.flatMap((part, index) =>
-      (current.distance.parts[index] ?? 0) >= MIN_GAIN && isReadable(search, part, marks) ? index : [],
-    );
+  const { parameters, renderer } = search;
+  /** Where a property as it is written did nothing, a new rule or a single side of it will not either. */
+  const hopeless = new Set<string>();
+  const keysOf = ({ parameter, parts }: Suspect) => parts.map((part) => `${part} ${parameter.type} ${parameter.longhand.replace(/^border.*-/, '')}`);
+  for (let last; search.current !== last; ) {
+    const current = (last = search.current);
+    const differing = current.parts.flatMap((part, index) => (evidenceOf(search, index) >= MIN_GAIN && isReadable(part, marks) ? index : []));
     if (differing.length === 0) return;
     search.checkTime();
-    const { engine, mockup } = search.renderer.stage;
     const [patches, added] = await Promise.all([
-      engine('findPatches', mockup, current.render, current.parts),
+      renderer.stage.engine('findPatches', renderer.goal, current.render, current.parts),
       parameters.added(current.values, additionsFor(search, differing.filter((part) => isCovered(current, part)))),
     ]);
     const suspects = [...parameters.declared(current.values), ...added]
       .flatMap((parameter) => suspectOf(search, parameter, differing) ?? [])
       .sort((a, b) => b.score - a.score);
+    let failures = 0;
     for (const suspect of suspects) {
-      const { key } = suspect.parameter;
-      if (tried.has(key)) continue;
-      if (!(await fixSuspect(search, suspect, patches))) tried.add(key);
-      else break;
+      const { key, boldness } = suspect.parameter;
+      if (tried.has(key) || (boldness > 0 && keysOf(suspect).every((each) => hopeless.has(each)))) continue;
+      const outcome = await fixSuspect(search, suspect, patches);
+      if (outcome === 'kept') break;
+      tried.add(key);
+      if (outcome === 'hopeless') for (const each of keysOf(suspect)) hopeless.add(each);
+      if (++failures === MAX_FAILURES) return;
     }
-    if (search.current === current) return;
   }
 }
 
+/** Text differs wherever it is drawn a little otherwise, so only its mean colour counts. */
+function evidenceOf({ current: { parts, distance }, isForeign }: Search, part: number): number {
+  return (parts[part]?.isText ? distance.tints[part]?.[isForeign ? 'clear' : 'any'] : distance.parts[part]) ?? 0;
+}
+
 /** A colour can be read only where the mockup has the same thing. Elsewhere the best fit would be one that hides it. */
-function isReadable({ current, renderer }: Search, { element, paint }: Part, marks: Mark[]): boolean {
+function isReadable({ element, paint }: Part, marks: Mark[]): boolean {
   const own = marks.filter((mark) => mark.element === element && mark.finding !== 'blank');
   const words = own.filter(({ kind }) => kind !== 'edge');
-  if (words.length > 0 && (paint === 'text' ? words : own).every(({ finding }) => finding === 'lost')) return false;
-  const { width = 0, height = 0 } = current.layout[element] ?? {};
-  const slack = paint === 'background' ? Math.min(width, height) / 4 : renderer.isForeign || paint === 'border' ? 3.5 : 1.5;
-  const moves = (paint === 'text' ? words : own).flatMap(({ finding }) => (typeof finding === 'object' ? Math.hypot(finding.x, finding.y) : []));
-  return moves.filter((move) => move > slack).length <= moves.length / 3;
+  // The edges of a box in the wrong colour may be lost too, but not its words.
+  return words.length === 0 || (paint === 'text' ? words : own).some(({ finding }) => finding !== 'lost');
 }
 
 function isCovered({ parts, distance }: Snapshot, part: number): boolean {
@@ -78,10 +87,11 @@ function paints({ longhand, element, isPseudo }: Use, part: Part): boolean {
 }
 
 function suspectOf(
-  { current, page }: Search,
+  search: Search,
   parameter: Parameter,
   differing: number[],
 ): Suspect | undefined {
+  const { current, page } = search;
   const elements = new Set(parameter.elements);
   const isPictureOnly = (part: Part) =>
     part.paint === 'picture' &&
@@ -96,7 +106,8 @@ function suspectOf(
   const parts = painted.filter((part) => differing.includes(part) && (isPseudo || isCovered(current, part)));
   if (parts.length === 0) return undefined;
   const evidence = parts.reduce(
-    (sum, part) => sum + (current.distance.parts[part] ?? 0) * PAINTS[current.parts[part]?.paint ?? 'text'].priority,
+    (sum, part) =>
+      sum + evidenceOf(search, part) * PAINTS[current.parts[part]?.paint ?? 'text'].priority,
     0,
   );
   const shown = painted.filter(
@@ -111,13 +122,13 @@ function suspectOf(
 
 /** New rules for the few groups of parts that differ most. */
 function additionsFor(search: Search, differing: number[]): Addition[] {
-  const { parts, distance, looks } = search.current;
+  const { parts, looks } = search.current;
   const groups = Object.entries(PAINTS).flatMap(([paint, { additions: properties }]) => {
     const own = differing.filter((part) => parts[part]?.paint === paint);
     const weightOf = (elements: number[]) =>
       own.reduce(
         (sum, part) =>
-          sum + (elements.includes(parts[part]?.element ?? -1) ? (distance.parts[part] ?? 0) : 0),
+          sum + (elements.includes(parts[part]?.element ?? -1) ? evidenceOf(search, part) : 0),
         0,
       );
     return search
@@ -128,36 +139,39 @@ function additionsFor(search: Search, differing: number[]): Addition[] {
     .sort((a, b) => b.weight - a.weight)
     .slice(0, 8)
     .flatMap(({ elements, properties }) => {
-      const hasBorder = looks[elements[0] ?? 0]?.borders.some((width) => width > 0) ?? false;
-      const fits = (property: string) =>
-        !/^border(-color|-width)?$/.test(property) || (property === 'border') !== hasBorder;
-      return properties.filter(fits).map((property) => ({ elements, property }));
+      const borders = looks[elements[0] ?? 0]?.borders ?? [];
+      const sides = SIDES.filter((_, side) => (borders[side] ?? 0) > 0);
+      const border = sides.length === 4 ? 'border' : `border-${sides[0] ?? ''}`;
+      const own = properties[0] === 'border' && sides.length > 0 ? [`${border}-color`, `${border}-width`] : properties;
+      return own.map((property) => ({ elements, property }));
     });
 }
 
-async function fixSuspect(search: Search, { parameter, parts }: Suspect, patches: Patch[]): Promise<boolean> {
+async function fixSuspect(search: Search, { parameter, parts }: Suspect, patches: Patch[]) {
   const { current } = search;
   const site = siteOf(search, parts, patches);
-  if (!site) return false;
+  if (!site) return 'hopeless';
   const { before, after } = await fit(search, parameter, site);
-  // A shadow has several numbers, and a first try at one is only near.
-  const share = /shadow|image/.test(parameter.longhand) || parameter.type === 'keyword' ? 0.8 : 0.5;
-  if (after.own > share * before.own || before.total - after.total < MIN_GAIN / 2) return false;
+  if (before.total - after.total < MIN_GAIN / 2) return 'hopeless';
+  if (!isExplained(search, parameter, before, after)) return after.own > 0.8 * before.own ? 'hopeless' : 'partial';
 
   const next = await search.attempt(after.values, parameter.elements);
-  const gainOf = (element: number) =>
-    current.parts.reduce(
-      (sum, part, index) => (part.element === element ? sum + (current.distance.parts[index] ?? 0) : sum),
-      0,
-    ) -
-    next.parts.reduce(
-      (sum, part, index) => (part.element === element ? sum + (next.distance.parts[index] ?? 0) : sum),
-      0,
-    );
-  const hasLoser = parameter.elements.some((element) => gainOf(element) < -2 * MIN_GAIN);
-  if (hasLoser || current.distance.total - next.distance.total < MIN_GAIN) return false;
+  const hasLoser = parameter.elements.some((element) => distanceOn(next, [element]) > 1.2 * distanceOn(current, [element]) + 2 * MIN_GAIN);
+  if (hasLoser || current.distance.total - next.distance.total < MIN_GAIN) return 'partial';
   search.keep(next, [parameter]);
-  return true;
+  return 'kept';
+}
+
+/** A small change, such as another renderer could seem to make, must leave next to nothing. A large one need not. */
+function isExplained({ parameters }: Search, parameter: Parameter, before: Sample, after: Sample): boolean {
+  const left = after.own / before.own;
+  const changed = parameters.declared(after.values).find(({ key }) => key === parameter.key);
+  if (parameter.type === 'number' && changed?.type === 'number' && parameter.longhand.endsWith('radius'))
+    return left < (Math.abs(changed.number - parameter.number) * (parameter.pixels ?? 1) < 2 ? EXACT / 4 : 0.5);
+  if (before.tint.any > 0) return left < EXACT || (before.tint.clear >= MIN_GAIN && after.tint.any < 0.3 * before.tint.any);
+  // A shadow has several numbers, and a first try at one is only near.
+  if (/shadow|image/.test(parameter.longhand) || parameter.type === 'keyword') return left < 0.7;
+  return left < (parameter.longhand.endsWith('width') ? EXACT : 0.5);
 }
 
 /** A render costs by its area, so a value is read where its parts differ most. */

@@ -18,7 +18,6 @@ export function partsOf(
   layout: Layout,
   looks: Look[],
   { elements }: Inventory,
-  hasForeignText: boolean,
 ): Part[] {
   const raised: boolean[] = [];
   const [boxes, texts, above]: [Part[], Part[], Part[]] = [[], [], []];
@@ -26,8 +25,8 @@ export function partsOf(
     raised[element] = (look?.isRaised ?? false) || (raised[elements[element]?.parent ?? -1] ?? false);
     const box = layout[element];
     if (!look || !box) return;
-    const paint = (list: Part[], kind: Paint, regions: Region[], inkTolerance?: number) =>
-      (raised[element] ? above : list).push({ element, paint: kind, regions, inkTolerance });
+    const paint = (list: Part[], kind: Paint, regions: Region[]) =>
+      (raised[element] ? above : list).push({ element, paint: kind, regions, isText: kind === 'text' });
     if (isPainted(look) && element > 0) {
       const around = Math.max(SHADOW_REACH, look.shadow);
       paint(boxes, 'shadow', ringOf(grown(box, around), [around, around, around, around]));
@@ -43,12 +42,9 @@ export function partsOf(
       );
       paint(boxes, 'corners', cornersOf(box, look.radius + CORNER_REACH));
     }
-    // Another renderer's line may be a little longer, and a slanted letter passes its box.
-    const lines = look.ink.map((line) => {
-      const more = hasForeignText ? 2 + 0.02 * line.width : 2;
-      return { ...grown(line, 1), x: line.x - more, width: line.width + 2 * more };
-    });
-    if (lines.length > 0) paint(texts, 'text', lines, hasForeignText ? 0.25 : 0.04);
+    // A slanted letter passes its box.
+    const lines = look.ink.map((line) => ({ ...grown(line, 1), x: line.x - 2, width: line.width + 4 }));
+    if (lines.length > 0) paint(texts, 'text', lines);
   });
   const body = elements.findIndex(({ tag }) => tag === 'body');
   return [

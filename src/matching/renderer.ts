@@ -38,14 +38,16 @@ export interface Stage {
 }
 
 export class Renderer {
-  /** Whether the mockup's text was drawn by another program, and so is never the same to the pixel. */
-  isForeign = false;
+  /** What distances are measured to: the mockup, or a copy that is laid on the page. */
+  goal: Mockup;
   count = 0;
 
   constructor(
     readonly stage: Stage,
     public anchor: Anchor,
-  ) {}
+  ) {
+    this.goal = stage.mockup;
+  }
 
   get frame(): Region {
     return wholeOf(this.stage.mockup);
@@ -92,7 +94,7 @@ export class Renderer {
       (look) => look && { ...look, ink: look.ink.map((ink) => moved(ink, -x, -y)) },
     );
     const layout = this.inFrame(onPage);
-    const parts = partsOf(layout, looks, page.inventory, this.isForeign);
+    const parts = partsOf(layout, looks, page.inventory);
     return {
       values,
       layout,
@@ -104,7 +106,7 @@ export class Renderer {
   }
 
   measure({ parts }: Pick<Snapshot, 'parts'>, render: Pixels, region: Region): Promise<Distance> {
-    return this.stage.engine('measureDistance', this.stage.mockup, render, parts, region);
+    return this.stage.engine('measureDistance', this.goal, render, parts, region);
   }
 
   /** All that can look different once `elements` are painted otherwise and the page has the layout `next`. */

@@ -1,8 +1,10 @@
 /** The state of one match: the page as it has been fixed so far, and what each change was seen to gain. */
+import type { Mockup } from '../imaging/matching';
 import type { Region } from '../imaging/types';
 import { Alignment, findMarks, type Mark } from './alignment';
 import type { Conventions } from './conventions';
 import type { Declaration, Values } from './declarations';
+import { movesOf } from './moves';
 import type { Parameter, Parameters } from './parameters';
 import type { Renderer, Snapshot } from './renderer';
 import type { Layout } from './styled-page';
@@ -15,15 +17,24 @@ export interface Kept {
   gaps: { error: number; axis: 'x' | 'y'; regionIn(layout: Layout): Region | undefined }[];
 }
 
+/** Of the parts that an element paints. */
+export function distanceOn({ parts, distance }: Snapshot, elements: number[]): number {
+  return parts.reduce((sum, { element }, index) => sum + (elements.includes(element) ? (distance.parts[index] ?? 0) : 0), 0);
+}
+
 export class TimeIsUp extends Error {}
 
 /** A gain below this is within what compression or rounding can do. */
 export const MIN_GAIN = 30;
+/** A change that leaves no more than this share of a difference has explained it exactly. */
+export const EXACT = 0.2;
 /** The misfit of words that the same renderer drew stays below this, also in a JPEG. */
 export const SAME_RENDERER = 0.006;
 
 export class Search {
   readonly kept = new Map<Declaration, Kept>();
+  /** Whether the mockup's letters are plainly another program's. */
+  isForeign = false;
   private sighted: { render: Snapshot['render']; marks: Mark[] } | undefined;
 
   constructor(
@@ -52,18 +63,33 @@ export class Search {
     const misfits = marks.flatMap(({ kind, finding }) =>
       kind === 'words' && typeof finding === 'object' ? finding.misfit : [],
     );
-    const isForeign = (misfits.sort((a, b) => a - b)[Math.floor(misfits.length / 6)] ?? 0) > SAME_RENDERER;
-    if (isForeign !== renderer.isForeign) {
-      renderer.isForeign = isForeign;
-      this.current = await renderer.snapshot(current.values, current.render);
-    }
+    this.isForeign = (misfits.sort((a, b) => a - b)[Math.floor(misfits.length / 6)] ?? 0) > SAME_RENDERER;
     return marks;
   }
 
   async alignment(): Promise<Alignment> {
     const marks = await this.marks();
-    const { isForeign, anchor } = this.renderer;
+    const [{ isForeign }, { anchor }] = [this, this.renderer];
     return new Alignment(marks, this.page.inventory, { isForeign, isPlaced: anchor.box === undefined });
+  }
+
+  /** Meanwhile each thing is compared with its like in the mockup, wherever that lies. */
+  async linedUp<T>(work: () => Promise<T>): Promise<T> {
+    const { renderer } = this;
+    const { engine, mockup } = renderer.stage;
+    const moves = movesOf(this.current, await this.marks());
+    if (moves.length === 0) return work();
+    const aimAt = async (goal: Mockup) => {
+      renderer.goal = goal;
+      const distance = await renderer.measure(this.current, this.current.render, renderer.frame);
+      this.current = { ...this.current, distance };
+    };
+    await aimAt(await engine('warp', mockup, moves));
+    try {
+      return await work();
+    } finally {
+      await aimAt(mockup);
+    }
   }
 
   /** The page with other values for `elements`, drawn anew only where it can have changed. */

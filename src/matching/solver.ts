@@ -19,6 +19,8 @@ export interface Proposal extends Arrangement {
   parameter: Parameter;
   /** What it saves in cost, less a little for being bold or odd. */
   merit: number;
+  /** Its value is at least as usual as the one that it replaces. */
+  isPlain?: boolean;
 }
 
 /** By a parameter's key, two layouts a step apart. They stay true enough while other parameters change. */
@@ -68,8 +70,7 @@ export class Solver {
     const promising = numbers
       .flatMap(
         (parameter) =>
-          this.predict(from, parameter, parameter.number, from.places, this.slopeFor(parameter.key))[0] ??
-          [],
+          this.predict(from, parameter, parameter.number, from.places, this.slopeFor(parameter.key))[0] ?? [],
       )
       .filter(({ merit }) => merit > 0)
       .sort((a, b) => b.merit - a.merit);
@@ -109,7 +110,11 @@ export class Solver {
         unknown.map((parameter, index) => parameter.set(parameter.number + (steps[index] ?? 0))),
       );
       unknown.forEach(({ key }, index) =>
-        this.probes.set(key, { before: from.layout, after: probes[index]?.layout ?? [], step: steps[index] ?? 0 }),
+        this.probes.set(key, {
+          before: from.layout,
+          after: probes[index]?.layout ?? [],
+          step: steps[index] ?? 0,
+        }),
       );
       unknown = unknown.filter(
         ({ key, longhand }) => /^(min|max|margin-(top|bottom))/.test(longhand) && !this.slopeFor(key),
@@ -173,6 +178,7 @@ export class Solver {
       const proposal = {
         ...arrangement,
         parameter,
+        isPlain: this.oddness(parameter, number) <= 0,
         merit: meritOf(from, arrangement, parameter) - this.oddness(parameter, number),
       };
       tried.set(number, proposal);

@@ -3,7 +3,7 @@ import { areaOf, grown, overlap, union } from '../imaging/geometry';
 import type { Finding } from '../imaging/matching';
 import { BROKEN, type Mark } from './alignment';
 import { hasUse, type Parameter } from './parameters';
-import { SAME_RENDERER, type Search } from './search';
+import { EXACT, SAME_RENDERER, type Search } from './search';
 import { type Arrangement, type Proposal, Solver } from './solver';
 
 const PROPERTIES = [
@@ -14,6 +14,8 @@ const PROPERTIES = [
   'text-transform',
   'font-style',
 ];
+/** Two renderers' letters are less unlike than this. */
+const CLEAR_MISFIT = 0.05;
 const MISFIT_OF_LOST = 0.7;
 /** Words that are nowhere in the mockup are most often other words, so only so many styles of them are tried. */
 const MAX_LOST_STYLES = 2;
@@ -25,7 +27,7 @@ type Guess = Arrangement & { changed: Parameter[]; merit: number };
 export async function fixTypography(search: Search, tried: Set<number>): Promise<void> {
   for (let lostStyles = 0; ;) {
     const off = (await search.marks()).filter(
-      (mark) => isOff(mark, search.renderer.isForeign) && !tried.has(mark.element),
+      (mark) => isOff(mark, search.isForeign) && !tried.has(mark.element),
     );
     const weightOf = (style: Mark[]) => style.filter(({ finding }) => finding !== 'lost').length;
     const [style] = stylesOf(search, off).sort((a, b) => weightOf(b) - weightOf(a));
@@ -38,7 +40,7 @@ function isOff({ kind, region, finding }: Mark, isForeign: boolean): boolean {
   if (finding === 'blank' || (kind !== 'words' && kind !== 'field')) return false;
   if (finding === 'lost') return true;
   const stretch = Math.abs(finding.stretch - 1);
-  return isForeign ? stretch > 0.04 && stretch * region.width > 2 : finding.misfit > 2 * SAME_RENDERER;
+  return isForeign ? (stretch > 0.035 && stretch * region.width > 2) || finding.misfit > 3 * CLEAR_MISFIT : finding.misfit > 2 * SAME_RENDERER;
 }
 
 /** Groups words whose type the same declarations set. */
@@ -58,7 +60,9 @@ function stylesOf({ page }: Search, marks: Mark[]): Mark[][] {
 /** The words' widths choose the guesses, and a render of a few of the words chooses among those. */
 async function fixStyle(search: Search, style: Mark[]): Promise<boolean> {
   const alignment = await search.alignment();
-  const solver = new Solver(search.renderer, search.conventions, alignment, new Map(), (gap) => alignment.isWidth(gap));
+  const solver = new Solver(search.renderer, search.conventions, alignment, new Map(), (gap) =>
+    alignment.isWidth(gap),
+  );
   const from = solver.arrangementOf(search.current.values, search.current.layout);
   const samples = samplesOf(style);
   const before = meanMisfit(samples.map(({ finding }) => finding));
@@ -105,9 +109,9 @@ async function fixStyle(search: Search, style: Mark[]): Promise<boolean> {
     return guesses.sort((a, b) => b.merit - a.merit);
   };
 
-  let best: { guess?: Guess; misfit: number } = { misfit: before * (search.renderer.isForeign ? 0.7 : 0.5) };
+  let best: { guess?: Guess; misfit: number } = { misfit: before * (search.isForeign ? 0.7 : 0.5) };
   const isSettled = () =>
-    best.guess && best.misfit < (search.renderer.isForeign ? before / 3 : SAME_RENDERER);
+    best.guess && best.misfit < (search.isForeign ? before / 3 : SAME_RENDERER);
   const render = async (guesses: Guess[]) => {
     for (const guess of guesses
       .filter((each) => spoilsNone(each) && (isLost || each.cost < from.cost + BROKEN))
@@ -124,7 +128,9 @@ async function fixStyle(search: Search, style: Mark[]): Promise<boolean> {
   await render(added);
   if (!isSettled() && !isLost) await render(await pairs([...declared, ...added].filter(spoilsNone)));
 
-  if (!best.guess) return false;
+  // Words that were nearly right may only be drawn otherwise, unless they have now come out exact.
+  const isClear = before > CLEAR_MISFIT && samples.some((mark) => isOff(mark, true));
+  if (!best.guess || (!isClear && best.misfit > Math.min(SAME_RENDERER, EXACT * EXACT * before))) return false;
   const { values, changed } = best.guess;
   search.keep(
     await search.attempt(

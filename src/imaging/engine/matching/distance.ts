@@ -6,6 +6,10 @@ import { PackedPicture } from '../comparing/picture-pair';
 
 /** Beyond this many levels a pixel is simply wrong, and counts only a little more. */
 const WRONG = 24;
+/** The share by which text is heavier or lighter after a small move, and from another renderer. */
+const INK_TOLERANCE = { any: 0.04, clear: 0.2 };
+/** An area need only be known roughly. */
+const AREA_STEP = 7;
 
 /** Each pixel of `region` belongs to the last part that paints it, or else to the first. */
 export function measureDistance(
@@ -14,27 +18,37 @@ export function measureDistance(
   parts: PaintedPart[],
   region: Region,
 ): Distance {
-  const distance = { total: 0, pixels: 0, parts: parts.map(() => 0), coverage: parts.map(() => 0) };
-  const [owners, areas] = [ownersIn(region, parts), new Uint32Array(parts.length)];
-  for (const owner of owners) areas[owner] = (areas[owner] ?? 0) + 1;
+  const owners = ownersIn(region, parts);
+  const perPart = () => new Float64Array(parts.length);
+  const [areas, counts, weights] = [perPart(), perPart(), perPart()];
+  for (let index = 0; index < owners.length; index += AREA_STEP) {
+    const part = owners[index] ?? 0;
+    areas[part] = (areas[part] ?? 0) + AREA_STEP;
+  }
   eachDifference(mockup, render, region, (index, excess) => {
     const part = owners[index] ?? 0;
-    const weight = excess < WRONG ? excess : WRONG + (excess - WRONG) / 4;
-    distance.total += weight;
-    distance.pixels++;
-    distance.parts[part] = (distance.parts[part] ?? 0) + weight;
-    distance.coverage[part] = (distance.coverage[part] ?? 0) + 1 / (areas[part] ?? 1);
+    counts[part] = (counts[part] ?? 0) + 1;
+    weights[part] = (weights[part] ?? 0) + (excess < WRONG ? excess : WRONG + (excess - WRONG) / 4);
   });
-  parts.forEach(({ regions, inkTolerance }, index) => {
-    if (inkTolerance === undefined) return;
-    const shown = regions.flatMap((each) => intersection(each, region) ?? []);
-    distance.parts[index] = shown.reduce((sum, each) => sum + tint(mockup, render, each, inkTolerance), 0);
+  const tints = parts.map(({ regions, isText }) => {
+    const lines = isText ? regions.flatMap((each) => intersection(each, region) ?? []) : [];
+    const inks = lines.map((line) => inksOf(mockup, render, line));
+    const beyond = (tolerance: number) => sum(inks.map((ink) => tintOf(ink, tolerance)));
+    return { any: beyond(INK_TOLERANCE.any), clear: beyond(INK_TOLERANCE.clear) };
   });
-  return distance;
+  const coverage = Array.from(counts, (count, part) => count / Math.max(count, areas[part] ?? 0, 1));
+  return { total: sum(weights), pixels: sum(counts), parts: [...weights], tints, coverage };
 }
 
+const sum = (numbers: Iterable<number>) => [...numbers].reduce((all, each) => all + each, 0);
+
 /** Calls `visit` with the index in `region` of each pixel that differs, and by how many levels beyond the mockup's noise. */
-export function eachDifference(mockup: Mockup, render: Pixels, region: Region, visit: (index: number, excess: number) => void): void {
+export function eachDifference(
+  mockup: Mockup,
+  render: Pixels,
+  region: Region,
+  visit: (index: number, excess: number) => void,
+): void {
   const { rgba: goal, noise, ringing } = mockup;
   const { width, rgba } = render;
   const [wanted, drawn] = [new PackedPicture(mockup).values, new PackedPicture(render).values];
@@ -75,7 +89,8 @@ function contrastAround({ width, rgba }: Pixels, at: number): number {
   for (let reach = 1; reach <= 9; reach *= 3) {
     for (let turn = 0; turn < 4; turn++) {
       const other = at + 4 * reach * (turn < 2 ? width : 1) * (turn % 2 === 0 ? 1 : -1);
-      if (other >= 0 && other < rgba.length) contrast = Math.max(contrast, apart(rgba, at, rgba, other) / (reach < 9 ? 1 : 2));
+      if (other >= 0 && other < rgba.length)
+        contrast = Math.max(contrast, apart(rgba, at, rgba, other) / (reach < 9 ? 1 : 2));
     }
   }
   return contrast;
@@ -95,23 +110,18 @@ export function sumsIn({ width, rgba }: Pixels, region: Region): number[] {
   return [red, green, blue];
 }
 
-/** How far the colour of text is off, beyond what more or less ink of the same colour would explain. */
-function tint(mockup: Mockup, render: Pixels, text: Region, tolerance: number): number {
-  const region = overlap(text, render);
-  if (!region) return 0;
+/** By how much a line of text changes the sums of its background, in the mockup and on the page. */
+function inksOf(mockup: Mockup, render: Pixels, line: Region) {
+  const region = overlap(line, render) ?? { x: 0, y: 0, width: 0, height: 0 };
   const paper = sumsIn(render, { ...region, height: 1 });
-  const inkOf = (picture: Pixels) =>
-    sumsIn(picture, region).map((sum, channel) => sum - (paper[channel] ?? 0) * region.height);
-  const [wanted, drawn] = [inkOf(mockup), inkOf(render)];
-  const dot = (a: number[], b: number[]) =>
-    a.reduce((sum, each, channel) => sum + each * (b[channel] ?? 0), 0);
-  const excused = Math.max(
-    1 - tolerance,
-    Math.min(1 + tolerance, dot(wanted, drawn) / (dot(drawn, drawn) || 1)),
-  );
-  const off = Math.max(...wanted.map((sum, channel) => Math.abs(sum - excused * (drawn[channel] ?? 0))));
-  const noise =
-    (tolerance / 5) * Math.max(...drawn.map(Math.abs)) + 0.1 * mockup.noise * region.width * region.height;
-  return Math.max(0, off - noise);
+  const inkOf = (picture: Pixels) => sumsIn(picture, region).map((all, channel) => all - (paper[channel] ?? 0) * region.height);
+  return { wanted: inkOf(mockup), drawn: inkOf(render), noise: 0.1 * mockup.noise * region.width * region.height };
 }
 
+/** How far the two are apart, beyond what a little more or less ink of the same colour would explain. */
+function tintOf({ wanted, drawn, noise }: ReturnType<typeof inksOf>, tolerance: number): number {
+  const dot = (a: number[], b: number[]) => sum(a.map((each, channel) => each * (b[channel] ?? 0)));
+  const excused = Math.max(1 - tolerance, Math.min(1 + tolerance, dot(wanted, drawn) / (dot(drawn, drawn) || 1)));
+  const off = Math.max(...wanted.map((ink, channel) => Math.abs(ink - excused * (drawn[channel] ?? 0))));
+  return Math.max(0, off - noise - (tolerance / 5) * Math.max(...drawn.map(Math.abs)));
+}

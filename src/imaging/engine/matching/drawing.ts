@@ -1,7 +1,7 @@
 /** The pictures that a match shows. */
-import { grown, overlap } from '../../geometry';
+import { grown, overlap, scaled } from '../../geometry';
 import type { Crop } from '../../matching';
-import type { Color, Mark, Pixels } from '../../types';
+import type { Color, Mark, Pixels, Region } from '../../types';
 import { encode, type Frames } from '../encode';
 import { drawMarks } from '../marks';
 import { crop, drawOver, filled } from '../pixels';
@@ -20,23 +20,22 @@ const [CELL, CONTEXT, SPACE] = [{ width: 480, height: 240 }, 12, 40];
 /** A row for each: the mockup on the left, with the number, and the page on the right. */
 export async function drawCrops(mockup: Pixels, crops: Crop[]): Promise<Uint8Array> {
   const rows = await Promise.all(
-    crops.map(async ({ number, region, render }) => {
+    crops.map(async ({ number, region, offset, render }) => {
       const shown = overlap(grown(region, CONTEXT), mockup) ?? region;
       const scale = Math.min(1, CELL.width / shown.width, CELL.height / shown.height);
-      const size = { width: Math.ceil(shown.width * scale), height: Math.ceil(shown.height * scale) };
-      const [left, right] = await Promise.all([read(mockup), read(render)]);
-      function read(picture: Pixels) {
-        const { rgba, ...part } = crop(picture, shown);
-        return sourceOf({ ...part, rgba: new Uint8Array(rgba) }).read({ size });
+      const [left, right] = await Promise.all([read(mockup, overlap({ ...shown, x: shown.x + offset.x, y: shown.y + offset.y }, mockup) ?? shown), read(render, shown)]);
+      function read(picture: Pixels, part: Region) {
+        const size = scaled(part, scale);
+        return sourceOf({ ...part, rgba: new Uint8Array(crop(picture, part).rgba) }).read({ size });
       }
       return { number, left, right };
     }),
   );
-  const width = Math.max(...rows.map(({ left }) => left.width));
+  const width = Math.max(...rows.map(({ right }) => right.width));
   const sheet = filled(
     {
       width: 2 * width + 3 * SPACE,
-      height: rows.reduce((sum, { left }) => sum + left.height + SPACE, SPACE),
+      height: rows.reduce((sum, { right }) => sum + right.height + SPACE, SPACE),
     },
     SHEET,
   );
@@ -45,7 +44,7 @@ export async function drawCrops(mockup: Pixels, crops: Crop[]): Promise<Uint8Arr
     const mark = { x: SPACE, y, width: left.width, height: left.height, number };
     drawOver(sheet, left, SPACE, y);
     drawOver(sheet, right, width + 2 * SPACE, y);
-    y += left.height + SPACE;
+    y += right.height + SPACE;
     return mark;
   });
   return drawRender(sheet, marks);

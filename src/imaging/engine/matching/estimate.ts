@@ -50,4 +50,3 @@ function slopeOf(samples: { step: number; wanted: number }[]): number {
   }
   return all === 0 ? 0 : sum / (all / 2);
 }
-

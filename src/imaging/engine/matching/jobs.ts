@@ -5,3 +5,4 @@ export { findLandmarks } from './landmarks';
 export { locate } from './locate';
 export { describeShapes, findPatches } from './patches';
 export { readRender } from './pictures';
+export { warp } from './warp';

@@ -52,7 +52,10 @@ class ShapeFinder {
     const template = new Template(this.render, region);
     if (template.contrast < 2) return 'blank';
     const unmoved = template.fitAt(this.mockup, UNMOVED);
-    const fit = unmoved.correlation > EXACT && this.last.y === 0 ? unmoved : (this.nearby(template) ?? this.search(template));
+    const fit =
+      unmoved.correlation > EXACT && this.last.y === 0
+        ? unmoved
+        : (this.nearby(template) ?? this.search(template));
     if (!fit) return 'lost';
     this.last = fit;
     const rigid = template.refine(this.mockup, { ...UNMOVED, x: fit.x, y: fit.y }, true);

@@ -66,7 +66,12 @@ function regionOf({ left, top, right, bottom }: Cell): Region {
 }
 
 /** Along a line, the mockup's letters may lie up to `drift` pixels from the page's. */
-export function describeShapes(mockup: Mockup, render: Pixels, regions: Region[], drift: number): PatchShape[] {
+export function describeShapes(
+  mockup: Mockup,
+  render: Pixels,
+  regions: Region[],
+  drift: number,
+): PatchShape[] {
   if (regions.length === 0) return [];
   const [wanted, drawn] = [Plane.brightnessOf(mockup).blurred(), Plane.brightnessOf(render).blurred()];
   return regions.map((patch) => {
@@ -108,7 +113,10 @@ function detailIn({ width, rgba }: Pixels, region: Region): number {
   let detail = 0;
   for (let y = region.y + 1; y < region.y + region.height; y++) {
     for (let at = (y * width + region.x + 1) * 4, x = 1; x < region.width; x++, at += 4)
-      detail += Math.max(0, Math.max(apart(rgba, at, rgba, at - 4), apart(rgba, at, rgba, at - 4 * width)) - 3);
+      detail += Math.max(
+        0,
+        Math.max(apart(rgba, at, rgba, at - 4), apart(rgba, at, rgba, at - 4 * width)) - 3,
+      );
   }
   return detail;
 }

@@ -43,7 +43,8 @@ export class Template {
     this.samples = new Float32Array(this.xs.length * this.ys.length);
     let index = 0;
     for (const down of this.ys)
-      for (const across of this.xs) this.samples[index++] = source.at(this.middle.x + across, this.middle.y + down);
+      for (const across of this.xs)
+        this.samples[index++] = source.at(this.middle.x + across, this.middle.y + down);
     this.contrast = center(this.samples);
   }
 
