@@ -58,6 +58,8 @@ export interface Patch {
   sample: Region;
   part: number;
   pixels: number;
+  /** The sum of the levels by which they differ. */
+  levels: number;
 }
 
 export interface PatchShape {

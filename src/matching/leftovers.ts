@@ -4,7 +4,7 @@ import type { PatchShape } from '../imaging/matching';
 import type { Region } from '../imaging/types';
 import type { Mark } from './alignment';
 import type { Axis, Paint } from './properties';
-import type { Kept, Search } from './search';
+import { hasRoughText, type Kept, type Search } from './search';
 import type { Layout } from './styled-page';
 
 export interface Leftover {
@@ -24,6 +24,7 @@ export interface Leftover {
 const MIN_PIXELS = 12;
 /** The smaller ones of a page with more would not be listed anyway. */
 const MAX_PATCHES = 300;
+const FAINT = 8;
 
 /** The largest first. */
 export async function leftoversOf(search: Search): Promise<Leftover[]> {
@@ -49,18 +50,18 @@ async function drawnOtherwise({ current, renderer }: Search, marks: Mark[]): Pro
   // The better most words fit, the less is put down to how they are drawn.
   const misfits = marks.flatMap(({ kind, finding }) => (kind === 'words' && typeof finding === 'object' ? finding.misfit : []));
   const usual = misfits.sort((a, b) => a - b)[Math.floor(misfits.length * 0.7)] ?? 0;
-  const isRough = usual > 0.0005 || goal !== stage.mockup;
+  const isRough = hasRoughText(current);
   const maxMisfit = Math.min(0.35, (isRough ? 0.12 : 0.03) + 15 * usual);
   const shapes = await stage.engine('describeShapes', goal, current.render, patches.map(({ region }) => region), isRough ? 6 : 1);
 
-  return patches.flatMap(({ part, region, pixels }, index): Leftover[] => {
+  return patches.flatMap(({ part, region, pixels, levels }, index): Leftover[] => {
     const [shape, { element = 0, paint = 'background' } = {}] = [shapes[index], current.parts[part]];
     if (!shape) return [];
     const isAlike = shape.misfit <= maxMisfit;
     const tint = paint === 'text' ? (current.distance.tints[part]?.[isRough ? 'clear' : 'any'] ?? 0) : shape.tint;
     const isTinted = tint > (isRough && paint !== 'text' ? 0.6 : 0.15) * shape.detail.page;
     // Another renderer's edges may lie a pixel off, and its shadows and pictures be a shade apart.
-    const isFaint = (current.distance.parts[part] ?? 0) < 4 * pixels && paint !== 'background';
+    const isFaint = levels < FAINT * pixels && (paint !== 'background' || (current.distance.coverage[part] ?? 0) < 0.25);
     const isSliver = paint !== 'text' && pixels <= 2.5 * (region.width + region.height) && shape.detail.page > shape.detail.mockup / 8;
     if ((isAlike && !isTinted) || (isRough && (isSliver || isFaint))) return [];
     const own = marks.filter((mark) => mark.element === element);

@@ -1,4 +1,5 @@
 /** Fixes how things are painted once they are in place: colours, borders, radii, shadows and opacity. */
+import { colorDistance } from '../imaging/engine/pixels';
 import { areaOf, grown, intersection, overlap, union } from '../imaging/geometry';
 import { type Patch, SIDES } from '../imaging/matching';
 import type { Mark } from './alignment';
@@ -7,7 +8,7 @@ import type { Addition, Parameter, Use } from './parameters';
 import type { Part } from './parts';
 import { LONGHANDS, type Paint } from './properties';
 import type { Snapshot } from './renderer';
-import { distanceOn, EXACT, MIN_GAIN, type Search } from './search';
+import { distanceOn, EXACT, hasRoughText, MIN_GAIN, type Search } from './search';
 
 /**
  * For each kind of part: how early it is looked at, since a wrong background makes all that lies on it differ too, the
@@ -41,7 +42,7 @@ export async function fixPaint(search: Search): Promise<void> {
   const keysOf = ({ parameter, parts }: Suspect) => parts.map((part) => `${part} ${parameter.type} ${parameter.longhand.replace(/^border.*-/, '')}`);
   for (let last; search.current !== last; ) {
     const current = (last = search.current);
-    const differing = current.parts.flatMap((part, index) => (evidenceOf(search, index) >= MIN_GAIN && isReadable(part, marks) ? index : []));
+    const differing = current.parts.flatMap((part, index) => (evidenceOf(current, index) >= MIN_GAIN && isReadable(part, marks) ? index : []));
     if (differing.length === 0) return;
     search.checkTime();
     const [patches, added] = await Promise.all([
@@ -65,8 +66,8 @@ export async function fixPaint(search: Search): Promise<void> {
 }
 
 /** Text differs wherever it is drawn a little otherwise, so only its mean colour counts. */
-function evidenceOf({ current: { parts, distance }, isForeign }: Search, part: number): number {
-  return (parts[part]?.isText ? distance.tints[part]?.[isForeign ? 'clear' : 'any'] : distance.parts[part]) ?? 0;
+function evidenceOf({ parts, distance }: Snapshot, part: number): number {
+  return (parts[part]?.isText ? distance.tints[part]?.any : distance.parts[part]) ?? 0;
 }
 
 /** A colour can be read only where the mockup has the same thing. Elsewhere the best fit would be one that hides it. */
@@ -87,11 +88,10 @@ function paints({ longhand, element, isPseudo }: Use, part: Part): boolean {
 }
 
 function suspectOf(
-  search: Search,
+  { current, page }: Search,
   parameter: Parameter,
   differing: number[],
 ): Suspect | undefined {
-  const { current, page } = search;
   const elements = new Set(parameter.elements);
   const isPictureOnly = (part: Part) =>
     part.paint === 'picture' &&
@@ -104,10 +104,11 @@ function suspectOf(
   );
   const isPseudo = parameter.uses.some((use) => use.isPseudo);
   const parts = painted.filter((part) => differing.includes(part) && (isPseudo || isCovered(current, part)));
-  if (parts.length === 0) return undefined;
+  const isClear = (part: number) => !current.parts[part]?.isText || (current.distance.tints[part]?.clear ?? 0) >= MIN_GAIN;
+  if (parts.length === 0 || (!parts.some(isClear) && hasRoughText(current, parameter.elements))) return undefined;
   const evidence = parts.reduce(
     (sum, part) =>
-      sum + evidenceOf(search, part) * PAINTS[current.parts[part]?.paint ?? 'text'].priority,
+      sum + evidenceOf(current, part) * PAINTS[current.parts[part]?.paint ?? 'text'].priority,
     0,
   );
   const shown = painted.filter(
@@ -128,7 +129,7 @@ function additionsFor(search: Search, differing: number[]): Addition[] {
     const weightOf = (elements: number[]) =>
       own.reduce(
         (sum, part) =>
-          sum + (elements.includes(parts[part]?.element ?? -1) ? evidenceOf(search, part) : 0),
+          sum + (elements.includes(parts[part]?.element ?? -1) ? evidenceOf(search.current, part) : 0),
         0,
       );
     return search
@@ -154,6 +155,12 @@ async function fixSuspect(search: Search, { parameter, parts }: Suspect, patches
   const { before, after } = await fit(search, parameter, site);
   if (before.total - after.total < MIN_GAIN / 2) return 'hopeless';
   if (!isExplained(search, parameter, before, after)) return after.own > 0.8 * before.own ? 'hopeless' : 'partial';
+  if (before.tint.any > 0 && after.own > EXACT * before.own) {
+    // Words that lie elsewhere in the mockup would fit best if they were faint.
+    const { goal, stage } = search.renderer;
+    const shapes = await stage.engine('describeShapes', goal, after.render, site.regions, 6);
+    if (shapes.filter(({ misfit }) => misfit > 0.4).length > shapes.length / 3) return 'hopeless';
+  }
 
   const next = await search.attempt(after.values, parameter.elements);
   const hasLoser = parameter.elements.some((element) => distanceOn(next, [element]) > 1.2 * distanceOn(current, [element]) + 2 * MIN_GAIN);
@@ -162,16 +169,24 @@ async function fixSuspect(search: Search, { parameter, parts }: Suspect, patches
   return 'kept';
 }
 
-/** A small change, such as another renderer could seem to make, must leave next to nothing. A large one need not. */
-function isExplained({ parameters }: Search, parameter: Parameter, before: Sample, after: Sample): boolean {
+/** A change that is as slight as two renderers differ must leave next to nothing, in a mockup that is exact elsewhere. */
+function isExplained({ parameters, current }: Search, parameter: Parameter, before: Sample, after: Sample): boolean {
   const left = after.own / before.own;
   const changed = parameters.declared(after.values).find(({ key }) => key === parameter.key);
-  if (parameter.type === 'number' && changed?.type === 'number' && parameter.longhand.endsWith('radius'))
-    return left < (Math.abs(changed.number - parameter.number) * (parameter.pixels ?? 1) < 2 ? EXACT / 4 : 0.5);
-  if (before.tint.any > 0) return left < EXACT || (before.tint.clear >= MIN_GAIN && after.tint.any < 0.3 * before.tint.any);
+  const isText = before.tint.any > 0;
+  const isSlight = isText ? before.tint.clear < MIN_GAIN : changed !== undefined && isSlightChange(parameter, changed);
+  if (isSlight) return left < EXACT && !hasRoughText(current, parameter.elements);
+  if (isText) return left < EXACT || after.tint.any < 0.3 * before.tint.any;
   // A shadow has several numbers, and a first try at one is only near.
   if (/shadow|image/.test(parameter.longhand) || parameter.type === 'keyword') return left < 0.7;
   return left < (parameter.longhand.endsWith('width') ? EXACT : 0.5);
+}
+
+function isSlightChange(from: Parameter, to: Parameter): boolean {
+  if (from.type === 'color' && to.type === 'color') return from.color[3] === to.color[3] && colorDistance(from.color, to.color) <= 5;
+  if (from.type !== 'number' || to.type !== 'number' || from.longhand.endsWith('width')) return false;
+  const change = Math.abs(to.number - from.number);
+  return from.pixels === undefined ? change < 0.04 : change * from.pixels < 2;
 }
 
 /** A render costs by its area, so a value is read where its parts differ most. */

@@ -1,4 +1,5 @@
 /** The state of one match: the page as it has been fixed so far, and what each change was seen to gain. */
+import { overlap } from '../imaging/geometry';
 import type { Mockup } from '../imaging/matching';
 import type { Region } from '../imaging/types';
 import { Alignment, findMarks, type Mark } from './alignment';
@@ -20,6 +21,17 @@ export interface Kept {
 /** Of the parts that an element paints. */
 export function distanceOn({ parts, distance }: Snapshot, elements: number[]): number {
   return parts.reduce((sum, { element }, index) => sum + (elements.includes(element) ? (distance.parts[index] ?? 0) : 0), 0);
+}
+
+/**
+ * Whether hardly any text is the same to the pixel, but for that of `elements`. Then another program drew the mockup,
+ * and a small difference cannot be put down to the page's styles.
+ */
+export function hasRoughText({ parts, distance, render }: Snapshot, elements: number[] = []): boolean {
+  const texts = parts.flatMap(({ isText, element, regions }, part) =>
+    isText && !elements.includes(element) && regions.some((region) => overlap(region, render)) ? (distance.coverage[part] ?? 0) : [],
+  );
+  return texts.length >= 3 && texts.filter((coverage) => coverage < 0.03).length < 0.4 * texts.length;
 }
 
 export class TimeIsUp extends Error {}

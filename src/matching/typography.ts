@@ -40,7 +40,8 @@ function isOff({ kind, region, finding }: Mark, isForeign: boolean): boolean {
   if (finding === 'blank' || (kind !== 'words' && kind !== 'field')) return false;
   if (finding === 'lost') return true;
   const stretch = Math.abs(finding.stretch - 1);
-  return isForeign ? (stretch > 0.035 && stretch * region.width > 2) || finding.misfit > 3 * CLEAR_MISFIT : finding.misfit > 2 * SAME_RENDERER;
+  const isStretched = stretch > (isForeign ? 0.035 : 0.008) && stretch * region.width > (isForeign ? 2 : 0.7);
+  return isStretched || finding.misfit > (isForeign ? 3 : 1) * CLEAR_MISFIT;
 }
 
 /** Groups words whose type the same declarations set. */

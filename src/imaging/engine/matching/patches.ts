@@ -14,6 +14,7 @@ interface Cell {
   right: number;
   bottom: number;
   pixels: number;
+  levels: number;
 }
 
 export function findPatches(mockup: Mockup, render: Pixels, parts: PaintedPart[]): Patch[] {
@@ -21,17 +22,18 @@ export function findPatches(mockup: Mockup, render: Pixels, parts: PaintedPart[]
   const columns = Math.ceil(width / CELL) + 2;
   const owners = ownersIn(wholeOf(render), parts);
   const cellsByPart = parts.map(() => new Map<number, Cell>());
-  eachDifference(mockup, render, wholeOf(render), (index) => {
+  eachDifference(mockup, render, wholeOf(render), (index, levels) => {
     const x = index % width;
     const y = (index - x) / width;
     const cells = cellsByPart[owners[index] ?? 0];
     const key = Math.floor(y / CELL) * columns + Math.floor(x / CELL);
     const cell = cells?.get(key);
-    if (!cell) return void cells?.set(key, { left: x, top: y, right: x, bottom: y, pixels: 1 });
+    if (!cell) return void cells?.set(key, { left: x, top: y, right: x, bottom: y, pixels: 1, levels });
     cell.left = Math.min(cell.left, x);
     cell.right = Math.max(cell.right, x);
     cell.bottom = y;
     cell.pixels++;
+    cell.levels += levels;
   });
   // Two cells across reach over the space between words.
   const neighbours = [-1, 0, 1].flatMap((down) => [-2, -1, 0, 1, 2].map((across) => down * columns + across));
@@ -52,10 +54,11 @@ export function findPatches(mockup: Mockup, render: Pixels, parts: PaintedPart[]
           whole.right = Math.max(whole.right, cell.right);
           whole.bottom = Math.max(whole.bottom, cell.bottom);
           whole.pixels += cell.pixels;
+          whole.levels += cell.levels;
           if (cell.pixels > fullest.pixels) fullest = cell;
         }
       }
-      patches.push({ region: regionOf(whole), sample: regionOf(fullest), part, pixels: whole.pixels });
+      patches.push({ region: regionOf(whole), sample: regionOf(fullest), part, pixels: whole.pixels, levels: whole.levels });
     }
     return patches;
   });
@@ -91,20 +94,21 @@ const MAX_TILES = 400;
 
 function worstMisfit(mockup: Plane, render: Plane, region: Region, drift: number): number {
   const [columns, rows] = [Math.ceil(region.width / TILE), Math.ceil(region.height / TILE)];
+  const tiles = Array.from({ length: Math.min(MAX_TILES, columns * rows) }, (_, index) => {
+    const x = Math.round(region.x + (((index % columns) + 0.5) * region.width) / columns - TILE / 2);
+    const y = Math.round(region.y + ((Math.floor(index / columns) + 0.5) * region.height) / rows - TILE / 2);
+    return new Template(render, overlap({ x, y, width: TILE, height: TILE }, render) ?? region);
+  });
+  // A tile with only a picture's texture or the tip of a letter in it says nothing.
+  const least = Math.max(4, ...tiles.map(({ contrast }) => 0.4 * contrast));
   let worst = 0;
   let pose: Pose = UNMOVED;
-  for (let index = 0; index < Math.min(MAX_TILES, columns * rows) && worst < 0.5; index++) {
-    const [column, row] = [index % columns, Math.floor(index / columns)];
-    const x = Math.round(region.x + ((column + 0.5) * region.width) / columns - TILE / 2);
-    const y = Math.round(region.y + ((row + 0.5) * region.height) / rows - TILE / 2);
-    const tile = overlap({ x, y, width: TILE, height: TILE }, render);
-    const template = tile && new Template(render, tile);
-    if (!template || template.contrast < 6) continue;
-    const start = column === 0 ? UNMOVED : pose;
-    const fit = template.refine(mockup, start, true);
-    const isNear = Math.abs(fit.x) <= drift && Math.abs(fit.y) <= Math.min(2, drift);
-    pose = isNear ? fit : start;
-    worst = Math.max(worst, 1 - (isNear ? fit : template.fitAt(mockup, start)).correlation);
+  for (const [index, tile] of tiles.entries()) {
+    if (index % columns === 0) pose = UNMOVED;
+    if (tile.contrast < least || worst > 0.5) continue;
+    const fit = tile.refine(mockup, pose, true);
+    if (Math.abs(fit.x) <= drift && Math.abs(fit.y) <= Math.min(2, drift)) pose = fit;
+    worst = Math.max(worst, 1 - tile.fitAt(mockup, pose).correlation);
   }
   return worst;
 }
