@@ -3,6 +3,7 @@ import { Console } from 'node:console';
 import { parentPort } from 'node:worker_threads';
 import { BrowserPort } from './engine/browser-port';
 import { collectGarbage } from './engine/garbage';
+import * as matching from './engine/matching/jobs';
 import { type Job, operations, type Reply } from './engine/operations';
 import { ImageError } from './types';
 
@@ -22,13 +23,15 @@ async function answer({ operation, args, browser }: Job): Promise<Reply> {
 
 /** Longer than the gap between two jobs of a series. */
 const PAUSE_MS = 20;
+/** A collection also drops compiled code, which the many short jobs of a match would then have to earn again. */
+const MATCHING_PAUSE_MS = 2000;
 let pause: NodeJS.Timeout | undefined;
 
 parentPort?.on('message', (job: Job) => {
   clearTimeout(pause);
   void answer(job).then((reply) => {
     parentPort?.postMessage(reply);
-    pause = setTimeout(collectGarbage, PAUSE_MS);
+    pause = setTimeout(collectGarbage, job.operation in matching ? MATCHING_PAUSE_MS : PAUSE_MS);
   });
 });
 parentPort?.postMessage('started');

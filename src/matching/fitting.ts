@@ -35,7 +35,8 @@ export async function fit(
   const { renderer, current } = search;
   const judge = async (values: Values, render: Pixels): Promise<Sample> => {
     const { total, parts, tints } = await renderer.measure(current, render, site.window);
-    const sumOf = (of: (part: number) => number | undefined) => site.parts.reduce((sum, part) => sum + (of(part) ?? 0), 0);
+    const sumOf = (of: (part: number) => number | undefined) =>
+      site.parts.reduce((sum, part) => sum + (of(part) ?? 0), 0);
     const tint = { any: sumOf((part) => tints[part]?.any), clear: sumOf((part) => tints[part]?.clear) };
     return { values, render, total, own: sumOf((part) => parts[part]), tint };
   };

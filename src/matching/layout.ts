@@ -9,7 +9,7 @@ import type { Layout } from './styled-page';
 
 const MIN_MERIT = 0.2;
 /** Each costs a layout. */
-const MAX_PROBES = 70;
+const MAX_PROBES = 50;
 
 /** A change that the render does not bear out rests on landmarks that were mistaken for others. */
 const MAX_REJECTED = 3;
@@ -40,7 +40,10 @@ export async function fixLayout(search: Search): Promise<void> {
         before - after >= MIN_GAIN || (isClean(from, best) && best.merit > 2 * BROKEN)
       : // A pixel or two may be rounding, unless that makes the page, or with a plainer value that part of it, exact.
         after < EXACT * before ||
-        (after < before && best.isPlain && best.parameter.boldness === 0 && distanceOn(next, elements) < EXACT * distanceOn(search.current, elements));
+        (after < before &&
+          best.isPlain &&
+          best.parameter.boldness === 0 &&
+          distanceOn(next, elements) < EXACT * distanceOn(search.current, elements));
     if (!isKept) {
       rejected.add(best.parameter.key);
       continue;
@@ -75,8 +78,8 @@ class LayoutSearch {
     const declared = this.search.parameters
       .declared(from.values)
       .filter((parameter) => hasUse(parameter, ({ moves }) => moves))
-      .map((parameter) => ({ parameter, suspicion: this.suspicionOf(parameter, from) }))
-      .sort((a, b) => b.suspicion - a.suspicion);
+      .map((parameter) => ({ parameter, ...this.suspicionOf(parameter, from) }))
+      .sort((a, b) => b.suspicion * b.reach - a.suspicion * a.reach);
     const among = (test: (boldness: number, suspicion: number) => boolean) =>
       declared
         .flatMap(({ parameter, suspicion }) => (test(parameter.boldness, suspicion) ? parameter : []))
@@ -93,7 +96,9 @@ class LayoutSearch {
         ),
     ];
     const { alignment } = this.solver;
-    const hasClearFault = alignment.errorsAt(from.places).some((error, gap) => Math.abs(error) > (alignment.gaps[gap]?.rounding ?? 0));
+    const hasClearFault = alignment
+      .errorsAt(from.places)
+      .some((error, gap) => Math.abs(error) > (alignment.gaps[gap]?.rounding ?? 0));
     let best: Proposal | undefined;
     for (const tier of tiers) {
       const found = await this.bestAmong(from, await tier());
@@ -117,7 +122,9 @@ class LayoutSearch {
   /** What may be rounding is tried only if it would explain most of what is wrong, or with a plainer value. */
   private isWorthTrying(from: Arrangement, proposal: Proposal): boolean {
     const isPlain = proposal.isPlain === true && proposal.parameter.boldness === 0;
-    return isPlain || proposal.cost < from.cost / 3 || repairsOf(this.solver.alignment, from, proposal).isClear;
+    return (
+      isPlain || proposal.cost < from.cost / 3 || repairsOf(this.solver.alignment, from, proposal).isClear
+    );
   }
 
   /** A shared rule changes only if none of its elements is the worse for it. */
@@ -131,15 +138,14 @@ class LayoutSearch {
     });
   }
 
-  /** The share of its elements that lie at a wrong gap. */
-  private suspicionOf(parameter: Parameter, from: Arrangement): number {
-    const judged = parameter.elements
+  /** The share of its elements that lie at a wrong gap, and how many such gaps it reaches. */
+  private suspicionOf(parameter: Parameter, from: Arrangement) {
+    const wrong = parameter.elements
       .map((element) => this.gapsOf(parameter, element))
-      .filter((gaps) => gaps.length > 0);
-    return (
-      judged.filter((gaps) => gaps.some((gap) => (from.costs[gap] ?? 0) > BROKEN)).length /
-      (judged.length || 1)
-    );
+      .filter((gaps) => gaps.length > 0)
+      .map((gaps) => gaps.filter((gap) => (from.costs[gap] ?? 0) > BROKEN));
+    const suspicion = wrong.filter((gaps) => gaps.length > 0).length / (wrong.length || 1);
+    return { suspicion, reach: new Set(wrong.flat()).size };
   }
 
   private gapsOf(parameter: Parameter, element: number): number[] {

@@ -48,21 +48,34 @@ async function drawnOtherwise({ current, renderer }: Search, marks: Mark[]): Pro
     .sort((a, b) => b.pixels - a.pixels)
     .slice(0, MAX_PATCHES);
   // The better most words fit, the less is put down to how they are drawn.
-  const misfits = marks.flatMap(({ kind, finding }) => (kind === 'words' && typeof finding === 'object' ? finding.misfit : []));
+  const misfits = marks.flatMap(({ kind, finding }) =>
+    kind === 'words' && typeof finding === 'object' ? finding.misfit : [],
+  );
   const usual = misfits.sort((a, b) => a - b)[Math.floor(misfits.length * 0.7)] ?? 0;
   const isRough = hasRoughText(current);
   const maxMisfit = Math.min(0.35, (isRough ? 0.12 : 0.03) + 15 * usual);
-  const shapes = await stage.engine('describeShapes', goal, current.render, patches.map(({ region }) => region), isRough ? 6 : 1);
+  const shapes = await stage.engine(
+    'describeShapes',
+    goal,
+    current.render,
+    patches.map(({ region }) => region),
+    isRough ? 6 : 1,
+  );
 
   return patches.flatMap(({ part, region, pixels, levels }, index): Leftover[] => {
     const [shape, { element = 0, paint = 'background' } = {}] = [shapes[index], current.parts[part]];
     if (!shape) return [];
     const isAlike = shape.misfit <= maxMisfit;
-    const tint = paint === 'text' ? (current.distance.tints[part]?.[isRough ? 'clear' : 'any'] ?? 0) : shape.tint;
+    const tint =
+      paint === 'text' ? (current.distance.tints[part]?.[isRough ? 'clear' : 'any'] ?? 0) : shape.tint;
     const isTinted = tint > (isRough && paint !== 'text' ? 0.6 : 0.15) * shape.detail.page;
     // Another renderer's edges may lie a pixel off, and its shadows and pictures be a shade apart.
-    const isFaint = levels < FAINT * pixels && (paint !== 'background' || (current.distance.coverage[part] ?? 0) < 0.25);
-    const isSliver = paint !== 'text' && pixels <= 2.5 * (region.width + region.height) && shape.detail.page > shape.detail.mockup / 8;
+    const isFaint =
+      levels < FAINT * pixels && (paint !== 'background' || (current.distance.coverage[part] ?? 0) < 0.25);
+    const isSliver =
+      paint !== 'text' &&
+      pixels <= 2.5 * (region.width + region.height) &&
+      shape.detail.page > shape.detail.mockup / 8;
     if ((isAlike && !isTinted) || (isRough && (isSliver || isFaint))) return [];
     const own = marks.filter((mark) => mark.element === element);
     return [{ kind: kindOf(paint, shape, isAlike, own), element, region, offset: offsetOf(own), pixels }];
@@ -86,7 +99,12 @@ function offsetOf(marks: Mark[]): Leftover['offset'] {
 function belongTogether(known: Leftover, next: Leftover): boolean {
   const isTouching = intersection(grown(known.region, 12), next.region) !== undefined;
   if (known.element === next.element && known.kind !== 'missing' && next.kind !== 'missing') return true;
-  return isTouching && (known.kind === 'extra' ? next.kind === 'extra' : next.kind === 'missing' && /text|missing/.test(known.kind));
+  return (
+    isTouching &&
+    (known.kind === 'extra'
+      ? next.kind === 'extra'
+      : next.kind === 'missing' && /text|missing/.test(known.kind))
+  );
 }
 
 /** Only where a gap is wrong, and not all that this moves. */
@@ -96,13 +114,30 @@ async function placedOtherwise(search: Search, others: Leftover[]): Promise<Left
   const places = new Map<number, Leftover>();
   alignment.errorsAt(alignment.placesIn(layout)).forEach((error, index) => {
     const [gap, mark] = [alignment.gaps[index], alignment.markAt(index)];
-    if (!gap || typeof mark?.finding !== 'object' || Math.abs(error) <= gap.rounding || places.has(mark.element)) return;
+    if (
+      !gap ||
+      typeof mark?.finding !== 'object' ||
+      Math.abs(error) <= gap.rounding ||
+      places.has(mark.element)
+    )
+      return;
     const { axis } = gap;
     const region = overlap(mark.region, render);
-    const isCaused = holdsContent({ axis, error, regionIn: () => alignment.regionOf(index, layout) }, layout, others);
+    const isCaused = holdsContent(
+      { axis, error, regionIn: () => alignment.regionOf(index, layout) },
+      layout,
+      others,
+    );
     if (!region || isCaused || Math.abs(mark.finding[axis]) <= 1) return;
     const by = { axis, pixels: Math.round(error) };
-    places.set(mark.element, { kind: 'place', element: mark.element, region, offset: { x: 0, y: 0 }, by, pixels: areaOf(region) });
+    places.set(mark.element, {
+      kind: 'place',
+      element: mark.element,
+      region,
+      offset: { x: 0, y: 0 },
+      by,
+      pixels: areaOf(region),
+    });
   });
   return [...places.values()];
 }
@@ -116,7 +151,9 @@ function holdsContent(gap: Kept['gaps'][number], layout: Layout, leftovers: Left
   if (!strip || (gap.axis === 'y' && Math.abs(gap.error) <= SMALL_GAP)) return false;
   const depth = gap.axis === 'y' ? 'height' : 'width';
   return leftovers.some(
-    ({ kind, region }) => /text|missing|extra/.test(kind) && (intersection(strip, region)?.[depth] ?? 0) >= Math.min(4, region[depth]),
+    ({ kind, region }) =>
+      /text|missing|extra/.test(kind) &&
+      (intersection(strip, region)?.[depth] ?? 0) >= Math.min(4, region[depth]),
   );
 }
 

@@ -13,8 +13,8 @@ import { isBend, type Leftover, leftoversOf } from './leftovers';
 import { fixPaint } from './paint';
 import { Parameters } from './parameters';
 import type { Placement } from './placement';
-import { Renderer, type Snapshot } from './renderer';
-import { Search, TimeIsUp } from './search';
+import { photograph, Renderer, type Snapshot } from './renderer';
+import { hasRoughText, Search, TimeIsUp } from './search';
 import type { Sources } from './sources';
 import { type ElementFacts, StyledPage } from './styled-page';
 import { fixTypography } from './typography';
@@ -117,7 +117,7 @@ export async function match(
     unexplained: await unexplainedOf(search, { before, aligned }, hidden, leftovers),
     before,
     after: search.current,
-    isForeign: search.isForeign,
+    isForeign: hasRoughText(aligned),
     isTimeUp,
     component,
     renders: search.renderer.count,
@@ -137,13 +137,17 @@ async function startSearch(
     width: frame.width + 2 * MARGIN,
     height: frame.height + 2 * MARGIN,
   };
-  const page = await StyledPage.open(session.page, sheets, area);
   const { inView } = await session.measure();
-  const renderer = new Renderer(
-    { tab: session.page, page, engine, mockup, scale: session.view.scale, window: inView },
-    origin,
-  );
-  const [first, conventions] = await Promise.all([renderer.snapshot(new Map()), Conventions.of(page)]);
+  const stage = { tab: session.page, engine, mockup, scale: session.view.scale, window: inView };
+  const [render, page] = await Promise.all([
+    photograph(stage, origin),
+    StyledPage.open(session.page, sheets, area),
+  ]);
+  const renderer = new Renderer({ ...stage, page }, origin);
+  const [first, conventions] = await Promise.all([
+    renderer.snapshot(new Map(), render),
+    Conventions.of(page),
+  ]);
   if (first.layout.every((box) => !box)) throw new EaselError('The page is empty.');
 
   const byNode = new Map(
@@ -228,7 +232,9 @@ async function unexplainedOf(
 ): Promise<Unexplained[]> {
   const extras = hidden.flatMap((element) => {
     const region = before.layout[element] && overlap(before.layout[element], before.render);
-    return region ? { kind: 'extra' as const, element, region, shown: before, offset: { x: 0, y: 0 }, by: undefined } : [];
+    return region
+      ? { kind: 'extra' as const, element, region, shown: before, offset: { x: 0, y: 0 }, by: undefined }
+      : [];
   });
   const all = [...extras, ...leftovers.map((leftover) => ({ ...leftover, shown: aligned }))].slice(
     0,

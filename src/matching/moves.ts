@@ -13,7 +13,9 @@ type Offset = Move['start'];
 
 /** Empty if all is in its place. */
 export function movesOf({ layout, looks }: Snapshot, marks: Mark[]): Move[] {
-  const found = marks.flatMap(({ finding, ...mark }) => (typeof finding === 'object' ? { ...mark, ...finding } : []));
+  const found = marks.flatMap(({ finding, ...mark }) =>
+    typeof finding === 'object' ? { ...mark, ...finding } : [],
+  );
   if (found.every(({ x, y }) => Math.abs(x) < 0.75 && Math.abs(y) < 0.75)) return [];
   const [boxes, lines]: [Move[], Move[]] = [[], []];
   looks.forEach((look, element) => {
@@ -23,7 +25,9 @@ export function movesOf({ layout, looks }: Snapshot, marks: Mark[]): Move[] {
     const words = own.filter(({ side }) => !side);
     if (isPainted(look)) {
       const moveOf = (side: Side, opposite: Side, axis: 'x' | 'y') =>
-        (own.find((mark) => mark.side === side) ?? own.find((mark) => mark.side === opposite) ?? words[0])?.[axis] ?? 0;
+        (own.find((mark) => mark.side === side) ?? own.find((mark) => mark.side === opposite) ?? words[0])?.[
+          axis
+        ] ?? 0;
       const start = { x: moveOf('left', 'right', 'x'), y: moveOf('top', 'bottom', 'y') };
       const end = { x: moveOf('right', 'left', 'x'), y: moveOf('bottom', 'top', 'y') };
       boxes.push({ region: covering(grown(box, look.shadow), start, end), start, end, isEven: false });
@@ -31,9 +35,14 @@ export function movesOf({ layout, looks }: Snapshot, marks: Mark[]): Move[] {
     for (const line of words.length > 0 ? look.ink : []) {
       const distanceOf = ({ region }: { region: Region }) => Math.abs(region.y - line.y);
       const nearest = words.toSorted((a, b) => distanceOf(a) - distanceOf(b));
-      const onLine = nearest.filter((mark) => distanceOf(mark) < line.height / 2).sort((a, b) => a.region.x - b.region.x);
+      const onLine = nearest
+        .filter((mark) => distanceOf(mark) < line.height / 2)
+        .sort((a, b) => a.region.x - b.region.x);
       const y = nearest[0]?.y ?? 0;
-      const [start, end] = [{ x: (onLine[0] ?? words[0])?.x ?? 0, y }, { x: (onLine.at(-1) ?? words[0])?.x ?? 0, y }];
+      const [start, end] = [
+        { x: (onLine[0] ?? words[0])?.x ?? 0, y },
+        { x: (onLine.at(-1) ?? words[0])?.x ?? 0, y },
+      ];
       lines.push({ region: covering(line, start, end), start, end, isEven: true });
     }
   });

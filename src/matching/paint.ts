@@ -39,15 +39,24 @@ export async function fixPaint(search: Search): Promise<void> {
   const { parameters, renderer } = search;
   /** Where a property as it is written did nothing, a new rule or a single side of it will not either. */
   const hopeless = new Set<string>();
-  const keysOf = ({ parameter, parts }: Suspect) => parts.map((part) => `${part} ${parameter.type} ${parameter.longhand.replace(/^border.*-/, '')}`);
-  for (let last; search.current !== last; ) {
+  const keysOf = ({ parameter, parts }: Suspect) =>
+    parts.map((part) => `${part} ${parameter.type} ${parameter.longhand.replace(/^border.*-/, '')}`);
+  for (let last; search.current !== last;) {
     const current = (last = search.current);
-    const differing = current.parts.flatMap((part, index) => (evidenceOf(current, index) >= MIN_GAIN && isReadable(part, marks) ? index : []));
+    const differing = current.parts.flatMap((part, index) =>
+      evidenceOf(current, index) >= MIN_GAIN && isReadable(part, marks) ? index : [],
+    );
     if (differing.length === 0) return;
     search.checkTime();
     const [patches, added] = await Promise.all([
       renderer.stage.engine('findPatches', renderer.goal, current.render, current.parts),
-      parameters.added(current.values, additionsFor(search, differing.filter((part) => isCovered(current, part)))),
+      parameters.added(
+        current.values,
+        additionsFor(
+          search,
+          differing.filter((part) => isCovered(current, part)),
+        ),
+      ),
     ]);
     const suspects = [...parameters.declared(current.values), ...added]
       .flatMap((parameter) => suspectOf(search, parameter, differing) ?? [])
@@ -104,11 +113,12 @@ function suspectOf(
   );
   const isPseudo = parameter.uses.some((use) => use.isPseudo);
   const parts = painted.filter((part) => differing.includes(part) && (isPseudo || isCovered(current, part)));
-  const isClear = (part: number) => !current.parts[part]?.isText || (current.distance.tints[part]?.clear ?? 0) >= MIN_GAIN;
-  if (parts.length === 0 || (!parts.some(isClear) && hasRoughText(current, parameter.elements))) return undefined;
+  const isClear = (part: number) =>
+    !current.parts[part]?.isText || (current.distance.tints[part]?.clear ?? 0) >= MIN_GAIN;
+  if (parts.length === 0 || (!parts.some(isClear) && hasRoughText(current, parameter.elements)))
+    return undefined;
   const evidence = parts.reduce(
-    (sum, part) =>
-      sum + evidenceOf(current, part) * PAINTS[current.parts[part]?.paint ?? 'text'].priority,
+    (sum, part) => sum + evidenceOf(current, part) * PAINTS[current.parts[part]?.paint ?? 'text'].priority,
     0,
   );
   const shown = painted.filter(
@@ -143,7 +153,8 @@ function additionsFor(search: Search, differing: number[]): Addition[] {
       const borders = looks[elements[0] ?? 0]?.borders ?? [];
       const sides = SIDES.filter((_, side) => (borders[side] ?? 0) > 0);
       const border = sides.length === 4 ? 'border' : `border-${sides[0] ?? ''}`;
-      const own = properties[0] === 'border' && sides.length > 0 ? [`${border}-color`, `${border}-width`] : properties;
+      const own =
+        properties[0] === 'border' && sides.length > 0 ? [`${border}-color`, `${border}-width`] : properties;
       return own.map((property) => ({ elements, property }));
     });
 }
@@ -154,7 +165,8 @@ async function fixSuspect(search: Search, { parameter, parts }: Suspect, patches
   if (!site) return 'hopeless';
   const { before, after } = await fit(search, parameter, site);
   if (before.total - after.total < MIN_GAIN / 2) return 'hopeless';
-  if (!isExplained(search, parameter, before, after)) return after.own > 0.8 * before.own ? 'hopeless' : 'partial';
+  if (!isExplained(search, parameter, before, after))
+    return after.own > 0.8 * before.own ? 'hopeless' : 'partial';
   if (before.tint.any > 0 && after.own > EXACT * before.own) {
     // Words that lie elsewhere in the mockup would fit best if they were faint.
     const { goal, stage } = search.renderer;
@@ -163,18 +175,27 @@ async function fixSuspect(search: Search, { parameter, parts }: Suspect, patches
   }
 
   const next = await search.attempt(after.values, parameter.elements);
-  const hasLoser = parameter.elements.some((element) => distanceOn(next, [element]) > 1.2 * distanceOn(current, [element]) + 2 * MIN_GAIN);
+  const hasLoser = parameter.elements.some(
+    (element) => distanceOn(next, [element]) > 1.2 * distanceOn(current, [element]) + 2 * MIN_GAIN,
+  );
   if (hasLoser || current.distance.total - next.distance.total < MIN_GAIN) return 'partial';
   search.keep(next, [parameter]);
   return 'kept';
 }
 
 /** A change that is as slight as two renderers differ must leave next to nothing, in a mockup that is exact elsewhere. */
-function isExplained({ parameters, current }: Search, parameter: Parameter, before: Sample, after: Sample): boolean {
+function isExplained(
+  { parameters, current }: Search,
+  parameter: Parameter,
+  before: Sample,
+  after: Sample,
+): boolean {
   const left = after.own / before.own;
   const changed = parameters.declared(after.values).find(({ key }) => key === parameter.key);
   const isText = before.tint.any > 0;
-  const isSlight = isText ? before.tint.clear < MIN_GAIN : changed !== undefined && isSlightChange(parameter, changed);
+  const isSlight = isText
+    ? before.tint.clear < MIN_GAIN
+    : changed !== undefined && isSlightChange(parameter, changed);
   if (isSlight) return left < EXACT && !hasRoughText(current, parameter.elements);
   if (isText) return left < EXACT || after.tint.any < 0.3 * before.tint.any;
   // A shadow has several numbers, and a first try at one is only near.
@@ -183,7 +204,8 @@ function isExplained({ parameters, current }: Search, parameter: Parameter, befo
 }
 
 function isSlightChange(from: Parameter, to: Parameter): boolean {
-  if (from.type === 'color' && to.type === 'color') return from.color[3] === to.color[3] && colorDistance(from.color, to.color) <= 5;
+  if (from.type === 'color' && to.type === 'color')
+    return from.color[3] === to.color[3] && colorDistance(from.color, to.color) <= 5;
   if (from.type !== 'number' || to.type !== 'number' || from.longhand.endsWith('width')) return false;
   const change = Math.abs(to.number - from.number);
   return from.pixels === undefined ? change < 0.04 : change * from.pixels < 2;

@@ -14,11 +14,7 @@ export interface Part extends PaintedPart {
 const [SHADOW_REACH, CORNER_REACH] = [6, 6];
 
 /** In the order in which they are painted, near enough. The first is the page's own background. */
-export function partsOf(
-  layout: Layout,
-  looks: Look[],
-  { elements }: Inventory,
-): Part[] {
+export function partsOf(layout: Layout, looks: Look[], { elements }: Inventory): Part[] {
   const raised: boolean[] = [];
   const [boxes, texts, above]: [Part[], Part[], Part[]] = [[], [], []];
   looks.forEach((look, element) => {

@@ -59,30 +59,9 @@ export class Renderer {
 
   /** With `over`, only its region is drawn anew. */
   async render(values: Values, over?: { render: Pixels; region: Region }): Promise<Pixels> {
-    const { tab, page, engine, mockup, scale, window } = this.stage;
-    const [layout = []] = await page.layouts([values]);
-    const origin = this.originOf(layout);
-    const onPage = {
-      x: Math.max(0, -origin.x),
-      y: Math.max(0, -origin.y),
-      width: Infinity,
-      height: Infinity,
-    };
-    const shown = intersection(this.frame, onPage);
-    const region = shown && over ? intersection(inBlocks(over.region), shown) : shown;
-    // A mockup's margin that lies off the page has nothing to differ from.
-    const below = over?.render ?? mockup;
-    if (!region) return below;
-    const clip = moved(region, origin.x, origin.y);
-    const captureBeyondViewport = !contains(window, clip);
-    const isWindow = !captureBeyondViewport && contains(clip, window);
-    const png = await tab.screenshot({
-      clip: isWindow ? undefined : clip,
-      captureBeyondViewport,
-      optimizeForSpeed: true,
-    });
+    const [layout = []] = await this.stage.page.layouts([values]);
     this.count++;
-    return engine('readRender', png, scale, { render: below, region, jpeg: mockup.jpeg });
+    return photograph(this.stage, this.originOf(layout), over);
   }
 
   async snapshot(values: Values, render?: Pixels): Promise<Snapshot> {
@@ -135,6 +114,29 @@ export class Renderer {
     const from = box === undefined ? undefined : layout[box];
     return { x: Math.round(from?.x ?? 0) + x, y: Math.round(from?.y ?? 0) + y };
   }
+}
+
+/** The page as it shows now, with the mockup's top left at `origin`. */
+export async function photograph(
+  { tab, engine, mockup, scale, window }: Omit<Stage, 'page'>,
+  origin: { x: number; y: number },
+  over?: { render: Pixels; region: Region },
+): Promise<Pixels> {
+  const onPage = { x: Math.max(0, -origin.x), y: Math.max(0, -origin.y), width: Infinity, height: Infinity };
+  const shown = intersection(wholeOf(mockup), onPage);
+  const region = shown && over ? intersection(inBlocks(over.region), shown) : shown;
+  // A mockup's margin that lies off the page has nothing to differ from.
+  const below = over?.render ?? mockup;
+  if (!region) return below;
+  const clip = moved(region, origin.x, origin.y);
+  const captureBeyondViewport = !contains(window, clip);
+  const isWindow = !captureBeyondViewport && contains(clip, window);
+  const png = await tab.screenshot({
+    clip: isWindow ? undefined : clip,
+    captureBeyondViewport,
+    optimizeForSpeed: true,
+  });
+  return engine('readRender', png, scale, { render: below, region, jpeg: mockup.jpeg });
 }
 
 /** A JPEG is compressed in squares of up to this side. */

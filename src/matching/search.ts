@@ -20,7 +20,10 @@ export interface Kept {
 
 /** Of the parts that an element paints. */
 export function distanceOn({ parts, distance }: Snapshot, elements: number[]): number {
-  return parts.reduce((sum, { element }, index) => sum + (elements.includes(element) ? (distance.parts[index] ?? 0) : 0), 0);
+  return parts.reduce(
+    (sum, { element }, index) => sum + (elements.includes(element) ? (distance.parts[index] ?? 0) : 0),
+    0,
+  );
 }
 
 /**
@@ -29,7 +32,9 @@ export function distanceOn({ parts, distance }: Snapshot, elements: number[]): n
  */
 export function hasRoughText({ parts, distance, render }: Snapshot, elements: number[] = []): boolean {
   const texts = parts.flatMap(({ isText, element, regions }, part) =>
-    isText && !elements.includes(element) && regions.some((region) => overlap(region, render)) ? (distance.coverage[part] ?? 0) : [],
+    isText && !elements.includes(element) && regions.some((region) => overlap(region, render))
+      ? (distance.coverage[part] ?? 0)
+      : [],
   );
   return texts.length >= 3 && texts.filter((coverage) => coverage < 0.03).length < 0.4 * texts.length;
 }

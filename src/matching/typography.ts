@@ -111,8 +111,7 @@ async function fixStyle(search: Search, style: Mark[]): Promise<boolean> {
   };
 
   let best: { guess?: Guess; misfit: number } = { misfit: before * (search.isForeign ? 0.7 : 0.5) };
-  const isSettled = () =>
-    best.guess && best.misfit < (search.isForeign ? before / 3 : SAME_RENDERER);
+  const isSettled = () => best.guess && best.misfit < (search.isForeign ? before / 3 : SAME_RENDERER);
   const render = async (guesses: Guess[]) => {
     for (const guess of guesses
       .filter((each) => spoilsNone(each) && (isLost || each.cost < from.cost + BROKEN))
@@ -131,7 +130,8 @@ async function fixStyle(search: Search, style: Mark[]): Promise<boolean> {
 
   // Words that were nearly right may only be drawn otherwise, unless they have now come out exact.
   const isClear = before > CLEAR_MISFIT && samples.some((mark) => isOff(mark, true));
-  if (!best.guess || (!isClear && best.misfit > Math.min(SAME_RENDERER, EXACT * EXACT * before))) return false;
+  if (!best.guess || (!isClear && best.misfit > Math.min(SAME_RENDERER, EXACT * EXACT * before)))
+    return false;
   const { values, changed } = best.guess;
   search.keep(
     await search.attempt(

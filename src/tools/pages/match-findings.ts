@@ -26,7 +26,7 @@ interface Request extends PageAddress {
 export type Findings = Awaited<ReturnType<typeof findFixes>>;
 
 /** Of the call's time: what is kept back for the last renders and the pictures, and the least that a slow page leaves the search. */
-const [RESERVE_MS, LEAST_SHARE] = [2000, 0.4];
+const [RESERVE_MS, LEAST_SHARE] = [3200, 0.35];
 
 export async function findFixes(context: ToolContext, session: PageSession, request: Request) {
   const { imaging } = context;
@@ -61,11 +61,12 @@ export async function findFixes(context: ToolContext, session: PageSession, requ
   const page = await imaging.matching('drawRender', before.render);
   return {
     fixes,
-    unexplained: unexplained.map(({ number, kind, selector, region }) => ({
+    unexplained: unexplained.map(({ number, kind, selector, region, by }) => ({
       number,
       kind,
       selector,
       region,
+      by,
     })),
     differingShare: shareOf(before),
     shareAfter: shareOf(after),

@@ -20,7 +20,7 @@ const KINDS: Record<Found['unexplained'][number]['kind'], string> = {
   picture: 'another picture',
   missing: 'the mockup has something here that the page does not',
   extra: 'not in the mockup',
-  place: 'in another place or size',
+  place: 'in another place',
   look: 'drawn otherwise',
 };
 
@@ -80,12 +80,18 @@ export function describeUnexplained({
   kind,
   selector,
   region: { x, y, width, height },
+  by,
 }: Found['unexplained'][number]): string {
   const place = `${Math.round(x)},${Math.round(y)} ${Math.round(width)}x${Math.round(height)}`;
-  return `${kind === 'missing' ? 'in ' : ''}${oneLine(selector, 120)}, ${place}: ${KINDS[kind]}`;
+  return `${kind === 'missing' ? 'in ' : ''}${oneLine(selector, 120)}, ${place}: ${by ? describeMove(by) : KINDS[kind]}`;
 }
 
 function framingOf({ window, mockupScale, component }: MatchFacts): string {
   const shown = component === undefined ? 'the page' : oneLine(component, 120);
   return `The mockup was taken for ${shown} at ${Number(mockupScale?.toFixed(2))}x, in a window of ${window.width}x${window.height}. Places are in CSS pixels.`;
+}
+
+function describeMove({ axis, pixels }: NonNullable<Found['unexplained'][number]['by']>): string {
+  const [forth, back] = axis === 'x' ? ['further right', 'further left'] : ['lower', 'higher'];
+  return `${Math.abs(pixels)} px ${pixels > 0 ? forth : back} in the mockup, measured from what comes before it`;
 }

@@ -114,14 +114,22 @@ export function sumsIn({ width, rgba }: Pixels, region: Region): number[] {
 function inksOf(mockup: Mockup, render: Pixels, line: Region) {
   const region = overlap(line, render) ?? { x: 0, y: 0, width: 0, height: 0 };
   const paper = sumsIn(render, { ...region, height: 1 });
-  const inkOf = (picture: Pixels) => sumsIn(picture, region).map((all, channel) => all - (paper[channel] ?? 0) * region.height);
-  return { wanted: inkOf(mockup), drawn: inkOf(render), noise: 0.1 * mockup.noise * region.width * region.height };
+  const inkOf = (picture: Pixels) =>
+    sumsIn(picture, region).map((all, channel) => all - (paper[channel] ?? 0) * region.height);
+  return {
+    wanted: inkOf(mockup),
+    drawn: inkOf(render),
+    noise: 0.1 * mockup.noise * region.width * region.height,
+  };
 }
 
 /** How far the two are apart, beyond what a little more or less ink of the same colour would explain. */
 function tintOf({ wanted, drawn, noise }: ReturnType<typeof inksOf>, tolerance: number): number {
   const dot = (a: number[], b: number[]) => sum(a.map((each, channel) => each * (b[channel] ?? 0)));
-  const excused = Math.max(1 - tolerance, Math.min(1 + tolerance, dot(wanted, drawn) / (dot(drawn, drawn) || 1)));
+  const excused = Math.max(
+    1 - tolerance,
+    Math.min(1 + tolerance, dot(wanted, drawn) / (dot(drawn, drawn) || 1)),
+  );
   const off = Math.max(...wanted.map((ink, channel) => Math.abs(ink - excused * (drawn[channel] ?? 0))));
   return Math.max(0, off - noise - (tolerance / 5) * Math.max(...drawn.map(Math.abs)));
 }

@@ -23,7 +23,10 @@ export async function drawCrops(mockup: Pixels, crops: Crop[]): Promise<Uint8Arr
     crops.map(async ({ number, region, offset, render }) => {
       const shown = overlap(grown(region, CONTEXT), mockup) ?? region;
       const scale = Math.min(1, CELL.width / shown.width, CELL.height / shown.height);
-      const [left, right] = await Promise.all([read(mockup, overlap({ ...shown, x: shown.x + offset.x, y: shown.y + offset.y }, mockup) ?? shown), read(render, shown)]);
+      const [left, right] = await Promise.all([
+        read(mockup, overlap({ ...shown, x: shown.x + offset.x, y: shown.y + offset.y }, mockup) ?? shown),
+        read(render, shown),
+      ]);
       function read(picture: Pixels, part: Region) {
         const size = scaled(part, scale);
         return sourceOf({ ...part, rgba: new Uint8Array(crop(picture, part).rgba) }).read({ size });

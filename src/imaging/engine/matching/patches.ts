@@ -58,7 +58,13 @@ export function findPatches(mockup: Mockup, render: Pixels, parts: PaintedPart[]
           if (cell.pixels > fullest.pixels) fullest = cell;
         }
       }
-      patches.push({ region: regionOf(whole), sample: regionOf(fullest), part, pixels: whole.pixels, levels: whole.levels });
+      patches.push({
+        region: regionOf(whole),
+        sample: regionOf(fullest),
+        part,
+        pixels: whole.pixels,
+        levels: whole.levels,
+      });
     }
     return patches;
   });

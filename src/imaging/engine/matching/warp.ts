@@ -21,7 +21,8 @@ export function warp(mockup: Mockup, moves: Move[]): Mockup {
     const [columns, rows] = [sourcesAlong('x', 'width', width), sourcesAlong('y', 'height', height)];
     for (let row = 0; row < rows.length; row++) {
       const [source, target] = [(rows[row] ?? 0) * width, (shown.y + row) * width + shown.x];
-      for (let column = 0; column < columns.length; column++) to[target + column] = from[source + (columns[column] ?? 0)] ?? 0;
+      for (let column = 0; column < columns.length; column++)
+        to[target + column] = from[source + (columns[column] ?? 0)] ?? 0;
     }
   }
   return warped;
