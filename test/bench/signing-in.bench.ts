@@ -33,6 +33,8 @@ export default async function (): Promise<Figure[]> {
     playwright: async () => [
       await playwright.call('browser_navigate', { url }),
       await playwright.call('browser_type', { target: PASSWORD, text: editor.password, submit: true }),
+      // Its click does not wait for a target. These words come with the menu, in the status bar.
+      await playwright.call('browser_wait_for', { text: 'Layout:' }),
       await playwright.call('browser_click', { target: MENU }),
       await playwright.call('browser_take_screenshot', { type: 'png' }),
     ],
@@ -57,7 +59,7 @@ export default async function (): Promise<Figure[]> {
   const theirs = { time: median(times.playwright), bytes: bytesResent(playwright, calls.playwright) };
   return [
     { name: 'Easel: one call, median', value: median(times.easel), unit: 'ms', atMost: 0.7 * theirs.time },
-    { name: '@playwright/mcp: four calls, median', value: theirs.time, unit: 'ms' },
+    { name: '@playwright/mcp: five calls, median', value: theirs.time, unit: 'ms' },
     {
       name: `Easel, in its own session: sent in ${ROUNDS} rounds`,
       value: inSession / 1000,
