@@ -10,7 +10,7 @@ import { type Framing, type Picture, takePicture } from './picture';
 import type { Redaction } from './redaction';
 import { type Secrets, variablesOf } from './secrets';
 import { type Haste, resumeFrames, settle } from './settling';
-import { act, type Step } from './steps';
+import { act, scrollBack, type Step } from './steps';
 import { Tabs } from './tabs';
 import { findAll, findOne, firstVisible, isShown, type Match, type Visible } from './targets';
 import { emulate, type View } from './views';
@@ -38,6 +38,8 @@ export class PageSession implements OpenPage {
   redaction: Redaction | undefined;
   /** A step counts once the page has had its input, whatever follows. */
   stepsRun = 0;
+  /** The last step that went to a place on the page. In another window that lies elsewhere. */
+  private place: Extract<Step, { target: string }> | undefined;
   private readonly tabs: Tabs;
   /** Whether the page came to rest when it was last waited for. */
   private isStill = false;
@@ -85,6 +87,7 @@ export class PageSession implements OpenPage {
     await emulate(this.page, view, this.view);
     this.view = view;
     await this.settle();
+    if (this.place && (await scrollBack(this, this.place))) await this.settle();
   }
 
   /** Without a `next` step, it resolves once the page is at rest. With one, once that can follow. */
@@ -103,10 +106,14 @@ export class PageSession implements OpenPage {
     });
     await typeSecret?.();
     this.stepsRun++;
+    if ('target' in step && step.action !== 'waitFor') this.place = step;
     do this.isStill = (await unlessNavigated(settle(this, this.limits.settleMs, haste))) ?? false;
     while (await this.tabs.follow());
-    // A new page gets the time that the first one had.
-    if (!next && this.log.document !== document) await this.settle();
+    if (this.log.document !== document) {
+      this.place = undefined;
+      // A new page gets the time that the first one had.
+      if (!next) await this.settle();
+    }
     this.tabs.answer = undefined;
     assertLoaded(this);
     for (const observer of this.observers) await observer.after?.(step);

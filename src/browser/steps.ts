@@ -9,7 +9,7 @@ import { load, unlessNavigated, whileLoading } from './loading';
 import type { OpenPage } from './open-page';
 import { SCROLL_PAGE } from './page-layout';
 import * as scripts from './step-scripts';
-import { describeElement, findOne, firstVisible, NotReady, quoted, whenReady } from './targets';
+import { describeElement, findOne, firstVisible, NotReady, only, quoted, whenReady } from './targets';
 import { hasTouch } from './views';
 
 type Action =
@@ -56,8 +56,19 @@ export async function act(open: OpenPage, step: Step, ready: Ready): Promise<voi
   }
 }
 
+/** Shows the place of a step that has run, if that is still there. It sends no input. Gives whether it may have scrolled. */
+export async function scrollBack(open: OpenPage, { action, target }: Extract<Step, { target: string }>): Promise<boolean> {
+  if (action === 'scrollTo' && PLACE.test(target)) return scrollTo(open, target).then(() => true);
+  const element = await unlessNavigated(only(open, target, 'look'));
+  if (!element || element instanceof NotReady) return false;
+  await unlessNavigated(callOn(element, action === 'scrollTo' ? scripts.SCROLL_TO : scripts.SCROLL, 'nearest'));
+  return true;
+}
+
+const PLACE = /^(top|bottom|\d+)(px)?$/;
+
 async function scrollTo(open: OpenPage, target: string): Promise<void> {
-  const place = /^(top|bottom|\d+)(px)?$/.exec(target)?.[1];
+  const place = PLACE.exec(target)?.[1];
   await whenReady(open, 'look', async () => {
     if (place === undefined) return callOn((await findOne(open, target)).element, scripts.SCROLL_TO);
     return callIn(open.page.mainFrame(), SCROLL_PAGE, { top: 0, bottom: 1e9 }[place] ?? Number(place));

@@ -70,6 +70,13 @@ const force = {
 
 const allowOrigins = { type: 'boolean', description: 'Let the page use other origins, as for web fonts.' };
 
+const steps = {
+  type: 'array',
+  items: { type: 'string' },
+  description:
+    'Each in quotes: "click TARGET", "fill TARGET with TEXT", "select TARGET with TEXT", "press KEY", "goto URL", or hover, scrollTo or waitFor. A target is CSS or text=WORDS.',
+};
+
 const EXTENSIONS: Partial<Record<string, Extension>> = {
   generate: {
     parameters: {
@@ -134,7 +141,7 @@ export const COMMANDS = OUTSIDE_TOOLS.flatMap((tool): Command[] => {
   const parameters = {
     ...(tool.inputSchema.properties as Syntax['parameters']),
     ...(tool.effect === 'writes' && { force }),
-    ...(tool.effect === 'reaches' && { allowEnv: ALLOW_ENV }),
+    ...(tool.effect === 'reaches' && { steps, allowEnv: ALLOW_ENV }),
     ...extension?.parameters,
   };
   const run: Command['run'] = (values, invocation) => (extension?.run ?? call)(tool, values, invocation);

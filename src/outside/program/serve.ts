@@ -35,6 +35,8 @@ export async function serve(
     needsRoots: named === undefined,
     call: (tool, given, signal, client) =>
       calls.run(async () => {
+        // The page's picture will be fitted for the model, and the engine can start while the browser does.
+        if (tool.effect === 'reaches') tools.services.imaging.keepWarm().dispose();
         const paths = await pathsIn(tool, given);
         const found = await tools.find({ named, client: { roots: client.roots, paths } });
         const place = new Place(found);

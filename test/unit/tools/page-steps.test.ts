@@ -240,9 +240,12 @@ describe('the steps of a capture', function () {
 
     it('when one leads to an origin that the user takes a while to allow', async () => {
       const { bank, input } = await shop();
-      context.whileAsking = ({ origins }) =>
-        origins?.includes(bank.origin) && new Promise((resolve) => setTimeout(resolve, 2100));
+      const other = await site({ '/': page('') });
+      // Meanwhile another session's capture gets its turn.
+      const meanwhile = () => new TestToolContext().call(capturePage(LIMITS), { url: other.origin, viewport: '64x64' });
+      context.whileAsking = ({ origins }) => origins?.includes(bank.origin) && meanwhile();
       const { pixels } = await capture(input);
+      assert.ok(other.requests.includes('/'));
       assert.deepEqual([told, pixelAt(pixels, 5, 200), context.approvals.length], [['order'], BLUE, 2]);
     });
 

@@ -107,6 +107,14 @@ describe('the views of a capture', function () {
     assert.match(text, /The steps ran once/);
   });
 
+  it('each shows the place that the steps went to', async () => {
+    site = await startSite({
+      '/': `${FITS}<div style="height:300vw"></div><h2 style="margin:0 0 2000px;height:900px;background:blue">Prices</h2>`,
+    });
+    const { colours } = await capture({ device: 'phone, desktop', scale: 0.25, steps: ['scrollTo h2'] });
+    assert.deepEqual(colours, [BLUE, BLUE]);
+  });
+
   it('a busy page gives the same pixels each time', async () => {
     const late = (body) => (_, response) => setTimeout(() => response.end(body), Math.random() * 200);
     site = await startSite({
