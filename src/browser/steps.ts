@@ -57,11 +57,16 @@ export async function act(open: OpenPage, step: Step, ready: Ready): Promise<voi
 }
 
 /** Shows the place of a step that has run, if that is still there. It sends no input. Gives whether it may have scrolled. */
-export async function scrollBack(open: OpenPage, { action, target }: Extract<Step, { target: string }>): Promise<boolean> {
+export async function scrollBack(
+  open: OpenPage,
+  { action, target }: Extract<Step, { target: string }>,
+): Promise<boolean> {
   if (action === 'scrollTo' && PLACE.test(target)) return scrollTo(open, target).then(() => true);
   const element = await unlessNavigated(only(open, target, 'look'));
   if (!element || element instanceof NotReady) return false;
-  await unlessNavigated(callOn(element, action === 'scrollTo' ? scripts.SCROLL_TO : scripts.SCROLL, 'nearest'));
+  await unlessNavigated(
+    callOn(element, action === 'scrollTo' ? scripts.SCROLL_TO : scripts.SCROLL, 'nearest'),
+  );
   return true;
 }
 

@@ -242,7 +242,8 @@ describe('the steps of a capture', function () {
       const { bank, input } = await shop();
       const other = await site({ '/': page('') });
       // Meanwhile another session's capture gets its turn.
-      const meanwhile = () => new TestToolContext().call(capturePage(LIMITS), { url: other.origin, viewport: '64x64' });
+      const meanwhile = () =>
+        new TestToolContext().call(capturePage(LIMITS), { url: other.origin, viewport: '64x64' });
       context.whileAsking = ({ origins }) => origins?.includes(bank.origin) && meanwhile();
       const { pixels } = await capture(input);
       assert.ok(other.requests.includes('/'));
