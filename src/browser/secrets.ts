@@ -8,6 +8,7 @@ import { atMost } from '../base/waiting';
 import type { BrowserStorage } from './browser-storage';
 import { callOn, handleIn } from './in-page';
 import { ROOTS } from './page-scripts';
+import type { SiteStorage } from './storage-state';
 
 interface Secret {
   value: string;
@@ -20,8 +21,6 @@ interface Secret {
 
 const MIN_COOKIE = 8;
 const MIN_TOKEN = 16;
-/** Storage also holds the ids of documents, and a UUID has 36 characters. */
-const STORED_TOKEN = /[\w.+=~-]{40,}/g;
 /** Of a secret that was cut short, this much is still hidden. */
 const MIN_START = 4;
 /** A frame from another site, or one that is hidden, may never answer. */
@@ -38,6 +37,7 @@ export const variablesOf = (text: string): string[] =>
 /** The secrets of one call. */
 export class Secrets {
   private readonly known = new Map<string, Secret>();
+  private readonly searched = new WeakSet<SiteStorage>();
   private storage: BrowserStorage | undefined;
 
   constructor(
@@ -113,25 +113,29 @@ export class Secrets {
       if (value.length >= MIN_COOKIE && !given.includes(value))
         this.add(value, '[cookie]', looksRandom(value));
     }
-    const stored = origins.flatMap((site) => [...site.localStorage, ...site.sessionStorage]);
-    const texts = [
-      ...stored.map(({ value }) => value),
-      JSON.stringify(origins.map((site) => site.indexedDB)),
-    ];
-    const tokens = texts.flatMap((text) => text.match(STORED_TOKEN) ?? []).filter(isToken);
-    for (const token of tokens.slice(0, MAX_TOKENS))
-      if (!given.includes(token)) this.add(token, '[token]', true);
+    for (const site of origins.filter((each) => !this.searched.has(each))) {
+      this.searched.add(site);
+      for (const token of tokensIn(site)) if (!given.includes(token)) this.add(token, '[token]', true);
+    }
   }
 
-  private add(value: string, label: string, isCovered: boolean): void {
-    if (value && !this.known.has(value))
-      this.known.set(value, {
-        value: value.replace(/\s+/g, ' '),
-        pattern: patternOf(value),
-        label,
-        isCovered,
-      });
+  private add(whole: string, label: string, isCovered: boolean): void {
+    for (const value of piecesOf(whole.replace(/\s+/g, ' ')))
+      if (!this.known.has(value)) this.known.set(value, { value, pattern: patternOf(value), label, isCovered });
   }
+}
+
+/** V8 cannot compile the pattern for thousands of signs, as a cookie of JSON has. */
+const MAX_PIECE = 200;
+
+/** They overlap, so that the whole gets one label. */
+function piecesOf(value: string): string[] {
+  const characters = Array.from(value);
+  const last = Math.max(0, characters.length - MAX_PIECE);
+  const starts = Array.from({ length: Math.ceil(characters.length / (MAX_PIECE - 1)) }, (_, index) =>
+    Math.min(index * (MAX_PIECE - 1), last),
+  );
+  return starts.map((start) => characters.slice(start, start + MAX_PIECE).join(''));
 }
 
 /** A cache can hold thousands of hashes, and each costs a search. */
@@ -139,7 +143,13 @@ const MAX_TOKENS = 500;
 /** No server takes a longer header. A longer run is a picture or other data. */
 const MAX_TOKEN = 8000;
 
-const isToken = (text: string) => text.length <= MAX_TOKEN && looksRandom(text) && /[A-Za-z]/.test(text);
+function tokensIn({ localStorage, sessionStorage, indexedDB }: SiteStorage): string[] {
+  const texts = [...[...localStorage, ...sessionStorage].map(({ value }) => value), JSON.stringify(indexedDB)];
+  // Storage also holds the ids of documents. A UUID is shorter than this, and a slug is made of words.
+  const runs = texts.flatMap((text) => text.match(/[\w.+=~-]{40,}/g) ?? []);
+  const isToken = (run: string) => run.length <= MAX_TOKEN && run.match(/[a-z\d]{12,}/gi)?.some((part) => /\d[a-z]/i.test(part));
+  return runs.filter(isToken).slice(0, MAX_TOKENS);
+}
 
 /** Finds it in any letter case, and escaped as in an address, in JSON or in HTML. */
 function patternOf(value: string): RegExp {

@@ -1,4 +1,5 @@
 /** What keeps a browser signed in, in the form of Playwright's `storageState` file. A profile has the same form. */
+import { domainToASCII } from 'node:url';
 import * as z from 'zod';
 
 const cookieSchema = z
@@ -6,7 +7,7 @@ const cookieSchema = z
     name: z.string(),
     value: z.string(),
     /** With a leading dot, it covers subdomains. */
-    domain: z.string().min(1).optional(),
+    domain: z.string().trim().transform(domainToASCII).pipe(z.string().min(1, 'Not a host name')).optional(),
     /** In place of `domain`, in a file that was written by hand. */
     url: z.url().optional(),
     path: z.string().default('/'),

@@ -194,10 +194,19 @@ export interface ApprovalRequest {
   subject?: Record<string, string | number | undefined>;
   /** The origins that it is about. A lasting yes then covers these, and not the tool. */
   origins?: string[];
+  /** The sign-ins, variables and input that it is about. A lasting yes covers these too. */
+  secrets?: SecretUse[];
   /** Neither `easel.tools.autoApprove` nor a tool that is allowed for the session covers it. */
   alwaysAsk?: boolean;
   /** Why it always asks, where a file is the reason. */
   risk?: Risk;
+}
+
+/** What one origin gets. The name of a `storageState` is its path. */
+export interface SecretUse {
+  kind: 'profile' | 'storageState' | 'variable' | 'input';
+  name: string;
+  origin: string;
 }
 
 /**

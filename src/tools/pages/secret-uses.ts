@@ -3,20 +3,6 @@ import { oneLine } from '../../base/text';
 import type { ApprovalRequest, SecretUse } from '../tool';
 import { FOLDER_ORIGIN } from './address';
 
-declare module '../tool' {
-  interface ApprovalRequest {
-    /** The sign-ins, variables and input that it is about. A lasting yes then covers these, and not the tool. */
-    secrets?: SecretUse[];
-  }
-
-  /** What one origin gets. The name of a `storageState` is its path. */
-  interface SecretUse {
-    kind: 'profile' | 'storageState' | 'variable' | 'input';
-    name: string;
-    origin: string;
-  }
-}
-
 export const placeOf = (origin: string): string => (origin === FOLDER_ORIGIN ? "the folder's pages" : origin);
 
 export function describeUse({ kind, name, origin }: SecretUse): string {

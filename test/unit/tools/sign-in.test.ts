@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { chromium } from 'playwright-core';
 import { findChromium } from '../../../scripts/editor/find-chromium';
+import { Secrets } from '../../../src/browser/secrets';
 import { SIGNED_OUT } from '../../../src/browser/storage-state';
 import { Store } from '../../../src/library/store';
 import { capturePage } from '../../../src/tools/capture-page';
@@ -265,6 +266,20 @@ describe('signing in to a page', () => {
     const shown = await capture('/', { steps: [...STEPS, { goto: '/debug' }] });
     assert.match(textOf(shown), /"sid=\[cookie\]"[^]*- sid=\[cookie\]/);
     assert.equal(mediaOf(shown)[0].hash, mediaOf(dots)[0].hash);
+  });
+
+  it('hides a long cookie of JSON and a stored token, but no slug', () => {
+    const json = JSON.stringify(Array.from({ length: 1000 }, (_, index) => String(index)));
+    const [token, slug] = [`eyJ${SID}.${SID}`, 'ten-things-to-know-about-cookies-in-2030-part-2'];
+    const localStorage = [{ name: 'app', value: JSON.stringify({ token, slug }) }];
+    const origins = [{ localStorage, sessionStorage: [], indexedDB: [] }];
+    const secrets = new Secrets(undefined, '');
+    secrets.follow({ state: { cookies: [{ value: json }], origins } } as never);
+    assert.deepEqual(secrets.hideIn([`?a=${encodeURIComponent(json)}&b`, `Bearer ${token}`, slug]), [
+      '?a=[cookie]&b',
+      'Bearer [token]',
+      slug,
+    ]);
   });
 
   it('gives nothing of a variable back, however the page repeats it', async () => {
