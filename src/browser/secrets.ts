@@ -13,6 +13,8 @@ import type { SiteStorage } from './storage-state';
 interface Secret {
   value: string;
   pattern: RegExp;
+  /** Its longest run of letters and digits, in lower case. No escape changes that, and it is far quicker to look for. */
+  clue: string;
   /** What stands in its place in text. */
   label: string;
   /** A short cookie may be a name or a language, which a picture should go on showing. */
@@ -121,7 +123,8 @@ export class Secrets {
 
   private add(whole: string, label: string, isCovered: boolean): void {
     for (const value of piecesOf(whole.replace(/\s+/g, ' ')))
-      if (!this.known.has(value)) this.known.set(value, { value, pattern: patternOf(value), label, isCovered });
+      if (!this.known.has(value))
+        this.known.set(value, { value, pattern: patternOf(value), clue: clueOf(value), label, isCovered });
   }
 }
 
@@ -144,12 +147,22 @@ const MAX_TOKENS = 500;
 const MAX_TOKEN = 8000;
 
 function tokensIn({ localStorage, sessionStorage, indexedDB }: SiteStorage): string[] {
-  const texts = [...[...localStorage, ...sessionStorage].map(({ value }) => value), JSON.stringify(indexedDB)];
+  const texts = [
+    ...[...localStorage, ...sessionStorage].map(({ value }) => value),
+    JSON.stringify(indexedDB),
+  ];
   // Storage also holds the ids of documents. A UUID is shorter than this, and a slug is made of words.
   const runs = texts.flatMap((text) => text.match(/[\w.+=~-]{40,}/g) ?? []);
-  const isToken = (run: string) => run.length <= MAX_TOKEN && run.match(/[a-z\d]{12,}/gi)?.some((part) => /\d[a-z]/i.test(part));
+  const isToken = (run: string) =>
+    run.length <= MAX_TOKEN && run.match(/[a-z\d]{12,}/gi)?.some((part) => /\d[a-z]/i.test(part));
   return runs.filter(isToken).slice(0, MAX_TOKENS);
 }
+
+const clueOf = (value: string) =>
+  value
+    .toLowerCase()
+    .split(/[^a-z\d]+/)
+    .reduce((longest, run) => (run.length > longest.length ? run : longest));
 
 /** Finds it in any letter case, and escaped as in an address, in JSON or in HTML. */
 function patternOf(value: string): RegExp {
@@ -184,11 +197,12 @@ function withLabels(text: string, secrets: Secret[]): string {
 
 /** In order. They may overlap. */
 function placesIn(text: string, secrets: Secret[]) {
+  const lowerCase = text.toLowerCase();
   const cuts = [...text.matchAll(/…/g)].map(({ index }) => index);
   return secrets
-    .filter(({ value }) => cuts.length > 0 || text.length >= value.length)
-    .flatMap(({ value, pattern, label }) => {
-      const whole = [...text.matchAll(pattern)].map(({ 0: found, index }) => [index, index + found.length]);
+    .flatMap(({ value, pattern, clue, label }) => {
+      const matches = lowerCase.includes(clue) ? [...text.matchAll(pattern)] : [];
+      const whole = matches.map(({ 0: found, index }) => [index, index + found.length]);
       const starts = cuts.flatMap((end) => {
         const start = text.lastIndexOf(value.slice(0, MIN_START), end - MIN_START);
         return start >= 0 && value.startsWith(text.slice(start, end)) ? [[start, end]] : [];

@@ -20,7 +20,7 @@ const ROUNDS = 7;
 const PICTURE_PIXELS = 2_500_000;
 
 /** A window of 1920x1080 at scale 2, filled with panels of text, boxes and a photo. The second is drawn from `second`. */
-export async function drawPairs() {
+async function drawPairs() {
   const { before, after } = await pagePair({
     font: 'Inter',
     size: 14,
