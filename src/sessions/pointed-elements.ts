@@ -7,7 +7,7 @@ import { elementsOf, type PlacedElement } from '../library/element-maps';
 import type { PromptContext } from '../log/entries';
 import type { MediaPart, MediaRecord } from '../log/media';
 import type { ElementRules } from '../tools/pages/element-rules';
-import { assertSendable, cropOf } from './picture-part';
+import { assertSendable, cropOf } from './crops';
 import type { SessionState } from './state';
 
 /** By its index among the elements of that capture. The user and the model name it by `number`. */

@@ -106,8 +106,8 @@ export const fromViewerSchema = z.discriminatedUnion('type', [
   // About the elements of a capture. `of` is its `elementMap`.
   message('elements', { of: id }),
   message('findElement', { of: id }),
-  /** Puts it into the unsent message, unless it is there. Without `comment`, it keeps the one that it has. */
-  message('point', { of: id, index, comment: z.string().max(100_000).optional() }),
+  /** Puts it into the unsent message, unless it is there. Its comment went from `was` to `now` in the viewer. */
+  message('point', { of: id, index, was: z.string(), now: z.string() }),
   message('unpoint', { of: id, index }),
   message('goToMessage', { of: id }),
 ]);

@@ -239,7 +239,8 @@ export class Drafts {
     }));
   }
 
-  private load(place: Place): Promise<StoredDraft> {
+  /** Reads it without opening its session. */
+  load(place: Place): Promise<StoredDraft> {
     const loading = this.byPath.get(pathOf(place)) ?? this.read(place);
     this.byPath.set(pathOf(place), loading);
     return loading;
@@ -253,6 +254,8 @@ export class Drafts {
     });
     const draft = new StoredDraft(place, { path, json }, this.changes.fire, this.diagnostics);
     this.byId.set(draft.id, draft);
+    // The viewer may be showing a capture that this draft points into.
+    if (draft.value.message.elements) this.changes.fire();
     return draft;
   }
 }

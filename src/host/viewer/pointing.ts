@@ -11,13 +11,13 @@ import {
   type MediaRef,
   type ToViewer,
 } from '../../webview/viewer-protocol';
-import type { Pointed } from '../transcript/draft';
+import { mergedText, type Pointed } from '../transcript/draft';
 import type { StoredDraft } from '../transcript/drafts';
 import { plainText } from '../user-actions';
 import type { PageServices } from './page-tab';
 import { inConversation } from './parts';
 
-export type AboutElements = Extract<
+type AboutElements = Extract<
   FromViewer,
   { type: 'elements' | 'findElement' | 'point' | 'unpoint' | 'goToMessage' }
 >;
@@ -57,8 +57,8 @@ export class Pointing {
           elements: elements?.flatMap((element) => (isIt(element) ? changed(element) : element)),
         }));
       if (message.type === 'unpoint') return change(() => []);
-      if (!this.pointedIn(capture).some(isIt)) return this.add(capture, message.index, message.comment);
-      change((element) => ({ ...element, comment: message.comment ?? element.comment }));
+      if (!this.pointedIn(capture).some(isIt)) return this.add(capture, message.index, message.now);
+      change((element) => ({ ...element, comment: mergedText(element.comment, message.was, message.now) }));
     });
   }
 
@@ -71,6 +71,7 @@ export class Pointing {
     // The viewer has turned to another picture since.
     if (media.elementMap?.hash !== of) return;
     const elements = await elementsOf(store.originals, media);
+    await this.services.transcripts.drafts.load({ store, sessionId: ref.sessionId });
     this.capture = { ref, of, elements };
     const views = elements.map(
       ({ selector, text, box, pageBox: { width, height }, parent, layer, isSolid }) => ({
@@ -91,7 +92,7 @@ export class Pointing {
     this.showPins();
   }
 
-  private async add({ ref, of: map, elements }: Capture, index: number, comment = ''): Promise<void> {
+  private async add({ ref, of: map, elements }: Capture, index: number, comment: string): Promise<void> {
     try {
       const element = elements[index];
       if (!element) throw new EaselError(vscode.l10n.t('This capture has no such element.'));

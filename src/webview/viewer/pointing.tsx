@@ -10,7 +10,6 @@ import type { Probe } from './stage';
 
 // Pointing at an element of a capture, and saying something about it.
 
-/** The protocol's limit. */
 const MAX_COMMENT_LENGTH = 10_000;
 
 export interface Pointing {
@@ -66,7 +65,7 @@ export function usePointing(
   };
   const comment = (index: number | undefined) => {
     if (of === undefined || index === undefined || whyNot !== undefined) return;
-    post({ type: 'point', of, index });
+    post({ type: 'point', of, index, was: '', now: '' });
     setCurrent(index);
     setOpen(index);
   };
@@ -157,7 +156,9 @@ function beside(box: Box, pane: Size, size: Size) {
 export function CommentBox({ pointing, view, pane }: { pointing: Pointing; view: View; pane: Size }) {
   const { of, open: index = -1, pins, close } = pointing;
   const pin = pins.find((each) => each.index === index);
-  const [text, setText] = useState(pin?.comment ?? '');
+  // The host's copy lags behind the keys.
+  const [typed, setTyped] = useState<string>();
+  const text = typed ?? pin?.comment ?? '';
   const [isNew] = useState(!pin);
   const input = useRef<HTMLTextAreaElement>(null);
   useLayoutEffect(() => input.current?.focus({ preventScroll: true }), []);
@@ -201,8 +202,8 @@ export function CommentBox({ pointing, view, pane }: { pointing: Pointing; view:
         maxLength={MAX_COMMENT_LENGTH}
         value={text}
         onInput={({ currentTarget: { value } }) => {
-          setText(value);
-          post({ type: 'point', of, index, comment: value });
+          setTyped(value);
+          post({ type: 'point', of, index, was: text, now: value });
         }}
       />
     </div>
