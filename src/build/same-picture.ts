@@ -1,6 +1,6 @@
-import { ImageError } from '../imaging/types';
 import type { Comparison } from '../imaging/comparison';
 import type { Imaging } from '../imaging/image-worker';
+import { ImageError } from '../imaging/types';
 
 /** Nobody looks at the picture of the differences. */
 const MAX_DRAWN_PIXELS = 1024;
@@ -17,12 +17,21 @@ export async function isSamePicture(
   likeness: Likeness,
   signal: AbortSignal,
 ): Promise<boolean> {
+  const compareWith = (bytes: Uint8Array) =>
+    imaging.compare({ bytes: before, label: 'The file' }, { bytes, label: 'The new picture' }, MAX_DRAWN_PIXELS, signal);
   try {
-    const [a, b] = [
-      { bytes: before, label: 'The file' },
-      { bytes: after, label: 'The new picture' },
-    ];
-    return isAlike(await imaging.compare(a, b, MAX_DRAWN_PIXELS, signal), likeness);
+    const comparison = await compareWith(after);
+    const { sizes, factors, differing, tolerated, frames, width } = comparison;
+    if (factors.some((factor) => factor !== 1) || sizes[0].height !== sizes[1].height) return false;
+    if (likeness === 'pixels')
+      return differing + tolerated.onEdges === 0 && !tolerated.faint && (frames?.timing ?? 'same') === 'same';
+    if (differing === 0) return !hasOtherShade(comparison);
+    // A real change leaves most edges as they were. Another machine draws all text a little differently.
+    if (tolerated.onEdges < differing || frames) return false;
+    // Hinting moves strokes by up to a pixel. At half the size that is gone, and a changed digit is not.
+    const size = { width: Math.ceil(width / 2) };
+    const half = await imaging.convert(after, { size, format: 'png', quick: true }, signal);
+    return (await compareWith(half.bytes)).differing === 0;
   } catch (error) {
     // Such as an icon of several sizes, which cannot be compared.
     if (error instanceof ImageError) return false;
@@ -30,14 +39,8 @@ export async function isSamePicture(
   }
 }
 
-function isAlike(
-  { differing, factors, tolerated, frames, isLossy }: Comparison,
-  likeness: Likeness,
-): boolean {
-  if (differing > 0 || factors.some((factor) => factor !== 1)) return false;
-  const { faint, onEdges } = tolerated;
-  if (likeness === 'pixels') return !faint && onEdges === 0 && (frames?.timing ?? 'same') === 'same';
-  // A comparison forgives a flat colour that is a shade off. Here somebody may have changed it on purpose.
-  const [one = [], other = []] = faint?.shade?.colors ?? [];
-  return one.every((level, channel) => Math.abs(level - (other[channel] ?? 0)) <= (isLossy ? 2 : 1));
+/** A comparison forgives a flat colour that is a shade off. Here somebody may have changed it on purpose. */
+function hasOtherShade({ tolerated, isLossy }: Comparison): boolean {
+  const [one = [], other = []] = tolerated.faint?.shade?.colors ?? [];
+  return one.some((level, channel) => Math.abs(level - (other[channel] ?? 0)) > (isLossy ? 2 : 1));
 }

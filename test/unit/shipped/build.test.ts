@@ -88,8 +88,8 @@ describe('easel build', () => {
     assert.deepEqual([(await build()).paths, colorAt('docs/home.png', 150, 5)], [['docs/home.png'], '0F172D']);
     commit();
 
-    // Text that lies a third of a pixel to the side is antialiased otherwise, as by another browser.
-    edit('site/site.css', 'left: 8px', 'left: 8px; transform: translateX(0.3px)');
+    // Two browsers can round a colour this far apart.
+    edit('site/site.css', '#0f172d', '#0f172e');
     edit('logo.svg', '<rect', '<!-- Ours --><rect');
     const { status, paths, stderr } = await build();
     assert.deepEqual([status, paths, changed()], [0, [], [RECIPES, 'logo.svg', 'site/site.css']], stderr);
