@@ -56,7 +56,8 @@ export async function rebuild(builder: Builder, path: string, recipe: Recipe): P
   if (!tool) throw new Error(`${recipe.operation} cannot be run again.`);
   const origins = new Map(granted.origins.map((origin) => [origin, true]));
   const context = { ...project.contextByHand(() => new History(), signal), byHand: false, origins };
-  const server = isOfServer(recipe) ? [(await addressOf(context, String(recipe.input.url))).url.origin] : [];
+  const page = isOfServer(recipe) ? await addressOf(context, String(recipe.input.url)) : undefined;
+  const server = page && !page.file ? [page.url.origin] : [];
   if (tool.effect === 'reaches') assertGranted({ ...usedBy(recipe), origins: server }, granted);
   builder.onStart?.();
 
