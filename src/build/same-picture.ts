@@ -18,7 +18,12 @@ export async function isSamePicture(
   signal: AbortSignal,
 ): Promise<boolean> {
   const compareWith = (bytes: Uint8Array) =>
-    imaging.compare({ bytes: before, label: 'The file' }, { bytes, label: 'The new picture' }, MAX_DRAWN_PIXELS, signal);
+    imaging.compare(
+      { bytes: before, label: 'The file' },
+      { bytes, label: 'The new picture' },
+      MAX_DRAWN_PIXELS,
+      signal,
+    );
   try {
     const comparison = await compareWith(after);
     const { sizes, factors, differing, tolerated, frames, width } = comparison;

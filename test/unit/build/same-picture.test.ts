@@ -14,13 +14,18 @@ const isSame = async (a: string, b: string, likeness: Likeness = 'looks') =>
 describe('the same picture', () => {
   it('may have the hinting of another machine, where a browser drew it', async () => {
     assert.deepEqual(
-      [await isSame('hinted', 'unhinted'), await isSame('unhinted', 'hinted'), await isSame('hinted', 'unhinted', 'pixels')],
+      [
+        await isSame('hinted', 'unhinted'),
+        await isSame('unhinted', 'hinted'),
+        await isSame('hinted', 'unhinted', 'pixels'),
+      ],
       [true, true, false],
     );
   });
 
   it('has no other digit or colour of text, and on one machine no other comma or radius', async () => {
-    for (const change of ['digit', 'color']) assert.equal(await isSame('unhinted', `other-${change}`), false, change);
+    for (const change of ['digit', 'color'])
+      assert.equal(await isSame('unhinted', `other-${change}`), false, change);
     for (const change of ['digit', 'color', 'comma', 'radius'])
       assert.equal(await isSame('hinted', `other-${change}`), false, change);
   });

@@ -15,9 +15,11 @@ const [ORANGE, BLUE] = ['F97316', '2563EB'];
 describe('easel build', () => {
   const program = useProgram();
   const text = (path: string) => program.read(path).toString();
-  const edit = (path: string, from: string | RegExp, to: string) => program.write(path, text(path).replace(from, to));
+  const edit = (path: string, from: string | RegExp, to: string) =>
+    program.write(path, text(path).replace(from, to));
   const assets = () => JSON.parse(text(RECIPES)).assets;
-  const writeRecipes = (entries: object) => program.write(RECIPES, JSON.stringify({ version: 2, assets: entries }));
+  const writeRecipes = (entries: object) =>
+    program.write(RECIPES, JSON.stringify({ version: 2, assets: entries }));
   const save = (source: string, more = {}) => ({ operation: 'save_media', input: { source, ...more } });
   const git = (...args: string[]) =>
     execFileSync('git', ['-c', 'user.name=A', '-c', 'user.email=a@example.com', ...args], {
@@ -26,7 +28,16 @@ describe('easel build', () => {
     }).toString();
   const changed = () => git('status', '--porcelain', '-uall').match(/(?<=^...).+/gm) ?? [];
   const colorAt = (path: string, x: number, y: number) =>
-    magick([program.path(path), '-alpha', 'off', '-depth', '8', '-format', `%[hex:p{${x},${y}}]`, 'info:']).toString();
+    magick([
+      program.path(path),
+      '-alpha',
+      'off',
+      '-depth',
+      '8',
+      '-format',
+      `%[hex:p{${x},${y}}]`,
+      'info:',
+    ]).toString();
 
   function commit() {
     git('add', '.');
@@ -71,7 +82,10 @@ describe('easel build', () => {
     );
     assert.deepEqual(program.read('public/apple-touch-icon.png'), retouched);
     // The generated picture stays, and the card still says where it came from.
-    assert.deepEqual([changed().includes('art/night.png'), assets()['public/card.png'].prompt], [false, 'night']);
+    assert.deepEqual(
+      [changed().includes('art/night.png'), assets()['public/card.png'].prompt],
+      [false, 'night'],
+    );
     assert.match(git('diff', '--numstat', RECIPES), /^9\t9\t/);
   });
 
@@ -85,7 +99,10 @@ describe('easel build', () => {
     assert.deepEqual([unchanged.status, unchanged.stderr, changed()], [0, '4 files: 4 up to date.\n', []]);
 
     edit('site/site.css', '#0f172a', '#0f172d');
-    assert.deepEqual([(await build()).paths, colorAt('docs/home.png', 150, 5)], [['docs/home.png'], '0F172D']);
+    assert.deepEqual(
+      [(await build()).paths, colorAt('docs/home.png', 150, 5)],
+      [['docs/home.png'], '0F172D'],
+    );
     commit();
 
     // Two browsers can round a colour this far apart.
@@ -103,13 +120,20 @@ describe('easel build', () => {
     rmSync(program.path('docs/home.png'));
     // A copy that Git ignores is no rename.
     program.write('.gitignore', 'dist/');
-    program.write('dist/home.png', execFileSync('git', ['show', 'HEAD:docs/home.png'], { cwd: program.folder }));
+    program.write(
+      'dist/home.png',
+      execFileSync('git', ['show', 'HEAD:docs/home.png'], { cwd: program.folder }),
+    );
     edit(RECIPES, '"size": "32"', '/* Sharper */ "size": "64"');
     const { status, paths, stderr } = await build('--prune');
     assert.deepEqual([status, paths], [0, ['public/mark.png', 'public/card.png']], stderr);
     assert.match(text(RECIPES), /\/\* Sharper \*\//);
     edit(RECIPES, '/* Sharper */', '');
-    assert.deepEqual(Object.keys(assets()).sort(), ['art/night.png', ...paths.toReversed(), 'public/touch.png']);
+    assert.deepEqual(Object.keys(assets()).sort(), [
+      'art/night.png',
+      ...paths.toReversed(),
+      'public/touch.png',
+    ]);
     assert.equal(assets()['public/touch.png'].input.source, 'art/brand.svg');
     assert.equal(magick([program.path('public/mark.png'), '-format', '%w', 'info:']).toString(), '64');
   });
@@ -145,7 +169,10 @@ describe('easel build', () => {
       'above.png': [save('../home/private.png'), /leads out of the project/],
       'behind.png': [save('linked/private.png'), /follows a link out of the folder/],
       'secret.png': [save('secrets.json'), /holds secrets/],
-      'command.png': [{ operation: 'run_command', input: { command: 'touch ran' } }, /can run only save_media/],
+      'command.png': [
+        { operation: 'run_command', input: { command: 'touch ran' } },
+        /can run only save_media/,
+      ],
       'typo.png': [{ ...save('a.png'), size: 8 }, /invalid recipe: Unrecognized key: "size"/],
       'argument.png': [save('a.png', { rotate: 'left' }), /Invalid arguments/],
       'lacking.png': [save('gone.png'), /made from gone\.png, which is missing/],
@@ -163,22 +190,48 @@ describe('easel build', () => {
     const { status, stdout } = await program.run('build', '--json');
     const { files } = JSON.parse(stdout);
     for (const [path, [, cause]] of Object.entries(refused))
-      assert.ok(files.some(({ message = '' }) => message.startsWith(path) && cause.test(message)), `${path}\n${stdout}`);
-    const present = readdirSync(program.folder, { recursive: true, encoding: 'utf8' }).filter((path) => !path.startsWith('linked'));
+      assert.ok(
+        files.some(({ message = '' }) => message.startsWith(path) && cause.test(message)),
+        `${path}\n${stdout}`,
+      );
+    const present = readdirSync(program.folder, { recursive: true, encoding: 'utf8' }).filter(
+      (path) => !path.startsWith('linked'),
+    );
     assert.deepEqual(
       [status, existsSync(outside), present.sort()],
-      [1, false, ['.easel', RECIPES, 'a.png', 'link.png', 'mine.png', 'out', 'out/first.png', 'out/last.png', 'secrets.json']],
+      [
+        1,
+        false,
+        [
+          '.easel',
+          RECIPES,
+          'a.png',
+          'link.png',
+          'mine.png',
+          'out',
+          'out/first.png',
+          'out/last.png',
+          'secrets.json',
+        ],
+      ],
     );
   });
 
   it('reaches a server, and uses what is the user’s, only as far as the user says', async () => {
-    const pages = { '/': `<body style="background:#${ORANGE}">`, '/site.css': `body { background: #${BLUE} }` };
+    const pages = {
+      '/': `<body style="background:#${ORANGE}">`,
+      '/site.css': `body { background: #${BLUE} }`,
+    };
     const site = await startSite({
       '/': (_request, response) => response.writeHead(200, { 'content-type': 'text/html' }).end(pages['/']),
-      '/site.css': (_request, response) => response.writeHead(200, { 'content-type': 'text/css' }).end(pages['/site.css']),
+      '/site.css': (_request, response) =>
+        response.writeHead(200, { 'content-type': 'text/css' }).end(pages['/site.css']),
     });
     try {
-      const capture = (url: string, more = {}) => ({ operation: 'capture_page', input: { url, viewport: '64x48', ...more } });
+      const capture = (url: string, more = {}) => ({
+        operation: 'capture_page',
+        input: { url, viewport: '64x48', ...more },
+      });
       program.write('page.html', `<link rel="stylesheet" href="${site.origin}/site.css">`);
       program.env.WORD = 'dummy';
       const allowed = { 'live.png': capture(site.origin), 'page.png': capture('page.html') };
@@ -192,11 +245,20 @@ describe('easel build', () => {
       });
       const refused = await build();
       assert.deepEqual([refused.status, refused.paths, site.requests], [1, [], []], refused.stderr);
-      assert.match(refused.stderr, new RegExp(`page\\.png was not captured\\. It needs --allow-origin ${site.origin}\\.`));
+      assert.match(
+        refused.stderr,
+        new RegExp(`page\\.png was not captured\\. It needs --allow-origin ${site.origin}\\.`),
+      );
 
       const { paths, stderr } = await build('--allow-origin', `${site.origin}/any`);
-      assert.deepEqual([paths, colorAt('live.png', 9, 9), colorAt('page.png', 9, 9)], [Object.keys(allowed), ORANGE, BLUE]);
-      assert.match(stderr, /It needs --allow-profile work --allow-env WORD --allow-storage-state state\.json\./);
+      assert.deepEqual(
+        [paths, colorAt('live.png', 9, 9), colorAt('page.png', 9, 9)],
+        [Object.keys(allowed), ORANGE, BLUE],
+      );
+      assert.match(
+        stderr,
+        /It needs --allow-profile work --allow-env WORD --allow-storage-state state\.json\./,
+      );
 
       writeRecipes({ ...assets(), 'signed-in.png': undefined });
       pages['/'] = '<body style="background:white">';
@@ -216,7 +278,8 @@ describe('easel build', () => {
     assert.match((await build('--init')).stderr, /Recipes are on\. 2 files got one/);
 
     const said = await call({ source: 'a.png', path: 'a.png', size: 32 });
-    const [, id] = /a\.png cannot be rebuilt until .* only in Easel's store: save (\w+) /.exec(said) ?? assert.fail(said);
+    const [, id] =
+      /a\.png cannot be rebuilt until .* only in Easel's store: save (\w+) /.exec(said) ?? assert.fail(said);
     await call({ source: id, path: 'art/full.png' });
     assert.deepEqual([assets()['a.png'].input.source, assets()['art/full.png']], ['art/full.png', undefined]);
   });
