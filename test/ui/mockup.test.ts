@@ -164,6 +164,11 @@ describe('making a page match its mockup', () => {
     await viewer.clickAt(200, 300, 800);
     await inComposer(1).waitFor();
     await viewer.hasFocusOn(comment);
+    const [outline, box] = await Promise.all(
+      ['.highlight', '.comment-box'].map((each) => viewer.frame.locator(each).boundingBox()),
+    );
+    assert.ok(Math.abs(box.x - outline.x) < 2 && Math.abs(box.y - outline.y - outline.height) < 10);
+    await chat.frame.locator('.pointed img').waitFor();
     await viewer.assertAccessible('a comment');
     await keyboard.type('Round it');
     await shoot('comment');

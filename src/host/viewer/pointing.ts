@@ -116,6 +116,9 @@ export class Pointing {
       label: plainText(oneLine(selector, 200)),
       description: plainText(isSheet ? `${view.setting} · ${text}` : text),
     }));
+    // An element has the text of all that it holds, so a search for a text should offer the innermost first.
+    const parents = new Set(capture?.elements.map(({ parent }) => parent));
+    choices.sort((a, b) => Number(parents.has(a.index)) - Number(parents.has(b.index)));
     const picked = await vscode.window.showQuickPick(choices, {
       title: vscode.l10n.t('Find Element'),
       placeHolder: vscode.l10n.t('Search by selector or text'),

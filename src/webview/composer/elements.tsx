@@ -2,6 +2,7 @@ import { t } from '@vscode/l10n';
 import { post } from '../channel';
 import { Icon, IconButton } from '../controls';
 import type { PointedView } from '../protocol';
+import { inPixels } from '../styles';
 import { focusComposer } from '../transcript/actions';
 import type { TypedCopy } from './typed';
 
@@ -60,12 +61,12 @@ function Crop({ uri, box, pictureWidth }: PointedView) {
   const scale = Math.min(CROP.width / box.width, CROP.height / box.height);
   const picture = { width: pictureWidth * scale, left: -box.x * scale, top: -box.y * scale };
   return (
-    <span class="crop" style={CROP}>
+    <span class="crop" style={inPixels(CROP)}>
       {uri === undefined ? (
         <Icon name="circle-slash" />
       ) : (
-        <span style={{ width: box.width * scale, height: box.height * scale }}>
-          <img src={uri} alt="" style={picture} />
+        <span style={inPixels({ width: box.width * scale, height: box.height * scale })}>
+          <img src={uri} alt="" style={inPixels(picture)} />
         </span>
       )}
     </span>

@@ -2,6 +2,7 @@ import { t } from '@vscode/l10n';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { Button, IconButton } from '../controls';
 import { isEscape, isSubmit } from '../keys';
+import { inPixels } from '../styles';
 import type { Box, ElementView, Pin, Size } from '../viewer-protocol';
 import { elementAt, elementFrom, type Move } from './elements';
 import { clamp, onScreen, placed, type Point, type View } from './geometry';
@@ -147,9 +148,10 @@ function beside(box: Box, pane: Size, size: Size) {
   const left = clamp(box.x, GAP, Math.max(GAP, pane.width - size.width - GAP));
   const across = { left, maxWidth: pane.width - left - GAP };
   const below = Math.max(0, box.y + box.height) + GAP;
-  if (below + size.height < pane.height) return { ...across, top: below, maxHeight: pane.height - below };
+  if (below + size.height < pane.height)
+    return inPixels({ ...across, top: below, maxHeight: pane.height - below });
   const bottom = box.y > size.height + GAP ? Math.max(0, pane.height - box.y) + GAP : GAP;
-  return { ...across, bottom, maxHeight: pane.height - bottom };
+  return inPixels({ ...across, bottom, maxHeight: pane.height - bottom });
 }
 
 /** Each key goes to the draft at once, so closing it loses nothing. */
