@@ -102,61 +102,61 @@ async function fitColor(fitting: Fitting, parameter: ColorParameter): Promise<Sa
   return best.sample;
 }
 
+/** How a kind of number is read. */
+interface Gauge {
+  /** The present value, as it acts, and the one to probe with. */
+  start: number;
+  probe: number;
+  precision: number;
+  /** The side of the squares that are compared, which must hold all that the number changes. */
+  cell: number;
+  /** The pixels change in step with the number to this power. */
+  power: 1 | 2;
+  range: [least: number, most: number];
+}
+
+function gaugeOf({ current }: Search, parameter: NumberParameter): Gauge {
+  const { number, pixels, longhand, unit } = parameter;
+  if (pixels === undefined)
+    return { start: number, probe: number + (number > 0.5 ? -0.3 : 0.2), precision: 0.03, cell: 8, power: 1, range: [0, 1] };
+  const range: Gauge['range'] = [mayBeNegative(parameter) ? -Infinity : 0, Infinity];
+  const precision = 0.6 / pixels;
+  if (!longhand.endsWith('radius')) return { start: number, probe: number + 2 / pixels, precision, cell: 2, power: 1, range };
+  // A radius beyond half its box draws the same as that half.
+  const sides = parameter.elements.flatMap((element) => current.layout[element] ?? []).map(({ width, height }) => Math.min(width, height));
+  const most = unit === '%' ? 50 : Math.max(...sides) / 2 / pixels;
+  const start = Math.min(number, most);
+  return { start, probe: start > most / 2 ? start / 2 : start + 6 / pixels, precision, cell: 32, power: 2, range };
+}
+
+/** The secant method, stopping only at values that somebody would write. */
 async function fitNumber(fitting: Fitting, parameter: NumberParameter): Promise<Sample> {
   const { search, before, sample } = fitting;
-  const { unit, longhand, pixels } = parameter;
-  const isRadius = longhand.endsWith('radius');
-  // A radius beyond half its box draws the same as that half.
-  const halves = parameter.elements
-    .flatMap((element) => search.current.layout[element] ?? [])
-    .map(({ width, height }) => Math.min(width, height) / 2);
-  const start =
-    isRadius && unit !== '%'
-      ? Math.min(parameter.number, Math.max(...halves) / (pixels ?? 1))
-      : parameter.number;
-  const step =
-    pixels === undefined
-      ? start > 0.5
-        ? -0.3
-        : 0.2
-      : start < parameter.number || (isRadius && unit === '%')
-        ? -start / 2
-        : (isRadius ? 6 : 2) / pixels;
-  const precision = pixels === undefined ? 0.03 : 0.6 / pixels;
-
-  const points = [
-    { number: start, sample: before },
-    { number: start + step, sample: await sample(parameter.set(Number((start + step).toFixed(4)))) },
-  ];
+  const { unit, longhand } = parameter;
+  const { start, probe, precision, cell, power, range } = gaugeOf(search, parameter);
+  const samples = new Map([
+    [start, before],
+    [Number(probe.toFixed(4)), await sample(parameter.set(probe))],
+  ]);
+  const tried = new Set([start]);
   let best = before;
-  while (points.length < 7 && !isDone(best, before)) {
-    const [first, second] = points.toSorted((a, b) => a.sample.total - b.sample.total);
-    if (!first || !second) break;
-    const { overall } = await estimate(
-      fitting,
-      first.sample,
-      second.sample,
-      isRadius ? 32 : pixels === undefined ? 8 : 2,
-    );
-    const read = first.number + overall * (second.number - first.number);
-    const bounded =
-      pixels === undefined
-        ? Math.max(0, Math.min(1, read))
-        : mayBeNegative(parameter)
-          ? read
-          : Math.max(0, read);
-    const [number] = search.conventions
-      .numbersNear({ number: bounded, unit }, longhand, precision)
-      .filter((each) => (each >= 0 || mayBeNegative(parameter)) && each !== points[0]?.number)
+  while (tried.size < 6 && !isDone(best, before)) {
+    const [[first, firstSample] = [start, before], [second, secondSample] = [start, before]] = [...samples].sort(([, a], [, b]) => a.total - b.total);
+    const { overall } = await estimate(fitting, firstSample, secondSample, cell);
+    const raised = first ** power + overall * (second ** power - first ** power);
+    const read = Math.max(range[0], Math.min(range[1], power === 2 ? Math.sqrt(Math.max(0, raised)) : raised));
+    const number = search.conventions
+      .numbersNear({ number: read, unit }, longhand, precision)
+      .filter((each) => each >= range[0] && each <= range[1])
       .slice(0, 3)
-      .filter((each) => points.slice(2).every((point) => point.number !== each));
+      .find((each) => !tried.has(each));
     // A value that stays where it is was not the cause.
-    if (number === undefined || Math.abs(bounded - start) < precision / 2) break;
-    const isProbe = Math.abs(number - start - step) < 1e-4;
-    const next = isProbe && points[1] ? points[1].sample : await sample(parameter.set(number));
-    points.push({ number, sample: next });
+    if (number === undefined || Math.abs(read - start) < precision / 2) break;
+    const next = samples.get(number) ?? (await sample(parameter.set(number)));
+    tried.add(number);
+    samples.set(number, next);
     if (next.total < best.total) best = next;
-    else if (best === before && points.length > 3) break;
+    else if (best === before && tried.size > 2) break;
   }
   return best;
 }

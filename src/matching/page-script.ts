@@ -73,7 +73,7 @@ const INVENTORY = `
       }
     }
     const isLeaf = elements.length === index + 1 && entry.texts.length === 0;
-    entry.isIcon = isLeaf && !isField(node) && (pseudos.length > 0 || isPicture(node) || node.localName === 'input') && Math.max(box.width, box.height) <= 160;
+    entry.isIcon = isLeaf && !isField(node) && (pseudos.length > 0 || isPicture(node) || node.localName === 'input') && Math.max(box.width, box.height) <= (isPicture(node) ? 700 : 160);
     if (entry.isIcon) addSpan(index, 'icon', () => node.getBoundingClientRect());
     entry.end = position++;
     if (!isLeaf || isNear(box) || parent < 0) return;

@@ -38,6 +38,12 @@ export const precisionOf = ({ longhand }: NumberParameter) =>
 export const mayBeNegative = ({ longhand, number }: NumberParameter) =>
   number < 0 || /^(margin|top|right|bottom|left|letter-spacing|box-shadow|text-shadow)/.test(longhand);
 
+/** Nobody halves a font or a line height to close a gap. */
+function isPlausible(parameter: NumberParameter, number: number): boolean {
+  if (/^(font-size|line-height)$/.test(parameter.longhand)) return number > 0.55 * parameter.number;
+  return number >= 0 || mayBeNegative(parameter);
+}
+
 export class Solver {
   /** Only the gaps that `counts` are judged. */
   constructor(
@@ -156,7 +162,7 @@ export class Solver {
       Number((parameter.number + Math.round((number - parameter.number) * pixels) / pixels).toFixed(4)),
     ]);
     return [...new Set(numbers)]
-      .filter((number) => number !== parameter.number && (number >= 0 || mayBeNegative(parameter)))
+      .filter((number) => number !== parameter.number && isPlausible(parameter, number))
       .map((number) => {
         const moved = places.map((place, point) => place + (number - start) * (slope[point] ?? 0));
         return {
@@ -200,7 +206,9 @@ export class Solver {
   private oddness(parameter: NumberParameter, number: number): number {
     const { unit, longhand } = parameter;
     const odd = (each: number) => this.conventions.oddness({ number: each, unit }, longhand);
-    return 0.02 * (odd(number) - odd(parameter.number)) + (number < 0 && parameter.number >= 0 ? 0.3 : 0);
+    // A zero is most often a reset, and meant.
+    const isUnusual = (number < 0 && parameter.number >= 0) || (parameter.number === 0 && parameter.boldness === 0);
+    return 0.02 * (odd(number) - odd(parameter.number)) + (isUnusual ? 0.3 : 0);
   }
 }
 

@@ -2,6 +2,8 @@
 import type { PageSession } from '../../browser/page-session';
 import { styleSheetsOf } from '../../browser/style-sheets';
 import type { Mockup } from '../../imaging/matching';
+import type { Region } from '../../imaging/types';
+import type { SourceFix } from '../../log/match';
 import type { Declaration } from '../../matching/declarations';
 import { type Fix, match, shareOf } from '../../matching/match';
 import { type MockupFile, placeComponent, placePage } from '../../matching/placement';
@@ -51,8 +53,8 @@ export async function findFixes(context: ToolContext, session: PageSession, requ
     onProgress: request.onProgress,
   });
 
-  const placed = await Promise.all(found.fixes.map((fix) => placeFix(sources, fix)));
-  const fixes = placed.flat().map((fix, index) => ({ number: index + 1, ...fix }));
+  const placed = await placeFixes(sources, found.fixes);
+  const fixes = placed.map((fix, index) => ({ number: index + 1, ...fix }));
   const unexplained = found.unexplained.map((each, index) => ({ number: fixes.length + index + 1, ...each }));
   const marks = [...fixes, ...unexplained].flatMap(({ number, region }) =>
     region ? { ...region, number } : [],
@@ -95,19 +97,19 @@ function searchViewOf(sources: PageSources): Sources {
   };
 }
 
-/** A class is changed in each place that writes it, so one fix may become several. */
-async function placeFix(sources: PageSources, fix: Fix) {
-  const placed = await Promise.all(changesOf(fix).map((change) => sources.place(change)));
-  const distinct = [
-    ...new Map(
-      placed.map((each) => [JSON.stringify(each.edit ? [each.file, each.edit] : each.note), each]),
-    ).values(),
-  ];
-  return distinct.map((each) => ({
-    ...each,
-    explains: fix.explains / distinct.length,
-    region: fix.regions[distinct.length > 1 ? placed.indexOf(each) : 0],
-  }));
+/** A class is changed in each place that writes it, and one such place may serve several groups of elements. */
+async function placeFixes(sources: PageSources, fixes: Fix[]) {
+  const placed = new Map<string, SourceFix & { explains: number; region?: Region }>();
+  for (const fix of fixes) {
+    const changes = changesOf(fix);
+    for (const [index, change] of changes.entries()) {
+      const each = await sources.place(change);
+      const key = JSON.stringify(each.edit ? [each.file, each.edit] : [fix.declaration.id, each.note]);
+      const same = placed.get(key) ?? { ...each, explains: 0 };
+      placed.set(key, { ...same, explains: same.explains + fix.explains / changes.length, region: same.region ?? fix.regions[index] });
+    }
+  }
+  return [...placed.values()].sort((a, b) => b.explains - a.explains);
 }
 
 function changesOf({ declaration, to, classChange, elements }: Fix): Change[] {

@@ -1,0 +1,110 @@
+import assert from 'node:assert/strict';
+import { magick } from '../../support/judges';
+import { applyFixes, asJpeg, copySite, differing, launchJudge, plant, type Shot, shoot } from '../../support/matching';
+import { useProgram } from '../../support/program';
+
+describe('easel match', function () {
+  this.timeout(240_000);
+  const program = useProgram();
+  let judge;
+  before(async () => (judge = await launchJudge()));
+  after(() => judge.close());
+  beforeEach(() => copySite(program.folder));
+
+  const shot = (how?: Shot) => shoot(judge, program.folder, how);
+  const change = (...fault: string[]) => plant(program.folder, fault);
+  /** A busy machine must not cut the search short. */
+  async function match(mockup: Buffer, ...flags: string[]) {
+    program.write('mockup', mockup);
+    const { status, stdout, stderr } = await program.run('match', 'mockup', 'index.html', '--json', '--seconds', '120', ...flags);
+    assert.equal(status, 0, stdout + stderr);
+    return JSON.parse(stdout);
+  }
+  const listed = (fixes) => fixes.map(({ line, selector, property, to }) => `${line ?? 'new'} ${selector} { ${property}: ${to} }`).sort();
+
+  it('names each cause at its line, in a JPEG at twice the size, and edits nothing', async () => {
+    const [goal, mockup] = [await shot(), asJpeg(await shot({ scale: 2 }))];
+    const lines = [
+      change(':root', '#2f6f4f', '#3b7f68'),
+      change('.bar', '14px 40px', '20px 40px'),
+      change('.card {', '12px', '4px'),
+      change('.card-title', '20px', '18px'),
+      change('.brand', '700', '400'),
+    ];
+    const planted = program.read('site.css');
+    const { fixes, unexplained, differingShare, shareAfter } = await match(mockup);
+    const wanted = [':root { --primary: #2f6f4f }', '.bar { padding: 14px 40px }', '.card { border-radius: 12px }', '.card-title { font-size: 20px }', '.brand { font-weight: 700 }'];
+    assert.deepEqual(listed(fixes), wanted.map((fix, index) => `${lines[index]} ${fix}`).sort());
+    assert.deepEqual([unexplained, program.read('site.css')], [[], planted]);
+    assert.ok(differingShare > 0.05 && shareAfter < 0.001, `${differingShare} and then ${shareAfter}`);
+    applyFixes(program.folder, fixes);
+    assert.equal(differing(goal, await shot()), 0);
+  });
+
+  it('gives a right page no fix, although another renderer drew the mockup', async () => {
+    const other = await launchJudge(true);
+    const mockup = await shoot(other, program.folder, { scale: 2 }).finally(() => other.close());
+    assert.ok(differing(mockup, await shot({ scale: 2 })) > 10_000);
+    const { fixes, unexplained } = await match(mockup);
+    assert.deepEqual([fixes, unexplained], [[], []]);
+  });
+
+  it('reports other content as such, and does not bend the page around it', async () => {
+    const mockup = await shot();
+    change('', 'Find a trail', 'Search all of our trails', 'index.html');
+    change('', 'From 410', 'From 470', 'index.html');
+    change('', '<p class="eyebrow">New this season</p>', '', 'index.html');
+    change('', '<a href="#">Huts', '<a href="#" id="more">Gift vouchers</a><a href="#">Huts', 'index.html');
+    change('', '#cfe6f2', '#40305a', 'hills.svg');
+    const line = change('.badge', '#fbe8d9', '#d9e8fb');
+    const { fixes, unexplained } = await match(mockup);
+    assert.deepEqual(listed(fixes), [`${line} .badge { background: #fbe8d9 }`]);
+    assert.deepEqual(unexplained.map(({ kind, selector }) => `${kind} ${kind === 'missing' ? '' : selector}`).sort(), [
+      'extra #more',
+      'missing ',
+      'picture .photo',
+      'text .featured .button',
+      'text .search .button',
+    ]);
+  });
+
+  it("adds a narrower rule where not all of a rule's elements gain, with the project's variables", async () => {
+    const css = program.read('site.css');
+    program.write('site.css', `${css}.featured .button { background-color: var(--accent) }`);
+    const goal = await shot();
+    program.write('site.css', css);
+    const line = change('.search {', 'var(--space-small)', 'var(--space-large)');
+    const { fixes } = await match(goal);
+    assert.deepEqual(listed(fixes), [`${line} .search { gap: var(--space-small) }`, 'new .featured .button { background-color: var(--accent) }']);
+    applyFixes(program.folder, fixes);
+    assert.equal(differing(goal, await shot()), 0);
+  });
+
+  it('finds the component that a mockup shows, and its scale', async () => {
+    const mockup = await shot({ selector: '.featured', scale: 2 });
+    const line = change('.card-title', '12px 0 4px', '20px 0 4px');
+    change('.bar', '14px 40px', '30px 40px');
+    const { fixes, component, mockupScale } = await match(mockup);
+    assert.deepEqual([listed(fixes), component, mockupScale], [[`${line} .card-title { margin: 12px 0 4px }`], '.featured', 2]);
+  });
+
+  it("matches a phone's whole page, in the state that the steps leave", async () => {
+    const toggle = `<script>document.querySelector('.quiet').onclick = () => !document.body.classList.toggle('wide')</script>`;
+    program.write('index.html', program.read('index.html') + toggle);
+    program.write('site.css', `${program.read('site.css')}.wide .footer h2 { margin-bottom: 30px }`);
+    change('', '<body>', '<body class="wide">', 'index.html');
+    const mockup = await shot({ viewport: { width: 390, height: 844 }, scale: 3, fullPage: true });
+    change('', '<body class="wide">', '<body>', 'index.html');
+    const line = change('.wide', '30px', '20px');
+    // A second click would take the class off again.
+    const { fixes } = await match(mockup, '--device', 'phone', '--steps', '[{"click":".quiet"}]');
+    assert.deepEqual(listed(fixes), [`${line} .wide .footer h2 { margin-bottom: 30px }`]);
+  });
+
+  it('says what to give when a picture is of neither the page nor a part of it', async () => {
+    program.write('other.png', magick(['-size', '500x300', 'pattern:checkerboard', 'png:-']));
+    const { isError, text } = await program.call('match_page', { mockup: 'other.png', url: 'index.html' });
+    assert.ok(isError);
+    assert.match(text, /500x300.*no part of the page looks like it\. Give the viewport/);
+  });
+});
