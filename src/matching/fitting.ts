@@ -118,15 +118,32 @@ interface Gauge {
 function gaugeOf({ current }: Search, parameter: NumberParameter): Gauge {
   const { number, pixels, longhand, unit } = parameter;
   if (pixels === undefined)
-    return { start: number, probe: number + (number > 0.5 ? -0.3 : 0.2), precision: 0.03, cell: 8, power: 1, range: [0, 1] };
+    return {
+      start: number,
+      probe: number + (number > 0.5 ? -0.3 : 0.2),
+      precision: 0.03,
+      cell: 8,
+      power: 1,
+      range: [0, 1],
+    };
   const range: Gauge['range'] = [mayBeNegative(parameter) ? -Infinity : 0, Infinity];
   const precision = 0.6 / pixels;
-  if (!longhand.endsWith('radius')) return { start: number, probe: number + 2 / pixels, precision, cell: 2, power: 1, range };
+  if (!longhand.endsWith('radius'))
+    return { start: number, probe: number + 2 / pixels, precision, cell: 2, power: 1, range };
   // A radius beyond half its box draws the same as that half.
-  const sides = parameter.elements.flatMap((element) => current.layout[element] ?? []).map(({ width, height }) => Math.min(width, height));
+  const sides = parameter.elements
+    .flatMap((element) => current.layout[element] ?? [])
+    .map(({ width, height }) => Math.min(width, height));
   const most = unit === '%' ? 50 : Math.max(...sides) / 2 / pixels;
   const start = Math.min(number, most);
-  return { start, probe: start > most / 2 ? start / 2 : start + 6 / pixels, precision, cell: 32, power: 2, range };
+  return {
+    start,
+    probe: start > most / 2 ? start / 2 : start + 6 / pixels,
+    precision,
+    cell: 32,
+    power: 2,
+    range,
+  };
 }
 
 /** The secant method, stopping only at values that somebody would write. */
@@ -141,10 +158,15 @@ async function fitNumber(fitting: Fitting, parameter: NumberParameter): Promise<
   const tried = new Set([start]);
   let best = before;
   while (tried.size < 6 && !isDone(best, before)) {
-    const [[first, firstSample] = [start, before], [second, secondSample] = [start, before]] = [...samples].sort(([, a], [, b]) => a.total - b.total);
+    const [[first, firstSample] = [start, before], [second, secondSample] = [start, before]] = [
+      ...samples,
+    ].sort(([, a], [, b]) => a.total - b.total);
     const { overall } = await estimate(fitting, firstSample, secondSample, cell);
     const raised = first ** power + overall * (second ** power - first ** power);
-    const read = Math.max(range[0], Math.min(range[1], power === 2 ? Math.sqrt(Math.max(0, raised)) : raised));
+    const read = Math.max(
+      range[0],
+      Math.min(range[1], power === 2 ? Math.sqrt(Math.max(0, raised)) : raised),
+    );
     const number = search.conventions
       .numbersNear({ number: read, unit }, longhand, precision)
       .filter((each) => each >= range[0] && each <= range[1])

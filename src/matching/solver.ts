@@ -207,7 +207,8 @@ export class Solver {
     const { unit, longhand } = parameter;
     const odd = (each: number) => this.conventions.oddness({ number: each, unit }, longhand);
     // A zero is most often a reset, and meant.
-    const isUnusual = (number < 0 && parameter.number >= 0) || (parameter.number === 0 && parameter.boldness === 0);
+    const isUnusual =
+      (number < 0 && parameter.number >= 0) || (parameter.number === 0 && parameter.boldness === 0);
     return 0.02 * (odd(number) - odd(parameter.number)) + (isUnusual ? 0.3 : 0);
   }
 }

@@ -55,7 +55,12 @@ export default async function (): Promise<Figure[]> {
   writeFileSync(join(home, 'config.json'), JSON.stringify({ browserPath: findChromium() }));
   copySite(folder);
   const goal = await shoot(judge, folder);
-  const mockups = [goal, await shoot(judge, folder, { scale: 3 }), asJpeg(await shoot(judge, folder, { scale: 2 })), await shoot(other, folder, { scale: 2 })];
+  const mockups = [
+    goal,
+    await shoot(judge, folder, { scale: 3 }),
+    asJpeg(await shoot(judge, folder, { scale: 2 })),
+    await shoot(other, folder, { scale: 2 }),
+  ];
 
   const trial = async (form: number, fault?: string[]) => {
     copySite(folder);
@@ -65,7 +70,10 @@ export default async function (): Promise<Figure[]> {
     const before = differing(goal, await shoot(judge, folder));
     const started = performance.now();
     const flags = process.env.EASEL_BENCH_FLAGS?.split(' ') ?? [];
-    const { stdout, stderr } = await startProgram(script, ['match', name, 'index.html', '--json', ...flags], { cwd: folder, env: bareEnvironment(home) });
+    const { stdout, stderr } = await startProgram(script, ['match', name, 'index.html', '--json', ...flags], {
+      cwd: folder,
+      env: bareEnvironment(home),
+    });
     const seconds = (performance.now() - started) / 1000;
     const { fixes, unexplained } = JSON.parse(stdout);
     applyFixes(folder, fixes);
@@ -74,15 +82,27 @@ export default async function (): Promise<Figure[]> {
     if (process.env.EASEL_BENCH_LOG) {
       const given = fixes.map((fix) => `${fix.selector} ${fix.property}: ${fix.to}`).join('; ');
       const left = unexplained.map(({ kind, selector }) => `${kind} ${selector}`).join('; ');
-      console.error(`${isRestored ? 'ok  ' : 'MISS'} ${FORMS[form]}, ${fault?.join(' | ')}: ${before} -> ${after} px, ${seconds.toFixed(1)} s [${given}] [${left}]${stderr}`);
+      console.error(
+        `${isRestored ? 'ok  ' : 'MISS'} ${FORMS[form]}, ${fault?.join(' | ')}: ${before} -> ${after} px, ${seconds.toFixed(1)} s [${given}] [${left}]${stderr}`,
+      );
     }
-    return { form: FORMS[form], fault, isRestored, isWorse: after > before, isNamed: fixes.some((fix) => fix.line === line), seconds };
+    return {
+      form: FORMS[form],
+      fault,
+      isRestored,
+      isWorse: after > before,
+      isNamed: fixes.some((fix) => fix.line === line),
+      seconds,
+    };
   };
 
   const trials = [];
-  const planned = [undefined, ...FAULTS].flatMap((fault, index) => (fault ? [index % 3, 3] : [0, 1, 2, 3]).map((form) => ({ form, fault })));
+  const planned = [undefined, ...FAULTS].flatMap((fault, index) =>
+    (fault ? [index % 3, 3] : [0, 1, 2, 3]).map((form) => ({ form, fault })),
+  );
   for (const { form, fault } of planned)
-    if (new RegExp(process.env.EASEL_BENCH_ONLY ?? '').test(`${FORMS[form]}, ${fault?.join(' | ')}`)) trials.push(await trial(form, fault));
+    if (new RegExp(process.env.EASEL_BENCH_ONLY ?? '').test(`${FORMS[form]}, ${fault?.join(' | ')}`))
+      trials.push(await trial(form, fault));
   await Promise.all([judge.close(), other.close()]);
   root.remove();
 
@@ -95,10 +115,30 @@ export default async function (): Promise<Figure[]> {
   });
   const times = trials.map(({ seconds }) => seconds);
   return [
-    missed('restored, from the same renderer', planted.filter(({ form }) => form !== OTHER), (each) => each.isRestored, 0.15),
-    missed('restored, from another renderer', planted.filter(({ form }) => form === OTHER), (each) => each.isRestored, 0.15),
-    missed('at its line', planted.filter(({ fault }) => fault[2] !== ''), (each) => each.isNamed, 0.3),
-    missed('a right page left alone', trials.filter(({ fault }) => !fault), (each) => each.isRestored, 0),
+    missed(
+      'restored, from the same renderer',
+      planted.filter(({ form }) => form !== OTHER),
+      (each) => each.isRestored,
+      0.15,
+    ),
+    missed(
+      'restored, from another renderer',
+      planted.filter(({ form }) => form === OTHER),
+      (each) => each.isRestored,
+      0.15,
+    ),
+    missed(
+      'at its line',
+      planted.filter(({ fault }) => fault[2] !== ''),
+      (each) => each.isNamed,
+      0.3,
+    ),
+    missed(
+      'a right page left alone',
+      trials.filter(({ fault }) => !fault),
+      (each) => each.isRestored,
+      0,
+    ),
     missed('not made worse', planted, (each) => !each.isWorse, 0),
     { name: 'a call, median', value: median(times), unit: 's' },
     { name: 'a call, longest', value: Math.max(...times), unit: 's', atMost: 10 },

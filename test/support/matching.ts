@@ -12,12 +12,20 @@ import { magick } from './judges';
 export const WINDOW = { width: 1280, height: 800 };
 
 /** Lays text out without hinting and on a grid of half pixels, as design tools and Retina screens do. */
-const OTHER_RENDERER = ['--force-device-scale-factor=2', '--font-render-hinting=none', '--enable-font-subpixel-positioning'];
+const OTHER_RENDERER = [
+  '--force-device-scale-factor=2',
+  '--font-render-hinting=none',
+  '--enable-font-subpixel-positioning',
+];
 
 export const launchJudge = (isOther = false) =>
-  chromium.launch({ executablePath: findChromium(), args: ['--disable-lcd-text', ...(isOther ? OTHER_RENDERER : [])] });
+  chromium.launch({
+    executablePath: findChromium(),
+    args: ['--disable-lcd-text', ...(isOther ? OTHER_RENDERER : [])],
+  });
 
-export const copySite = (folder: string) => cpSync(join(checkout, 'test/fixtures/matching'), folder, { recursive: true });
+export const copySite = (folder: string) =>
+  cpSync(join(checkout, 'test/fixtures/matching'), folder, { recursive: true });
 
 /** Replaces the first `from` after `after`, and gives its line. */
 export function plant(folder: string, [after, from, to, file = 'site.css']: string[]): number {
@@ -35,7 +43,11 @@ export interface Shot {
   selector?: string;
 }
 
-export async function shoot(browser: Browser, folder: string, { scale = 1, viewport = WINDOW, fullPage, selector }: Shot = {}) {
+export async function shoot(
+  browser: Browser,
+  folder: string,
+  { scale = 1, viewport = WINDOW, fullPage, selector }: Shot = {},
+) {
   const page = await browser.newPage({ viewport, deviceScaleFactor: scale });
   try {
     await page.goto(pathToFileURL(join(folder, 'index.html')).href);
@@ -68,7 +80,11 @@ export function differing(a: Buffer, b: Buffer): number {
   const [one, other] = [a, b].map((png) => magick(['-', '-depth', '8', 'rgb:-'], png));
   let count = Math.abs(one.length - other.length) / 3;
   for (let at = 0; at < Math.min(one.length, other.length); at += 3) {
-    const apart = Math.max(Math.abs(one[at] - other[at]), Math.abs(one[at + 1] - other[at + 1]), Math.abs(one[at + 2] - other[at + 2]));
+    const apart = Math.max(
+      Math.abs(one[at] - other[at]),
+      Math.abs(one[at + 1] - other[at + 1]),
+      Math.abs(one[at + 2] - other[at + 2]),
+    );
     if (apart > 4) count++;
   }
   return count;

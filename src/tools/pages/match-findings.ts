@@ -106,7 +106,11 @@ async function placeFixes(sources: PageSources, fixes: Fix[]) {
       const each = await sources.place(change);
       const key = JSON.stringify(each.edit ? [each.file, each.edit] : [fix.declaration.id, each.note]);
       const same = placed.get(key) ?? { ...each, explains: 0 };
-      placed.set(key, { ...same, explains: same.explains + fix.explains / changes.length, region: same.region ?? fix.regions[index] });
+      placed.set(key, {
+        ...same,
+        explains: same.explains + fix.explains / changes.length,
+        region: same.region ?? fix.regions[index],
+      });
     }
   }
   return [...placed.values()].sort((a, b) => b.explains - a.explains);

@@ -1,6 +1,15 @@
 import assert from 'node:assert/strict';
 import { magick } from '../../support/judges';
-import { applyFixes, asJpeg, copySite, differing, launchJudge, plant, type Shot, shoot } from '../../support/matching';
+import {
+  applyFixes,
+  asJpeg,
+  copySite,
+  differing,
+  launchJudge,
+  plant,
+  type Shot,
+  shoot,
+} from '../../support/matching';
 import { useProgram } from '../../support/program';
 
 describe('easel match', function () {
@@ -16,11 +25,22 @@ describe('easel match', function () {
   /** A busy machine must not cut the search short. */
   async function match(mockup: Buffer, ...flags: string[]) {
     program.write('mockup', mockup);
-    const { status, stdout, stderr } = await program.run('match', 'mockup', 'index.html', '--json', '--seconds', '120', ...flags);
+    const { status, stdout, stderr } = await program.run(
+      'match',
+      'mockup',
+      'index.html',
+      '--json',
+      '--seconds',
+      '120',
+      ...flags,
+    );
     assert.equal(status, 0, stdout + stderr);
     return JSON.parse(stdout);
   }
-  const listed = (fixes) => fixes.map(({ line, selector, property, to }) => `${line ?? 'new'} ${selector} { ${property}: ${to} }`).sort();
+  const listed = (fixes) =>
+    fixes
+      .map(({ line, selector, property, to }) => `${line ?? 'new'} ${selector} { ${property}: ${to} }`)
+      .sort();
 
   it('names each cause at its line, in a JPEG at twice the size, and edits nothing', async () => {
     const [goal, mockup] = [await shot(), asJpeg(await shot({ scale: 2 }))];
@@ -33,7 +53,13 @@ describe('easel match', function () {
     ];
     const planted = program.read('site.css');
     const { fixes, unexplained, differingShare, shareAfter } = await match(mockup);
-    const wanted = [':root { --primary: #2f6f4f }', '.bar { padding: 14px 40px }', '.card { border-radius: 12px }', '.card-title { font-size: 20px }', '.brand { font-weight: 700 }'];
+    const wanted = [
+      ':root { --primary: #2f6f4f }',
+      '.bar { padding: 14px 40px }',
+      '.card { border-radius: 12px }',
+      '.card-title { font-size: 20px }',
+      '.brand { font-weight: 700 }',
+    ];
     assert.deepEqual(listed(fixes), wanted.map((fix, index) => `${lines[index]} ${fix}`).sort());
     assert.deepEqual([unexplained, program.read('site.css')], [[], planted]);
     assert.ok(differingShare > 0.05 && shareAfter < 0.001, `${differingShare} and then ${shareAfter}`);
@@ -59,13 +85,10 @@ describe('easel match', function () {
     const line = change('.badge', '#fbe8d9', '#d9e8fb');
     const { fixes, unexplained } = await match(mockup);
     assert.deepEqual(listed(fixes), [`${line} .badge { background: #fbe8d9 }`]);
-    assert.deepEqual(unexplained.map(({ kind, selector }) => `${kind} ${kind === 'missing' ? '' : selector}`).sort(), [
-      'extra #more',
-      'missing ',
-      'picture .photo',
-      'text .featured .button',
-      'text .search .button',
-    ]);
+    assert.deepEqual(
+      unexplained.map(({ kind, selector }) => `${kind} ${kind === 'missing' ? '' : selector}`).sort(),
+      ['extra #more', 'missing ', 'picture .photo', 'text .featured .button', 'text .search .button'],
+    );
   });
 
   it("adds a narrower rule where not all of a rule's elements gain, with the project's variables", async () => {
@@ -75,7 +98,10 @@ describe('easel match', function () {
     program.write('site.css', css);
     const line = change('.search {', 'var(--space-small)', 'var(--space-large)');
     const { fixes } = await match(goal);
-    assert.deepEqual(listed(fixes), [`${line} .search { gap: var(--space-small) }`, 'new .featured .button { background-color: var(--accent) }']);
+    assert.deepEqual(listed(fixes), [
+      `${line} .search { gap: var(--space-small) }`,
+      'new .featured .button { background-color: var(--accent) }',
+    ]);
     applyFixes(program.folder, fixes);
     assert.equal(differing(goal, await shot()), 0);
   });
@@ -85,7 +111,10 @@ describe('easel match', function () {
     const line = change('.card-title', '12px 0 4px', '20px 0 4px');
     change('.bar', '14px 40px', '30px 40px');
     const { fixes, component, mockupScale } = await match(mockup);
-    assert.deepEqual([listed(fixes), component, mockupScale], [[`${line} .card-title { margin: 12px 0 4px }`], '.featured', 2]);
+    assert.deepEqual(
+      [listed(fixes), component, mockupScale],
+      [[`${line} .card-title { margin: 12px 0 4px }`], '.featured', 2],
+    );
   });
 
   it("matches a phone's whole page, in the state that the steps leave", async () => {
