@@ -1,7 +1,7 @@
 /** What runs inside a page to read or write its origin's storage. Values of IndexedDB are encoded as Playwright does. */
 
 /** In characters of JSON. A larger database is a cache, and would slow down every capture. */
-export const MAX_DATABASE = 5_000_000;
+const MAX_DATABASE = 5_000_000;
 
 const SHARED = `
   const resultOf = (request) =>
