@@ -1,7 +1,6 @@
 import type { Page } from 'puppeteer-core';
 import type { Clock } from './clock';
 import type { PageLog } from './page-log';
-import type { Redaction } from './redaction';
 import type { Secrets } from './secrets';
 import type { View } from './views';
 
@@ -21,6 +20,5 @@ export interface OpenPage {
   readonly log: PageLog;
   readonly clock: Clock;
   readonly limits: PageLimits;
-  readonly redaction?: Redaction;
   readonly secrets: Secrets;
 }

@@ -5,6 +5,7 @@ import { assertLoaded } from './loading';
 import type { OpenPage } from './open-page';
 import { type Overflow, overflowOf } from './overflow';
 import { measure, type Measures, startTour } from './page-layout';
+import type { Redaction } from './redaction';
 import { settle, stopFrames } from './settling';
 import { firstVisible, type Visible } from './targets';
 import { setWindow } from './views';
@@ -44,7 +45,7 @@ export interface Picture {
 
 /** `wasStill` is whether the page came to rest when it was last waited for. */
 export async function takePicture(
-  open: OpenPage,
+  open: OpenPage & { redaction?: Redaction },
   { fullPage = false, selector, isPassing }: Framing,
   wasStill: boolean,
 ): Promise<Picture> {

@@ -48,7 +48,7 @@ import { defineTool, type Result, type Tool, type ToolContext, type ToolEffects 
 
 /** A list may also be written with commas. */
 const oneOrSeveral = <Choice extends z.ZodEnum>(choice: Choice) =>
-  rewrittenFirst(z.array(choice), (given) =>
+  rewrittenFirst(z.union([choice, z.array(choice)]), (given) =>
     typeof given === 'string' && /^\w+(\s*,\s*\w+)+$/.test(given) ? given.split(/\s*,\s*/) : given,
   ).optional();
 
