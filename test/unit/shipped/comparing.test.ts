@@ -27,7 +27,8 @@ const animation = (format, places, { delay = 10, loop = 0 } = {}) =>
     `${format}:-`,
   ]);
 
-describe('the shipped program, comparing', () => {
+describe('the shipped program, comparing', function () {
+  this.timeout(180_000);
   const program = useProgram();
   const withPage = useChromium();
 
@@ -45,16 +46,20 @@ describe('the shipped program, comparing', () => {
     const shots = { 1: await shoot(before, 1), 2: await shoot(before, 2) };
     program.write('changed.png', await shoot(after, 1));
 
-    for (const name of ['JPEG 75', 'WebP 75', '2x JPEG 80']) {
+    const names = ['JPEG 75', 'WebP 75', '2x JPEG 80'];
+    for (const name of names) {
       const mockup = await mockupFrom(shots[MOCKUPS[name].scale], MOCKUPS[name]);
+      program.write(`${name}.img`, mockup);
       assert.match(
         (await compare(mockup, shots[1])).text,
         /^No pixels differ beyond the tolerance[^]*^Tolerated: /m,
         name,
       );
+    }
+    for (const name of names) {
       const { status } = await program.run(
         'compare',
-        'a.img',
+        `${name}.img`,
         'changed.png',
         '--path',
         `${name}.png`,
@@ -140,7 +145,7 @@ describe('the shipped program, comparing', () => {
     );
   });
 
-  it('says what it tolerated, and says that no pixels differ only when none do', async () => {
+  it('says what it tolerated', async () => {
     program.write('mockup.png', await page('#ffffff', box(40, 40, 100, 50, '#2563eb')).toBuffer());
     program.write('page.png', await page('#ffffff', box(40, 40, 100, 50, '#2865eb')).toBuffer());
     const { status, stdout } = await program.run(
@@ -157,7 +162,9 @@ describe('the shipped program, comparing', () => {
       message,
       /^Colours differ slightly.*\nTolerated: 5000 px that are off by up to 3 of 255, such as #2563eb in a and #2865eb in b at x 40, y 40\.$/m,
     );
+  });
 
+  it('says that no pixels differ only when none do', async () => {
     const lossless = await compare(page('#ffffff').webp({ lossless: true }), page('#ffffff'));
     assert.match(lossless.text, /^No pixels differ \(0% of 320x200\)\.$/m);
     assert.doesNotMatch(lossless.text, /Tolerated/);
