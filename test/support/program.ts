@@ -153,7 +153,11 @@ export function useProgram() {
 
 /** Calls a tool, and gives what the agent would read and see. */
 export async function callTool(client: Client, name: string, input: object) {
-  const { content, isError = false } = await client.callTool({ name, arguments: { ...input } });
+  // The test has its own limit, and the client's minute is too short on a busy machine.
+  const { content, isError = false } = await client.callTool(
+    { name, arguments: { ...input } },
+    { timeout: 600_000 },
+  );
   return {
     isError,
     text: content.flatMap((block) => (block.type === 'text' ? block.text : [])).join('\n'),
