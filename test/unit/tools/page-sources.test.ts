@@ -209,10 +209,7 @@ describe("the sources of a page's styles", () => {
         linked('/site.css', 'body { margin: 0 }\n.shop { top: 5px }'),
         linked('https://cdn.example/kit.css', '.kit { top: 6px }'),
       );
-      assert.deepEqual(
-        [await where('margin: 0'), await where('top: 6px'), await sources.isOwn(sheets[0])],
-        ['unknown', 'dependency', false],
-      );
+      assert.deepEqual([await where('margin: 0'), await where('top: 6px')], ['unknown', 'dependency']);
       assert.deepEqual(await change('top: 5px', '7px'), {
         selector: '.shop',
         property: 'top',

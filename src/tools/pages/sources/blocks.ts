@@ -62,7 +62,7 @@ const UNCONDITIONAL = /^(layer|theme|utility|at-root|if|else)$/;
 
 const blocks = new WeakMap<Node, Block>();
 
-export function blockOf(node: Rule | AtRule): Block {
+function blockOf(node: Rule | AtRule): Block {
   const block = blocks.get(node) ?? {
     node,
     selectors: selectorsOf(node)

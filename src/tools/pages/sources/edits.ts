@@ -3,7 +3,7 @@ import { sliceWhole } from '../../../base/text';
 import type { SourceEdit } from '../../../log/match';
 import type { SourceFile } from './source-file';
 
-export type EditState = 'open' | 'applied' | 'changed';
+type EditState = 'open' | 'applied' | 'changed';
 
 export function stateOf(file: SourceFile, edit: SourceEdit): EditState {
   const offset = file.offsetOf(edit);

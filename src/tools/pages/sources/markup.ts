@@ -13,7 +13,7 @@ export interface PageElement {
   among?: { index: number; count: number };
 }
 
-export interface InMarkup {
+interface InMarkup {
   file: SourceFile;
   span: Span;
 }

@@ -72,11 +72,6 @@ export class PageSources {
     this.files = new ProjectFiles(context);
   }
 
-  /** Whether the project writes any of the sheet. */
-  async isOwn(sheet: PageSheet): Promise<boolean> {
-    return (await (await this.of(sheet)).mainFile()) !== undefined;
-  }
-
   /** `node` is of `parseStyles(sheet)`. */
   async sourceOf(sheet: PageSheet, node: Declaration | Rule): Promise<Source> {
     const written = await (await this.of(sheet)).find(node);

@@ -34,7 +34,7 @@ interface Family {
 
 const SIDE = '(-[xytrblse](?![a-z]))?';
 const FAMILIES: Family[] = [
-  { property: /^(padding|margin)/, prefix: /^([pm][xytrblse]?|space-[xy])(?=-)/, scales: ['spacing'] },
+  { property: /^(padding|margin)/, prefix: /^[pm][xytrblse]?(?=-)/, scales: ['spacing'] },
   { property: /gap$/, prefix: /^gap(-[xy])?/, scales: ['spacing'] },
   {
     property: /^(top|right|bottom|left|inset)/,

@@ -13,7 +13,7 @@ export interface Utility {
   replacements(wanted: string): Replacement[];
 }
 
-export interface Replacement {
+interface Replacement {
   className: string;
   /** What the element would get in place of the old class's. */
   declarations: [property: string, value: string][];
