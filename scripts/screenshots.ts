@@ -169,13 +169,17 @@ async function recordDemo() {
   tools.write('signed-in.json', JSON.stringify(await editor.page.context().storageState()));
   const message = 'textarea[aria-label=Message]';
   const steps = [
+    { waitFor: '.explorer-folders-view >>> text=site.css' },
     { click: '.activitybar a[aria-label^=Easel]' },
-    { fill: message, text: 'a fox in a red scarf in the mountains' },
+    { waitFor: message },
+    { click: '.pane-header [aria-label^="New Session"]' },
+    { waitFor: '.welcome' },
+    { fill: message, text: 'a fox in a red scarf in the forest' },
     { press: 'Enter' },
     { waitFor: '.card[aria-label*=red-scarf] img' },
-    { fill: message, text: 'make the scarf blue' },
+    { fill: message, text: 'make the scarf green' },
     { press: 'Enter' },
-    { click: '.card[aria-label*=scarf-blue] img' },
+    { click: '.card[aria-label*=scarf-green] img' },
     { waitFor: '[role=application] img' },
   ];
   const limits = { loadMs: 120_000, elementMs: 120_000, settleMs: 8000, totalMs: 240_000, stepsMs: 600_000 };
@@ -243,7 +247,7 @@ try {
   await gallery.tile(/scarf-blue/).click();
   await photograph('gallery.png', gallery.frame, {
     'Search all sessions': [gallery.frame.getByRole('searchbox')],
-    'Back to where it was made': [gallery.button('Go to Turn')],
+    'Open it, or its turn': [gallery.button('Open'), gallery.button('Go to Turn')],
   });
   await recordDemo();
 } finally {

@@ -22,6 +22,8 @@ export class Recorder implements StepObserver {
   private readonly scenes: Scene[] = [];
   private scrolledTo = 0;
   private hasSecret = false;
+  /** Waiting for a target before any other step is part of loading, which is not shown. */
+  private isLoading = true;
   private looking: { stop: AbortController; done: Promise<void> } | undefined;
 
   constructor(private readonly session: PageSession) {}
@@ -31,7 +33,8 @@ export class Recorder implements StepObserver {
   }
 
   async before(step: Step, aim?: Aim): Promise<void> {
-    if (step.action === 'scrollTo') return;
+    this.isLoading &&= step.action === 'waitFor';
+    if (this.isLoading || step.action === 'scrollTo') return;
     if (aim) {
       // The page may have scrolled to the target.
       const { scale } = await this.add(PAUSE_MS.scrolled, { onlyIfChanged: true });
@@ -47,6 +50,10 @@ export class Recorder implements StepObserver {
 
   async after(step: Step): Promise<void> {
     await this.stopLooking();
+    if (this.isLoading) {
+      this.scenes.length = 0;
+      return this.start();
+    }
     if (step.action === 'scrollTo') await this.replayScroll();
     if (step.action === 'pause') await this.add(this.hasLooks() ? LOOK_MS : step.ms);
     else
