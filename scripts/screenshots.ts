@@ -61,6 +61,7 @@ const editor = await launchEditor({
   settings: {
     'workbench.statusBar.visible': false,
     'breadcrumbs.enabled': false,
+    'workbench.hover.delay': 600_000,
     'easel.providers': {
       scripted: {
         ...server.settings['test-anthropic'],
@@ -249,6 +250,8 @@ try {
     'Search all sessions': [gallery.frame.getByRole('searchbox')],
     'Open it, or its turn': [gallery.button('Open'), gallery.button('Go to Turn')],
   });
+  // A session that this window holds would be read-only in the next.
+  await sidebar.startNew();
   await recordDemo();
 } finally {
   await Promise.all([editor.close(), server.close(), testBrowser.close()]);
