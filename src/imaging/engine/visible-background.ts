@@ -32,7 +32,7 @@ const SAMPLED_SIDE = 256;
 /** What compression and shading leave of a flat colour. */
 const FLAT_TOLERANCE = 12;
 
-export interface Surroundings {
+interface Surroundings {
   /** A CSS colour on which it shows. For an opaque picture, that of its border. */
   background: string;
   isOpaque: boolean;

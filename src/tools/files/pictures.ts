@@ -15,7 +15,7 @@ const TIME_LIMIT_MS = 10_000;
 /** Metadata can come before the size, so more is read where the size is not found. */
 const HEADER_LENGTHS = [2 ** 16, 2 ** 19, 2 ** 22];
 
-export interface PictureFile {
+interface PictureFile {
   path: string;
   bytes: number;
   changedAt: number;
