@@ -32,4 +32,4 @@ export const asElement = (handle: JSHandle): ElementHandle | undefined =>
   (handle.asElement() as ElementHandle | null) ?? undefined;
 
 const asFunction = (script: string) =>
-  Object.assign((..._values: unknown[]): unknown => undefined, { toString: () => script });
+  Object.assign((...values: unknown[]): unknown => values, { toString: () => script });

@@ -43,7 +43,8 @@ export async function act(open: OpenPage, step: Step, ready: Ready): Promise<voi
       return scrollTo(open, step.target);
     case 'waitFor':
       await ready();
-      return void (await firstVisible(open, step.target));
+      await firstVisible(open, step.target);
+      return;
     case 'press':
       await ready();
       return unlessNavigated(press(open, step.keys));

@@ -48,7 +48,10 @@ export class OriginConsent {
   private async ask(): Promise<void> {
     await delay(GATHER_MS);
     const wanted = [...this.waiting].slice(0, MAX_ORIGINS_ASKED);
-    if (wanted.length === 0 || this.asked++ >= MAX_QUESTIONS) return this.dropWaiting();
+    if (wanted.length === 0 || this.asked++ >= MAX_QUESTIONS) {
+      this.dropWaiting();
+      return;
+    }
     const isAllowed = await this.approve({
       title: `Let ${oneLine(this.pageName, 200)} use ${wanted.length === 1 ? wanted.join() : `${wanted.length} other origins`}`,
       detail: `${wanted.join('\n')}\n\nThe page loads from or leads to these, and can send them what it reads.`,
