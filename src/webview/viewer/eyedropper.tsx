@@ -17,7 +17,7 @@ interface Sampled {
   share: Size;
 }
 
-export interface Eyedropper {
+interface Eyedropper {
   pixel: Point | undefined;
   /** Of each picture that reaches that pixel. */
   colors: { name: string; hex: string }[];

@@ -13,7 +13,7 @@ import type { Probe } from './stage';
 
 const MAX_COMMENT_LENGTH = 10_000;
 
-export interface Pointing {
+interface Pointing {
   /** The id of the capture's map. */
   of: string;
   elements: ElementView[];
