@@ -87,7 +87,7 @@ export class Alignment {
       const [from, opening] = [last[axis], opened.get(`${mark.box} ${axis}`)];
       const add = (start?: number) => {
         const rounding = roundingOf(this.points[start ?? -1], point);
-        const tolerance = isForeign ? rounding / 2 : axis === 'x' && rounding > 1.5 ? 0.3 : 0;
+        const tolerance = isForeign ? rounding / 2 : axis === 'x' && rounding > 1.5 ? 0.5 : 0;
         this.gaps.push({ axis, from: start, to, tolerance, rounding });
       };
       if (from !== undefined || isPlaced) add(from);

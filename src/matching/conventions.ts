@@ -86,7 +86,7 @@ export class Conventions {
       .sort((a, b) => doubtOf(a) - doubtOf(b));
   }
 
-  /** From about -3 for a round value that the project uses often, to 7 for one that nobody would choose. */
+  /** From 0 for a round value that the project uses often, to 10 for one that nobody would choose. */
   oddness(quantity: Quantity, longhand: string): number {
     const steps = STEPS[quantity.unit] ?? OTHER_STEPS;
     const rank = steps.findIndex(
@@ -95,7 +95,7 @@ export class Conventions {
     const uses = [longhand, 'variable'].map(
       (name) => this.numbers.get(scaleOf(name))?.get(formatQuantity(quantity)) ?? 0,
     );
-    return (rank < 0 ? steps.length : rank) - Math.min(3, Math.log2(1 + Math.max(...uses)));
+    return 3 + (rank < 0 ? steps.length : rank) - Math.min(3, Math.log2(1 + Math.max(...uses)));
   }
 
   /** Whether lengths of this kind are more often in rem than in px. */

@@ -1,5 +1,6 @@
 /** Fixes where things are and how large: spacing, sizes, line heights and alignment. */
 import { type Alignment, BROKEN, type Mark } from './alignment';
+import { valueIn } from './declarations';
 import { type Addition, hasUse, type Parameter } from './parameters';
 import { isPainted } from './parts';
 import { type Axis, LONGHANDS } from './properties';
@@ -48,7 +49,11 @@ export async function fixLayout(search: Search): Promise<void> {
       rejected.add(best.parameter.key);
       continue;
     }
-    search.keep(next, [best.parameter], gaps);
+    const rivals = best.rivals?.map(({ parameter, values }) => ({
+      parameter,
+      value: valueIn(values, parameter.declaration),
+    }));
+    search.keep(next, [best.parameter], { gaps, rivals });
   }
 }
 
@@ -77,7 +82,7 @@ class LayoutSearch {
   async next(from: Arrangement): Promise<Proposal | undefined> {
     const declared = this.search.parameters
       .declared(from.values)
-      .filter((parameter) => hasUse(parameter, ({ moves }) => moves))
+      .filter((parameter) => hasUse(parameter, ({ moves, takes }) => moves && takes.includes(parameter.type)))
       .map((parameter) => ({ parameter, ...this.suspicionOf(parameter, from) }))
       .sort((a, b) => b.suspicion * b.reach - a.suspicion * a.reach);
     const among = (test: (boldness: number, suspicion: number) => boolean) =>
@@ -110,13 +115,17 @@ class LayoutSearch {
 
   async bestAmong(from: Arrangement, parameters: Parameter[]): Promise<Proposal | undefined> {
     this.search.checkTime();
+    const open = parameters.filter(({ key }) => !this.rejected.has(key));
     const proposals = await this.solver.propose(
       from,
-      parameters.filter(({ key }) => !this.rejected.has(key)),
+      open,
       6,
       (proposal) => !this.hasLoser(from, proposal) && this.isWorthTrying(from, proposal),
     );
-    return proposals.find(({ merit }) => merit > MIN_MERIT);
+    const best = proposals.find(({ merit }) => merit > MIN_MERIT);
+    if (!best || best.costs.every((cost) => cost <= BROKEN)) return best;
+    const ahead = await this.solver.lookAhead(from, best, open);
+    return ahead && ahead.cost < from.cost && !this.hasLoser(from, ahead) ? ahead : best;
   }
 
   /** What may be rounding is tried only if it would explain most of what is wrong, or with a plainer value. */

@@ -186,6 +186,7 @@ async function runSearch(search: Search): Promise<boolean> {
         () => search.linedUp(() => fixPaint(search)),
       ])
         if (search.current.distance.total > 0) await fix();
+      if (search.current.values === last) await search.tryRivals();
     }
     return false;
   } catch (error) {

@@ -31,7 +31,7 @@ const INVENTORY = `
     if (tail && tailStart > head.index + head[0].length) ends.push([tailStart, tail[0]]);
     for (const [start, words] of ends) {
       let range = rangeOf(node, start, start + words.length);
-      if (range.getClientRects().length > 1) range = rangeOf(node, start, start + words.split(/\\s/)[0].length);
+      if (range.getClientRects().length > 1 || range.getBoundingClientRect().width > 260) range = rangeOf(node, start, start + words.split(/\\s/)[0].length);
       addSpan(element, 'words', () => range.getClientRects()[0]);
     }
   };

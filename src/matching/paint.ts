@@ -8,7 +8,7 @@ import type { Addition, Parameter, Use } from './parameters';
 import type { Part } from './parts';
 import { LONGHANDS, type Paint } from './properties';
 import type { Snapshot } from './renderer';
-import { distanceOn, EXACT, hasRoughText, MIN_GAIN, type Search } from './search';
+import { EXACT, hasRoughText, MIN_GAIN, type Search } from './search';
 
 /**
  * For each kind of part: how early it is looked at, since a wrong background makes all that lies on it differ too, the
@@ -58,11 +58,22 @@ export async function fixPaint(search: Search): Promise<void> {
         ),
       ),
     ]);
+    const solid = differing.filter(
+      (part) =>
+        !isStrip(
+          current.parts[part],
+          patches.filter((patch) => patch.part === part),
+          marks,
+        ),
+    );
     const suspects = [...parameters.declared(current.values), ...added]
-      .flatMap((parameter) => suspectOf(search, parameter, differing) ?? [])
+      .flatMap((parameter) => suspectOf(search, parameter, solid) ?? [])
       .sort((a, b) => b.score - a.score);
     let failures = 0;
-    for (const suspect of suspects) {
+    // A value as it is written is tried before any new rule for the same parts.
+    const writtenFor = (bold: Suspect) =>
+      suspects.filter((each) => each.parameter.boldness === 0 && keysOf(each).some((key) => keysOf(bold).includes(key)));
+    for (const suspect of new Set(suspects.flatMap((each) => (each.parameter.boldness > 0 ? [...writtenFor(each), each] : each)))) {
       const { key, boldness } = suspect.parameter;
       if (tried.has(key) || (boldness > 0 && keysOf(suspect).every((each) => hopeless.has(each)))) continue;
       const outcome = await fixSuspect(search, suspect, patches);
@@ -85,6 +96,18 @@ function isReadable({ element, paint }: Part, marks: Mark[]): boolean {
   const words = own.filter(({ kind }) => kind !== 'edge');
   // The edges of a box in the wrong colour may be lost too, but not its words.
   return words.length === 0 || (paint === 'text' ? words : own).some(({ finding }) => finding !== 'lost');
+}
+
+/** A strip of a background whose own edges were not found is where a neighbour ends early. */
+function isStrip(part: Part | undefined, patches: Patch[], marks: Mark[]): boolean {
+  const isFound = marks.some(
+    ({ element, finding }) => element === part?.element && typeof finding === 'object',
+  );
+  return (
+    part?.paint === 'background' &&
+    !isFound &&
+    patches.every(({ region }) => Math.min(region.width, region.height) <= 16)
+  );
 }
 
 function isCovered({ parts, distance }: Snapshot, part: number): boolean {
@@ -175,8 +198,13 @@ async function fixSuspect(search: Search, { parameter, parts }: Suspect, patches
   }
 
   const next = await search.attempt(after.values, parameter.elements);
+  const wrongOn = (snapshot: Snapshot, element: number) =>
+    snapshot.parts.reduce(
+      (sum, part, index) => sum + (part.element === element ? evidenceOf(snapshot, index) : 0),
+      0,
+    );
   const hasLoser = parameter.elements.some(
-    (element) => distanceOn(next, [element]) > 1.2 * distanceOn(current, [element]) + 2 * MIN_GAIN,
+    (element) => wrongOn(next, element) > 1.2 * wrongOn(current, element) + 2 * MIN_GAIN,
   );
   if (hasLoser || current.distance.total - next.distance.total < MIN_GAIN) return 'partial';
   search.keep(next, [parameter]);
@@ -198,9 +226,10 @@ function isExplained(
     : changed !== undefined && isSlightChange(parameter, changed);
   if (isSlight) return left < EXACT && !hasRoughText(current, parameter.elements);
   if (isText) return left < EXACT || after.tint.any < 0.3 * before.tint.any;
+  if (after.values.get(parameter.declaration) === 'none') return left < EXACT;
   // A shadow has several numbers, and a first try at one is only near.
   if (/shadow|image/.test(parameter.longhand) || parameter.type === 'keyword') return left < 0.7;
-  return left < (parameter.longhand.endsWith('width') ? EXACT : 0.5);
+  return left < (parameter.longhand.endsWith('width') ? EXACT : parameter.type === 'color' ? 0.5 : 0.4);
 }
 
 function isSlightChange(from: Parameter, to: Parameter): boolean {

@@ -148,6 +148,16 @@ export class Parameters {
     return resolved === text || depth > 8 ? text : this.resolve(resolved, winners, values, depth + 1);
   }
 
+  with(values: Values, declaration: Declaration, value: string): Values {
+    const next = new Map(values);
+    for (const each of [declaration, ...(this.twins.get(declaration) ?? [])]) {
+      if (each.value !== declaration.value) continue;
+      if (value === each.value) next.delete(each);
+      else next.set(each, value);
+    }
+    return next;
+  }
+
   /** With these declarations as the page has them. */
   without(values: Values, declarations: Declaration[]): Values {
     const dropped = declarations.flatMap((each) => [each, ...(this.twins.get(each) ?? [])]);
@@ -242,15 +252,7 @@ export class Parameters {
     const [value, uses] = [valueIn(values, declaration), this.usesOf(declaration)];
     const boldness =
       origin.type === 'added' && !values.has(declaration) ? boldnessOf(property, origin.beaten) : 0;
-    const withValue = (changed: string): Values => {
-      const next = new Map(values);
-      for (const each of [declaration, ...(this.twins.get(declaration) ?? [])]) {
-        if (each.value !== declaration.value) continue;
-        if (changed === each.value) next.delete(each);
-        else next.set(each, changed);
-      }
-      return next;
-    };
+    const withValue = (changed: string) => this.with(values, declaration, changed);
     const slot = (name: string, text: string, own: Use[], bold: number, write: (text: string) => string) =>
       this.parametersIn(values, {
         text,

@@ -15,6 +15,8 @@ export interface Kept {
   /** By how much the distance fell with it. */
   gain: number;
   /** The gaps that it put right, if it moves things: by how many pixels, and where each lies in a layout. */
+  /** Other changes to try in its place if the page does not come out exact, each with the value that it gives. */
+  rivals?: { parameter: Parameter; value: string }[];
   gaps: { error: number; axis: 'x' | 'y'; regionIn(layout: Layout): Region | undefined }[];
 }
 
@@ -80,7 +82,7 @@ export class Search {
     const misfits = marks.flatMap(({ kind, finding }) =>
       kind === 'words' && typeof finding === 'object' ? finding.misfit : [],
     );
-    this.isForeign = (misfits.sort((a, b) => a - b)[Math.floor(misfits.length / 6)] ?? 0) > SAME_RENDERER;
+    this.isForeign = misfits.length > 0 && Math.min(...misfits) > SAME_RENDERER / 2;
     return marks;
   }
 
@@ -101,7 +103,7 @@ export class Search {
       const distance = await renderer.measure(this.current, this.current.render, renderer.frame);
       this.current = { ...this.current, distance };
     };
-    await aimAt(await engine('warp', mockup, moves));
+    await aimAt(await engine('warp', mockup, this.current.render, moves));
     try {
       return await work();
     } finally {
@@ -119,7 +121,11 @@ export class Search {
   }
 
   /** `changed` are the parameters in which `next` differs from the current page. */
-  keep(next: Snapshot, changed: Parameter[], gaps: Kept['gaps'] = []): void {
+  keep(
+    next: Snapshot,
+    changed: Parameter[],
+    { gaps, rivals }: Pick<Kept, 'gaps' | 'rivals'> = { gaps: [] },
+  ): void {
     const gain = (this.current.distance.total - next.distance.total) / changed.length;
     this.current = next;
     for (const parameter of changed) {
@@ -129,11 +135,38 @@ export class Search {
       else
         this.kept.set(declaration, {
           parameter,
+          rivals: earlier ? [] : rivals,
           gain: gain + (earlier?.gain ?? 0),
           gaps: [...gaps, ...(earlier?.gaps ?? [])],
         });
     }
     this.watch.onKept();
+  }
+
+  /** Landmarks are found only to the pixel, and not everything is one. A render tells close rivals apart. */
+  async tryRivals(): Promise<void> {
+    for (const [declaration, kept] of [...this.kept].reverse()) {
+      let chosen = declaration;
+      for (const { parameter, value } of kept.rivals?.splice(0) ?? []) {
+        const { current } = this;
+        const elements = [...kept.parameter.elements, ...parameter.elements];
+        if (current.distance.total < 20 * MIN_GAIN) return;
+        if (parameter.declaration !== chosen && this.kept.has(parameter.declaration)) continue;
+        this.checkTime();
+        const values = this.parameters.with(
+          this.parameters.without(current.values, [chosen]),
+          parameter.declaration,
+          value,
+        );
+        const next = await this.attempt(values, elements);
+        const gain = current.distance.total - next.distance.total;
+        if (gain < current.distance.total / 3) continue;
+        this.current = next;
+        this.kept.delete(chosen);
+        chosen = parameter.declaration;
+        this.kept.set(chosen, { ...kept, parameter, gain: (kept.gain += gain) });
+      }
+    }
   }
 
   /** Takes back each change that has not helped on its own, unless the page is now worse without it. */

@@ -21,6 +21,8 @@ export interface Proposal extends Arrangement {
   merit: number;
   /** Its value is at least as usual as the one that it replaces. */
   isPlain?: boolean;
+  /** Other changes that the landmarks can hardly tell from it. */
+  rivals?: { parameter: Parameter; values: Values }[];
 }
 
 /** By a parameter's key, two layouts a step apart. They stay true enough while other parameters change. */
@@ -43,6 +45,8 @@ function isPlausible(parameter: NumberParameter, number: number): boolean {
   if (/^(font-size|line-height)$/.test(parameter.longhand)) return number > 0.55 * parameter.number;
   return number >= 0 || mayBeNegative(parameter);
 }
+
+const MAX_FIRSTS = 10;
 
 export class Solver {
   /** Only the gaps that `counts` are judged. */
@@ -73,21 +77,63 @@ export class Solver {
   ): Promise<Proposal[]> {
     const numbers = parameters.filter((parameter) => parameter.type === 'number');
     await this.probe(from, numbers);
-    const promising = numbers
-      .flatMap(
-        (parameter) =>
-          this.predict(from, parameter, parameter.number, from.places, this.slopeFor(parameter.key))[0] ?? [],
+    const predictions = numbers
+      .map((parameter) =>
+        this.predict(from, parameter, parameter.number, from.places, this.slopeFor(parameter.key)),
       )
-      .filter(({ merit }) => merit > 0)
-      .sort((a, b) => b.merit - a.merit);
+      .sort(([a], [b]) => (b?.merit ?? -1) - (a?.merit ?? -1));
+    const promising = predictions.flatMap(([best]) => (best && best.merit > 0 ? best : []));
     const proposals: Proposal[] = [];
-    for (const { parameter, number, merit } of promising.slice(0, verified)) {
+    for (const [index, { parameter, number, merit }] of promising.slice(0, verified).entries()) {
       if (proposals.some((other) => other.merit >= merit && isAllowed(other))) break;
-      proposals.push(await this.verify(from, parameter, number));
+      const proposal = await this.verify(from, parameter, number);
+      const rivals = [...promising.slice(index + 1, index + 3), ...(predictions[index]?.slice(0, 3) ?? [])]
+        .filter((rival) => rival.merit > proposal.merit - 1)
+        .map((rival) => ({ parameter: rival.parameter, values: rival.parameter.set(rival.number) }))
+        .filter(
+          ({ values }) => values.get(parameter.declaration) !== proposal.values.get(parameter.declaration),
+        );
+      proposals.push({ ...proposal, rivals });
     }
     for (const parameter of parameters)
       if (parameter.type === 'keyword') proposals.push(...(await this.enumerate(from, parameter)));
     return proposals.filter(isAllowed).sort((a, b) => b.merit - a.merit);
+  }
+
+  /**
+   * With two faults in one row, the best single value is often one that makes up for both. This gives the first of
+   * two changes that together do clearly better than `best` and any second. The parameters must have been probed.
+   */
+  async lookAhead(from: Arrangement, best: Proposal, parameters: Parameter[]): Promise<Proposal | undefined> {
+    const firsts = parameters
+      .flatMap((parameter) => {
+        const slope = parameter.type === 'number' && this.slopeFor(parameter.key);
+        if (!slope) return [];
+        const [likeliest, ...others] = this.predict(from, parameter, parameter.number, from.places, slope);
+        const isFar = ({ number }: { number: number }) => Math.abs(number - (likeliest?.number ?? 0)) * (parameter.pixels ?? 1) > 0.5;
+        return [likeliest ?? [], others.find(isFar) ?? []].flat().map((prediction) => ({ ...prediction, slope }));
+      })
+      .filter(({ merit }) => merit > 0)
+      .sort((a, b) => b.merit - a.merit)
+      .slice(0, MAX_FIRSTS);
+    const seconds = new Map(firsts.map(({ parameter, slope }) => [parameter, slope]));
+    const secondAfter = (first: Parameter, places: number[]) => {
+      const state = { ...from, places, ...this.judge(places) };
+      const merits = [...seconds].map(([parameter, slope]) =>
+        parameter.declaration === first.declaration ? 0 : (this.predict(state, parameter, parameter.number, places, slope)[0]?.merit ?? 0),
+      );
+      return Math.max(0, ...merits);
+    };
+    let chosen: (typeof firsts)[number] | undefined;
+    let most = best.merit + secondAfter(best.parameter, best.places) + BROKEN;
+    for (const first of firsts) {
+      const { parameter, number, slope, merit } = first;
+      const both = merit + secondAfter(parameter, along(from.places, slope, number - parameter.number));
+      if (both > most) [chosen, most] = [first, both];
+    }
+    if (!chosen) return undefined;
+    const [arrangement = from] = await this.arrange([chosen.parameter.set(chosen.number)]);
+    return { ...arrangement, parameter: chosen.parameter, merit: most, isPlain: true };
   }
 
   /** One for each layout that the options give, since a font has fewer weights than CSS. */
@@ -164,11 +210,11 @@ export class Solver {
     return [...new Set(numbers)]
       .filter((number) => number !== parameter.number && isPlausible(parameter, number))
       .map((number) => {
-        const moved = places.map((place, point) => place + (number - start) * (slope[point] ?? 0));
+        const moved = along(places, slope, number - start);
         return {
           parameter,
           number,
-          merit: meritOf(from, this.judge(moved), parameter) - this.oddness(parameter, number),
+          merit: this.meritAt(from, this.judge(moved), parameter, number),
         };
       })
       .sort((a, b) => b.merit - a.merit);
@@ -184,8 +230,8 @@ export class Solver {
       const proposal = {
         ...arrangement,
         parameter,
-        isPlain: this.oddness(parameter, number) <= 0,
-        merit: meritOf(from, arrangement, parameter) - this.oddness(parameter, number),
+        isPlain: this.oddness(parameter, number) <= this.oddness(parameter, parameter.number),
+        merit: this.meritAt(from, arrangement, parameter, number),
       };
       tried.set(number, proposal);
       if (proposal.merit > best.merit) best = proposal;
@@ -202,19 +248,35 @@ export class Solver {
     return best;
   }
 
-  /** Of two changes that do the same, the one that replaces an odd value by a usual one is the likelier. */
-  private oddness(parameter: NumberParameter, number: number): number {
-    const { unit, longhand } = parameter;
-    const odd = (each: number) => this.conventions.oddness({ number: each, unit }, longhand);
+  /** Of two changes that do nearly the same, the likelier one replaces an odd value by a usual one. */
+  private meritAt(
+    from: Arrangement,
+    to: { cost: number },
+    parameter: NumberParameter,
+    number: number,
+  ): number {
+    const merit = meritOf(from, to, parameter);
+    const [old, odd] = [this.oddness(parameter, parameter.number), this.oddness(parameter, number)];
     // A zero is most often a reset, and meant.
     const isUnusual =
       (number < 0 && parameter.number >= 0) || (parameter.number === 0 && parameter.boldness === 0);
-    return 0.02 * (odd(number) - odd(parameter.number)) + (isUnusual ? 0.3 : 0);
+    return (
+      merit -
+      0.04 * Math.max(0, merit) * odd -
+      0.05 * (odd - old) -
+      (isUnusual ? 0.3 : number === 0 ? 0.2 : 0)
+    );
+  }
+
+  private oddness({ unit, longhand }: NumberParameter, number: number): number {
+    return this.conventions.oddness({ number, unit }, longhand);
   }
 }
 
 const meritOf = (from: Arrangement, to: { cost: number }, { boldness }: Parameter) =>
   from.cost - to.cost - 0.2 * boldness;
+
+const along = (places: number[], slope: Slope, by: number) => places.map((place, point) => place + by * (slope[point] ?? 0));
 
 /** Undefined if nothing moves. */
 function slopeOf(before: number[], after: number[], step: number): Slope | undefined {

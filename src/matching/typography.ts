@@ -110,7 +110,7 @@ async function fixStyle(search: Search, style: Mark[]): Promise<boolean> {
     return guesses.sort((a, b) => b.merit - a.merit);
   };
 
-  let best: { guess?: Guess; misfit: number } = { misfit: before * (search.isForeign ? 0.7 : 0.5) };
+  let best: { guess?: Guess; misfit: number } = { misfit: Math.min(before / 2, 2 * CLEAR_MISFIT) };
   const isSettled = () => best.guess && best.misfit < (search.isForeign ? before / 3 : SAME_RENDERER);
   const render = async (guesses: Guess[]) => {
     for (const guess of guesses

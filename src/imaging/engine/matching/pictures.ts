@@ -10,7 +10,7 @@ import { openSource } from '../open';
 import { onBackground, paste, WHITE } from '../pixels';
 import { pixelsFrom, rawImage } from '../source';
 
-/** Of the contrast at an edge, for a lossy mockup with one pixel for each CSS pixel. Averaging lessens it. */
+/** Of the contrast at an edge, for a lossy mockup with one pixel for each CSS pixel. Averaging lessens it, and so does a render with the same loss. */
 const RINGING = 0.3;
 
 /** What is transparent in it shows `backdrop`. */
@@ -25,7 +25,7 @@ export async function readMockup(input: NamedBytes, scale: number, backdrop: Col
   return {
     ...shrunk(pixels, isWhole ? scale : 1),
     noise: noise ? 1 + noise.luma : 1,
-    ringing: noise || !isWhole ? RINGING / scale : 0,
+    ringing: noise || !isWhole ? (jpeg ? RINGING / 4 : RINGING) / scale : 0,
     jpeg,
   };
 }
