@@ -15,15 +15,20 @@ const WINDOWS = new Map([
   ...[1680, 1728, 1920].map((width) => [width, 1080] as const),
 ]);
 
-/** The window that a mockup was drawn for, if its size tells. */
-export function windowFor(mockup: Size, scale?: number): Size | undefined {
-  for (const each of scale === undefined ? SCALES : [scale]) {
-    const [width, height] = [mockup.width / each, Math.round(mockup.height / each)];
+/** One way to take a mockup for a whole page. `scale` is its pixels for each CSS pixel. */
+export interface Reading {
+  window: Size;
+  scale: number;
+}
+
+/** The windows that a mockup may have been drawn for, by its size. 3840 pixels are 1920 at 2x, or 1280 at 3x. */
+export function readingsOf(mockup: Size, given?: number): Reading[] {
+  return (given === undefined ? SCALES : [given]).flatMap((scale) => {
+    const [width, height] = [mockup.width / scale, Math.round(mockup.height / scale)];
     const usual = WINDOWS.get(width);
-    if (usual !== undefined && height >= 0.6 * usual)
-      return { width, height: height <= 1.3 * usual ? height : usual };
-  }
-  return undefined;
+    if (usual === undefined || height < 0.6 * usual) return [];
+    return { window: { width, height: height <= 1.3 * usual ? height : usual }, scale };
+  });
 }
 
 /** The scale at which a mockup is as wide as the window, if that is one that people export at or its shape agrees. */

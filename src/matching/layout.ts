@@ -4,6 +4,7 @@ import { valueIn } from './declarations';
 import { type Addition, hasUse, type Parameter } from './parameters';
 import { isPainted } from './parts';
 import { type Axis, LONGHANDS } from './properties';
+import type { Snapshot } from './renderer';
 import { distanceOn, EXACT, MIN_GAIN, type Search } from './search';
 import { type Arrangement, type Probes, type Proposal, Solver } from './solver';
 import type { Layout } from './styled-page';
@@ -34,18 +35,11 @@ export async function fixLayout(search: Search): Promise<void> {
     search.checkTime();
     const next = await search.attempt(best.values, best.parameter.elements);
     const { gaps, isClear } = repairsOf(alignment, from, best);
-    const [before, after] = [search.current.distance.total, next.distance.total];
-    const elements = gaps.flatMap(({ element }) => element ?? []);
-    const isKept = isClear
-      ? // Two faults can move a part in opposite directions, so the first fix may gain nothing until the second is made.
-        before - after >= MIN_GAIN || (isClean(from, best) && best.merit > 2 * BROKEN)
-      : // A pixel or two may be rounding, unless that makes the page, or with a plainer value that part of it, exact.
-        after < EXACT * before ||
-        (after < before &&
-          best.isPlain &&
-          best.parameter.boldness === 0 &&
-          distanceOn(next, elements) < EXACT * distanceOn(search.current, elements));
-    if (!isKept) {
+    if (
+      !(isClear
+        ? isHelpful(search.current, next, from, best)
+        : isMoreThanRounding(search.current, next, best, gaps))
+    ) {
       rejected.add(best.parameter.key);
       continue;
     }
@@ -55,6 +49,28 @@ export async function fixLayout(search: Search): Promise<void> {
     }));
     search.keep(next, [best.parameter], { gaps, rivals });
   }
+}
+
+/** Two faults can move a part in opposite directions, so the first fix may gain nothing until the second is made. */
+function isHelpful(before: Snapshot, after: Snapshot, from: Arrangement, proposal: Proposal): boolean {
+  return (
+    before.distance.total - after.distance.total >= MIN_GAIN ||
+    (isClean(from, proposal) && proposal.merit > 2 * BROKEN)
+  );
+}
+
+/** A change by a pixel or two must make the page exact. Less will do where it replaces an odd value by a usual one. */
+function isMoreThanRounding(
+  before: Snapshot,
+  after: Snapshot,
+  { parameter, plainer = -1 }: Proposal,
+  gaps: ReturnType<typeof repairsOf>['gaps'],
+): boolean {
+  const left = after.distance.total / before.distance.total;
+  if (left >= 1 || parameter.boldness > 0 || plainer < 0) return left < EXACT;
+  if (plainer >= 2 && gaps.some(({ error }) => Math.abs(error) >= 2)) return true;
+  const elements = gaps.flatMap(({ element }) => element ?? []);
+  return left < EXACT || distanceOn(after, elements) < EXACT * distanceOn(before, elements);
 }
 
 /** The gaps that a proposal puts right, and whether they were wrong by more than rounding. */
@@ -130,7 +146,7 @@ class LayoutSearch {
 
   /** What may be rounding is tried only if it would explain most of what is wrong, or with a plainer value. */
   private isWorthTrying(from: Arrangement, proposal: Proposal): boolean {
-    const isPlain = proposal.isPlain === true && proposal.parameter.boldness === 0;
+    const isPlain = (proposal.plainer ?? -1) >= 0 && proposal.parameter.boldness === 0;
     return (
       isPlain || proposal.cost < from.cost / 3 || repairsOf(this.solver.alignment, from, proposal).isClear
     );

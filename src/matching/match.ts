@@ -5,6 +5,7 @@ import type { PageSheets } from '../browser/style-sheets';
 import { areaOf, overlap } from '../imaging/geometry';
 import type { Crop } from '../imaging/matching';
 import type { Region } from '../imaging/types';
+import type { Mark } from './alignment';
 import { Conventions } from './conventions';
 import type { Declaration } from './declarations';
 import { anchorAt, elementAt } from './framing';
@@ -163,6 +164,7 @@ async function startSearch(
     onKept: () => options.onProgress(search.kept.size, shareOf(search.current)),
   });
   const marks = first.distance.total > 0 ? await search.marks() : [];
+  assertAlike(marks);
   if (!isComponent) return { search };
 
   const element = elementAt(renderer.frame, first.layout, page.inventory.elements.length);
@@ -172,6 +174,17 @@ async function startSearch(
     search.current = await renderer.snapshot(new Map());
   }
   return { search, component: (await page.describe([element]))[0]?.selector };
+}
+
+/** Between two pages that have little in common, any change that happens to help would be a false fix. */
+function assertAlike(marks: Mark[]): void {
+  const shown = marks.filter(({ finding }) => finding !== 'blank');
+  const found = shown.filter(({ finding }) => finding !== 'lost');
+  if (shown.length >= 10 && found.length < 0.3 * shown.length)
+    throw new EaselError(
+      `The mockup has only ${found.length} of the page's ${shown.length} words and edges, so the two are too unlike to match. ` +
+        'Capture the page to see whether it shows the right screen, and check the viewport and the scale.',
+    );
 }
 
 /** Type moves things, and paint can be read only where they lie right. Resolves to whether the time ran out. */

@@ -44,7 +44,7 @@ export async function fixPaint(search: Search): Promise<void> {
   for (let last; search.current !== last;) {
     const current = (last = search.current);
     const differing = current.parts.flatMap((part, index) =>
-      evidenceOf(current, index) >= MIN_GAIN && isReadable(part, marks) ? index : [],
+      evidenceOf(current, index) >= MIN_GAIN && isReadable(search, part, marks) ? index : [],
     );
     if (differing.length === 0) return;
     search.checkTime();
@@ -72,8 +72,12 @@ export async function fixPaint(search: Search): Promise<void> {
     let failures = 0;
     // A value as it is written is tried before any new rule for the same parts.
     const writtenFor = (bold: Suspect) =>
-      suspects.filter((each) => each.parameter.boldness === 0 && keysOf(each).some((key) => keysOf(bold).includes(key)));
-    for (const suspect of new Set(suspects.flatMap((each) => (each.parameter.boldness > 0 ? [...writtenFor(each), each] : each)))) {
+      suspects.filter(
+        (each) => each.parameter.boldness === 0 && keysOf(each).some((key) => keysOf(bold).includes(key)),
+      );
+    for (const suspect of new Set(
+      suspects.flatMap((each) => (each.parameter.boldness > 0 ? [...writtenFor(each), each] : each)),
+    )) {
       const { key, boldness } = suspect.parameter;
       if (tried.has(key) || (boldness > 0 && keysOf(suspect).every((each) => hopeless.has(each)))) continue;
       const outcome = await fixSuspect(search, suspect, patches);
@@ -91,11 +95,21 @@ function evidenceOf({ parts, distance }: Snapshot, part: number): number {
 }
 
 /** A colour can be read only where the mockup has the same thing. Elsewhere the best fit would be one that hides it. */
-function isReadable({ element, paint }: Part, marks: Mark[]): boolean {
-  const own = marks.filter((mark) => mark.element === element && mark.finding !== 'blank');
-  const words = own.filter(({ kind }) => kind !== 'edge');
-  // The edges of a box in the wrong colour may be lost too, but not its words.
-  return words.length === 0 || (paint === 'text' ? words : own).some(({ finding }) => finding !== 'lost');
+function isReadable({ page }: Search, { element, paint }: Part, marks: Mark[]): boolean {
+  const { start = 0, end = 0 } = page.inventory.elements[element] ?? {};
+  const isOwn = (mark: Mark) =>
+    paint === 'text' ? mark.element === element : mark.position >= start && mark.position <= end;
+  const words = marks.filter((mark) => mark.kind !== 'edge' && mark.finding !== 'blank' && isOwn(mark));
+  // The edges of a box in the wrong colour may be lost, but not its words. With other words, all its edges must be there.
+  const edges = marks.filter(
+    (mark) => mark.kind === 'edge' && mark.element === element && mark.finding !== 'blank',
+  );
+  const isFound = ({ finding }: Mark) => finding !== 'lost';
+  return (
+    words.length === 0 ||
+    words.some(isFound) ||
+    (paint !== 'text' && edges.length > 1 && edges.every(isFound))
+  );
 }
 
 /** A strip of a background whose own edges were not found is where a neighbour ends early. */

@@ -100,9 +100,12 @@ export class Parameters {
     const parameters = new Parameters(page, conventions);
     page.winners.forEach((styles, element) => {
       for (const [index, winners] of styles.entries()) {
-        for (const [longhand, winner] of winners)
-          if (!isVariable(longhand))
-            parameters.note(winner, { element, longhand, winners, isPseudo: index > 0 });
+        for (const longhand of winners.keys()) {
+          const own = isVariable(longhand) ? undefined : parameters.decidersOf(longhand, element, winners);
+          const winner = own?.get(longhand);
+          if (own && winner)
+            parameters.note(winner, { element, longhand, winners: own, isPseudo: index > 0 });
+        }
       }
     });
     for (const declaration of parameters.uses.keys()) {
@@ -166,6 +169,16 @@ export class Parameters {
 
   private usesOf(declaration: Declaration): Use[] {
     return [declaration, ...(this.twins.get(declaration) ?? [])].flatMap((each) => this.uses.get(each) ?? []);
+  }
+
+  /** A variable that is empty or not set makes its property inherit, as many of Bootstrap's do. */
+  private decidersOf(longhand: string, element: number, winners: Winners): Winners {
+    const value = winners.get(longhand)?.value ?? '';
+    const parent = this.page.inventory.elements[element]?.parent ?? -1;
+    const inherited = LONGHANDS.get(longhand)?.isInherited ? this.page.winners[parent]?.[0] : undefined;
+    const inherits =
+      value.startsWith('var(') && /^(|inherit|var\([^()]*\))$/.test(this.resolve(value, winners, new Map()));
+    return inherited && inherits ? this.decidersOf(longhand, parent, inherited) : winners;
   }
 
   private note(declaration: Declaration, use: Use): void {

@@ -5,7 +5,7 @@ import { areaOf, scaled } from '../imaging/geometry';
 import type { Imaging } from '../imaging/image-worker';
 import type { Mockup } from '../imaging/matching';
 import type { Color, NamedBytes, Size } from '../imaging/types';
-import { renderScaleFor, SCALES } from './framing';
+import { type Reading, renderScaleFor, SCALES } from './framing';
 
 export interface Placement {
   mockup: Mockup;
@@ -16,10 +16,30 @@ export interface Placement {
   isComponent: boolean;
 }
 
+export type DecodedReading = Reading & { decoded: Promise<Mockup> };
 export type MockupFile = NamedBytes & Size;
 
-/** For a mockup that is as wide as the window. A taller one shows the page from its top. */
-export async function placePage(session: PageSession, mockup: Mockup, scale: number): Promise<Placement> {
+/** For a mockup that is as wide as the window. A taller one shows the page from its top. The page is open for the first reading. */
+export async function placePage(
+  session: PageSession,
+  imaging: Imaging,
+  file: MockupFile,
+  readings: [DecodedReading, ...DecodedReading[]],
+): Promise<Placement> {
+  let [best, most] = [readings[0], -Infinity];
+  for (const reading of readings.length > 1 ? readings : []) {
+    await session.show({ ...session.view, viewport: reading.window, scale: 1 });
+    const page = await imaging.matching(
+      'readRender',
+      await session.page.screenshot({ optimizeForSpeed: true }),
+      1,
+    );
+    const likeness = await imaging.matching('likeness', await reading.decoded, page);
+    if (likeness > most) [best, most] = [reading, likeness];
+  }
+  if (readings.length > 1)
+    await session.show({ ...session.view, viewport: best.window, scale: renderScaleFor(file, best.scale) });
+  const [mockup, { scale }] = [await best.decoded, best];
   if (mockup.height > session.view.viewport.height) {
     await session.capture({ fullPage: true });
     return { mockup, scale, origin: { x: 0, y: 0 }, isComponent: false };

@@ -19,8 +19,8 @@ export interface Proposal extends Arrangement {
   parameter: Parameter;
   /** What it saves in cost, less a little for being bold or odd. */
   merit: number;
-  /** Its value is at least as usual as the one that it replaces. */
-  isPlain?: boolean;
+  /** By how much its value is more usual than the one that it replaces. */
+  plainer?: number;
   /** Other changes that the landmarks can hardly tell from it. */
   rivals?: { parameter: Parameter; values: Values }[];
 }
@@ -46,7 +46,7 @@ function isPlausible(parameter: NumberParameter, number: number): boolean {
   return number >= 0 || mayBeNegative(parameter);
 }
 
-const MAX_FIRSTS = 10;
+const MAX_FIRSTS = 16;
 
 export class Solver {
   /** Only the gaps that `counts` are judged. */
@@ -110,8 +110,11 @@ export class Solver {
         const slope = parameter.type === 'number' && this.slopeFor(parameter.key);
         if (!slope) return [];
         const [likeliest, ...others] = this.predict(from, parameter, parameter.number, from.places, slope);
-        const isFar = ({ number }: { number: number }) => Math.abs(number - (likeliest?.number ?? 0)) * (parameter.pixels ?? 1) > 0.5;
-        return [likeliest ?? [], others.find(isFar) ?? []].flat().map((prediction) => ({ ...prediction, slope }));
+        const isFar = ({ number }: { number: number }) =>
+          Math.abs(number - (likeliest?.number ?? 0)) * (parameter.pixels ?? 1) > 2;
+        return [likeliest ?? [], others.find(isFar) ?? []]
+          .flat()
+          .map((prediction) => ({ ...prediction, slope }));
       })
       .filter(({ merit }) => merit > 0)
       .sort((a, b) => b.merit - a.merit)
@@ -120,12 +123,14 @@ export class Solver {
     const secondAfter = (first: Parameter, places: number[]) => {
       const state = { ...from, places, ...this.judge(places) };
       const merits = [...seconds].map(([parameter, slope]) =>
-        parameter.declaration === first.declaration ? 0 : (this.predict(state, parameter, parameter.number, places, slope)[0]?.merit ?? 0),
+        parameter.declaration === first.declaration
+          ? 0
+          : (this.predict(state, parameter, parameter.number, places, slope)[0]?.merit ?? 0),
       );
       return Math.max(0, ...merits);
     };
     let chosen: (typeof firsts)[number] | undefined;
-    let most = best.merit + secondAfter(best.parameter, best.places) + BROKEN;
+    let most = best.merit + secondAfter(best.parameter, best.places) + BROKEN / 2;
     for (const first of firsts) {
       const { parameter, number, slope, merit } = first;
       const both = merit + secondAfter(parameter, along(from.places, slope, number - parameter.number));
@@ -133,7 +138,12 @@ export class Solver {
     }
     if (!chosen) return undefined;
     const [arrangement = from] = await this.arrange([chosen.parameter.set(chosen.number)]);
-    return { ...arrangement, parameter: chosen.parameter, merit: most, isPlain: true };
+    return {
+      ...arrangement,
+      parameter: chosen.parameter,
+      merit: most,
+      plainer: this.plainer(chosen.parameter, chosen.number),
+    };
   }
 
   /** One for each layout that the options give, since a font has fewer weights than CSS. */
@@ -230,7 +240,7 @@ export class Solver {
       const proposal = {
         ...arrangement,
         parameter,
-        isPlain: this.oddness(parameter, number) <= this.oddness(parameter, parameter.number),
+        plainer: this.plainer(parameter, number),
         merit: this.meritAt(from, arrangement, parameter, number),
       };
       tried.set(number, proposal);
@@ -268,6 +278,10 @@ export class Solver {
     );
   }
 
+  private plainer(parameter: NumberParameter, number: number): number {
+    return this.oddness(parameter, parameter.number) - this.oddness(parameter, number);
+  }
+
   private oddness({ unit, longhand }: NumberParameter, number: number): number {
     return this.conventions.oddness({ number, unit }, longhand);
   }
@@ -276,7 +290,8 @@ export class Solver {
 const meritOf = (from: Arrangement, to: { cost: number }, { boldness }: Parameter) =>
   from.cost - to.cost - 0.2 * boldness;
 
-const along = (places: number[], slope: Slope, by: number) => places.map((place, point) => place + by * (slope[point] ?? 0));
+const along = (places: number[], slope: Slope, by: number) =>
+  places.map((place, point) => place + by * (slope[point] ?? 0));
 
 /** Undefined if nothing moves. */
 function slopeOf(before: number[], after: number[], step: number): Slope | undefined {

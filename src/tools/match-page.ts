@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { EaselError, FileProblem } from '../base/errors';
 import { sha256 } from '../base/hash';
 import { formatShare, plural } from '../base/units';
-import { DEVICES } from '../browser/views';
+import { type Device, DEVICES } from '../browser/views';
 import { areaOf, scaled } from '../imaging/geometry';
 import { pixelWork } from '../imaging/image-worker';
 import { kindOf } from '../imaging/media-types';
@@ -13,7 +13,7 @@ import type { KeptMedia } from '../library/intake';
 import { madeFrom, parentsOf } from '../library/lineage';
 import { matchSchema } from '../log/match';
 import type { MadeBy } from '../log/media';
-import { pageScaleOf, renderScaleFor, windowFor } from '../matching/framing';
+import { pageScaleOf, readingsOf, renderScaleFor } from '../matching/framing';
 import { parseSize, sourceArgument } from './media-arguments';
 import { assertNotExcluded, keepSources, openSource, type Source } from './media-source';
 import type { Findings } from './pages/match-findings';
@@ -56,11 +56,8 @@ export const matchPage = defineTool({
     const source = await openSource(context, input.mockup);
     assertNotExcluded(context, source);
     const mockup = { ...source, ...sizeOf(source) };
-    const guess =
-      input.selector === undefined && input.device === undefined ? windowFor(mockup, input.scale) : undefined;
-    const viewport = input.viewport ?? (guess && `${guess.width}x${guess.height}`);
-    const window = { ...DEVICES[input.device ?? 'desktop'].viewport, ...parseSize(viewport) };
-    const pageScale = input.selector === undefined ? pageScaleOf(mockup, window, input.scale) : undefined;
+    const { window, readings } = framingOf(mockup, input);
+    const pageScale = readings[0]?.scale;
     const area = pageScale === undefined ? WINDOW_AREA : areaOf(scaled(mockup, 1 / pageScale));
     if (area > MAX_MOCKUP_AREA)
       throw new FileProblem(
@@ -71,7 +68,10 @@ export const matchPage = defineTool({
       input.seconds ?? Math.min(MOST_SECONDS, SECONDS * Math.max(1, Math.round(area / WINDOW_AREA)));
     // A component is first looked for at scale 1.
     const scale = pageScale === undefined ? 1 : renderScaleFor(mockup, pageScale);
-    const visit = await prepareVisit({ ...input, viewport, scale }, context);
+    const visit = await prepareVisit(
+      { ...input, viewport: `${window.width}x${window.height}`, scale },
+      context,
+    );
 
     return {
       approval: visit.approval,
@@ -80,13 +80,15 @@ export const matchPage = defineTool({
         const warm = context.imaging.keepWarm();
         // These load, and the mockup is decoded, while the browser starts.
         const finder = import('./pages/match-findings');
-        const decoded = pageScale === undefined ? undefined : context.imaging.readMockup(mockup, pageScale);
-        decoded?.catch(() => undefined);
+        const decoded = readings.map((each) => ({
+          ...each,
+          decoded: context.imaging.readMockup(mockup, each.scale),
+        }));
+        for (const each of decoded) each.decoded.catch(() => undefined);
         const request = {
           ...visit.request,
           mockup,
-          pageScale,
-          decoded,
+          readings: decoded,
           selector: input.selector,
           scale: input.scale,
           started,
@@ -124,6 +126,20 @@ export const matchPage = defineTool({
       ? t('Matched {0} to {1}', text('url'), nameOf('mockup'))
       : t('Match {0} to {1}', text('url'), nameOf('mockup')),
 });
+
+/** The window to open the page in, and the ways in which the mockup can show all of its width. */
+function framingOf(
+  mockup: Size,
+  given: { viewport?: string; device?: Device; selector?: string; scale?: number },
+) {
+  const window = { ...DEVICES[given.device ?? 'desktop'].viewport, ...parseSize(given.viewport) };
+  if (given.selector !== undefined) return { window, readings: [] };
+  const guesses =
+    given.viewport === undefined && given.device === undefined ? readingsOf(mockup, given.scale) : [];
+  if (guesses[0]) return { window: guesses[0].window, readings: guesses };
+  const scale = pageScaleOf(mockup, window, given.scale);
+  return { window, readings: scale === undefined ? [] : [{ window, scale }] };
+}
 
 function sizeOf({ label, info: { mimeType, width, height } }: Source): Size {
   if (kindOf(mimeType) !== 'image' || !width || !height) throw new FileProblem(label, 'is not a picture');

@@ -1,12 +1,11 @@
 /** Matches an open page, and gives what was found in the words of the project's source, with its pictures. */
 import type { PageSession } from '../../browser/page-session';
 import { styleSheetsOf } from '../../browser/style-sheets';
-import type { Mockup } from '../../imaging/matching';
 import type { Region } from '../../imaging/types';
 import type { SourceFix } from '../../log/match';
 import type { Declaration } from '../../matching/declarations';
 import { type Fix, match, shareOf } from '../../matching/match';
-import { type MockupFile, placeComponent, placePage } from '../../matching/placement';
+import { type DecodedReading, type MockupFile, placeComponent, placePage } from '../../matching/placement';
 import type { Sources } from '../../matching/sources';
 import type { ToolContext } from '../tool';
 import type { PageAddress } from './address';
@@ -14,9 +13,8 @@ import { type Change, PageSources } from './sources/sources';
 
 interface Request extends PageAddress {
   mockup: MockupFile;
-  /** These two are present if the mockup is as wide as the window. */
-  pageScale?: number;
-  decoded?: Promise<Mockup>;
+  /** Empty for the mockup of a component. */
+  readings: DecodedReading[];
   selector?: string;
   scale?: number;
   /** When the call began, as `performance.now()` gives it. */
@@ -32,16 +30,16 @@ const [RESERVE_MS, LEAST_SHARE] = [3200, 0.35];
 
 export async function findFixes(context: ToolContext, session: PageSession, request: Request) {
   const { imaging } = context;
-  const { pageScale, decoded, started, seconds } = request;
+  const { mockup, started, seconds } = request;
+  const [reading, ...others] = request.readings;
   const { clock } = session;
   const deadline = Math.max(
     started + seconds * 1000 - RESERVE_MS,
     clock.now() + seconds * 1000 * LEAST_SHARE,
   );
-  const placement =
-    decoded && pageScale !== undefined
-      ? await placePage(session, await decoded, pageScale)
-      : await placeComponent(session, imaging, request.mockup, request);
+  const placement = reading
+    ? await placePage(session, imaging, mockup, [reading, ...others])
+    : await placeComponent(session, imaging, mockup, request);
   await session.secrets.cover(session.page);
   const sheets = await styleSheetsOf(session.page);
   const sources = new PageSources(context, request, sheets.sheets);
@@ -72,6 +70,7 @@ export async function findFixes(context: ToolContext, session: PageSession, requ
     })),
     differingShare: shareOf(before),
     shareAfter: shareOf(after),
+    window: session.view.viewport,
     mockupScale: placement.scale,
     component: found.component,
     isOtherRenderer: found.isForeign,

@@ -58,7 +58,10 @@ class ShapeFinder {
         : (this.nearby(template) ?? this.search(template));
     // What was near the edge may have moved beyond it.
     const likely = grown({ ...region, x: region.x + this.last.x, y: region.y + this.last.y }, 8);
-    if (!fit) return likely.y + likely.height > this.mockup.height || likely.x + likely.width > this.mockup.width + 8 ? 'blank' : 'lost';
+    if (!fit)
+      return likely.y + likely.height > this.mockup.height || likely.x + likely.width > this.mockup.width + 8
+        ? 'blank'
+        : 'lost';
     this.last = fit;
     const rigid = template.refine(this.mockup, { ...UNMOVED, x: fit.x, y: fit.y }, true);
     // Scaling always gains a little, so it must gain clearly.

@@ -24,7 +24,8 @@ export function warp(mockup: Mockup, render: Pixels, moves: Move[]): Mockup {
     const eachPixel = (step: number, visit: (target: number, source: number) => void) => {
       for (let row = 0; row < rows.length; row += step) {
         const [source, target] = [(rows[row] ?? 0) * width, (shown.y + row) * width + shown.x];
-        for (let column = 0; column < columns.length; column += step) visit(target + column, source + (columns[column] ?? 0));
+        for (let column = 0; column < columns.length; column += step)
+          visit(target + column, source + (columns[column] ?? 0));
       }
     };
     let gain = 0;
