@@ -24,7 +24,6 @@ export default {
     '@vscode/codicons',
     '@vscode/vsce',
     'axe-core',
-    'typescript-native',
   ],
   exclude: ['binaries'],
 };
