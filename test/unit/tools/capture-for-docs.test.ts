@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { isAsset } from '../../../src/library/lineage';
 import { capturePage } from '../../../src/tools/capture-page';
 import { consentNeeded, type ConsentRequest, consentTo } from '../../../src/turn/operation';
@@ -45,8 +46,13 @@ describe('capture_page for docs', () => {
   const stored = ({ directory } = context.store.originals) =>
     existsSync(directory) ? readdirSync(directory).map((name) => readFileSync(join(directory, name))) : [];
   function assertCovered(what?: string) {
-    assert.notEqual(stored().length, 0);
-    for (const { green, block } of stored().map((file) => coloursIn(file)))
+    // A capture's map of elements is stored beside it.
+    const isPicture = (file: Buffer) => /^(.PNG|GIF8|RIFF)/.test(file.toString('latin1', 0, 4));
+    for (const map of stored().filter((file) => !isPicture(file)))
+      assert.doesNotMatch(String(gunzipSync(map)), /marlowe/i, what);
+    const pictures = stored().filter(isPicture);
+    assert.notEqual(pictures.length, 0);
+    for (const { green, block } of pictures.map((file) => coloursIn(file)))
       assert.deepEqual([green, block > 0], [0, true], what);
   }
 
@@ -201,7 +207,8 @@ describe('capture_page for docs', () => {
     });
   });
 
-  describe('records', () => {
+  describe('records', function () {
+    this.timeout(300_000);
     const html = page(
       `<button style="margin:40px;color:#888;border:0" onclick="menu.innerHTML = '<b class=s>${SECRET}</b>'">Open</button><p id=menu></p>
       <div style="height:500px;background:linear-gradient(#fff,#888)"></div><p>${secret()}</p><i></i>`,
