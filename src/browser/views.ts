@@ -49,7 +49,17 @@ export async function emulate(page: Page, view: View, before?: View): Promise<vo
       { name: 'prefers-reduced-motion', value: 'no-preference' },
     ]),
   ]);
+  if (before && before.scale !== view.scale) await page.evaluate(SET_TEXT_AGAIN);
 }
+
+/** Text keeps the spacing of the scale that it was first laid out at, until its font changes. */
+const SET_TEXT_AGAIN = `(() => {
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync('*, ::before, ::after { text-rendering: geometricPrecision !important }');
+  document.adoptedStyleSheets.push(sheet);
+  document.documentElement.getBoundingClientRect();
+  document.adoptedStyleSheets.pop();
+})()`;
 
 export async function setWindow(page: Page, view: View, height = view.viewport.height): Promise<void> {
   const { width } = view.viewport;

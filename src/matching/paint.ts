@@ -201,7 +201,8 @@ async function fixSuspect(search: Search, { parameter, parts }: Suspect, patches
   const site = siteOf(search, parts, patches);
   if (!site) return 'hopeless';
   const { before, after } = await fit(search, parameter, site);
-  if (before.total - after.total < MIN_GAIN / 2) return 'hopeless';
+  // A render of a window alone can come out a little closer by chance.
+  if (before.total - after.total < MIN_GAIN / 2 || after.own >= before.own) return 'hopeless';
   if (!isExplained(search, parameter, before, after))
     return after.own > 0.8 * before.own ? 'hopeless' : 'partial';
   if (before.tint.any > 0 && after.own > EXACT * before.own) {

@@ -288,6 +288,8 @@ export class Parameters {
       options.length === 0
         ? []
         : [{ ...whole, type: 'keyword', key: `${id} keyword`, text: value, write: withValue, options }];
+    // A border that is not drawn has no colour or width to vary.
+    if (property === 'border' && value.includes('none')) return keywords;
     if (wholeColorOf(value) && isVariable(property)) return slot('whole', value, uses, 0, (text) => text);
 
     const longhands = longhandsOf(property);

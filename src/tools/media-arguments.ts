@@ -76,7 +76,7 @@ export function parseSize(given: string | undefined): Partial<Size> | undefined 
 
 /** As CSS writes it, and clipped to sRGB as a browser does. The `#` may be missing. */
 export function parseColor(text: string): Color {
-  const color = rgb(text.trim().toLowerCase());
+  const color = readColor(text.trim().toLowerCase());
   if (!color) {
     throw new EaselError(
       `"${oneLine(text, 40)}" is not a colour. Write it as in CSS, such as "#0f172a" or "white".`,
@@ -84,4 +84,13 @@ export function parseColor(text: string): Color {
   }
   const byte = (share = 0) => Math.round(Math.min(1, Math.max(0, share)) * 255);
   return [byte(color.r), byte(color.g), byte(color.b), byte(color.alpha ?? 1)];
+}
+
+/** culori throws for some malformed colours, such as one with a unit on its alpha. */
+function readColor(text: string) {
+  try {
+    return rgb(text);
+  } catch {
+    return undefined;
+  }
 }

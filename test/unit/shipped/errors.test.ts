@@ -95,6 +95,7 @@ describe('errors of the program that ships', function () {
       ...['2x', '@2x', 'x3', '1.5x', '0,5x', '200%'].map((size): Row => [{ size }, /a width, or a factor\?/]),
       ...['big', '16:9', '20000'].map((size): Row => [{ size }, /cannot be used\. Give width and height/]),
       [{ background: 'sky' }, /"sky" is not a colour/],
+      [{ background: 'rgb(1 2 3 / 1x)' }, /is not a colour/],
       [{ format: 'webp' }, /format is webp, but the path's extension/],
       [{ source: `data:image/png;base64,${png().toString('base64')}` }, /too long, or hold encoded data/],
     ]);
