@@ -154,9 +154,9 @@ export class Parameters {
   with(values: Values, declaration: Declaration, value: string): Values {
     const next = new Map(values);
     for (const each of [declaration, ...(this.twins.get(declaration) ?? [])]) {
-      if (each.value !== declaration.value) continue;
-      if (value === each.value) next.delete(each);
-      else next.set(each, value);
+      const own = each.value === declaration.value ? value : withChannelsOf(value, each.value);
+      if (own === each.value) next.delete(each);
+      else next.set(each, own);
     }
     return next;
   }
@@ -394,6 +394,12 @@ export class Parameters {
 function boldnessOf(property: string, beaten: Declaration | undefined): number {
   if (beaten && !/^(0|0px|auto|none|normal|inherit)$/.test(beaten.value)) return 1.5;
   return property === 'width' || property === 'height' ? 2.5 : 2;
+}
+
+/** Twins may have one colour, but each its own variable for the alpha. */
+function withChannelsOf(value: string, twin: string): string {
+  const [given, own] = [value, twin].map((each) => tokensOf(each).find(({ text }) => wholeColorOf(text)));
+  return given ? replaceToken(twin, own, given.text) : twin;
 }
 
 const elementsOf = (uses: Use[]) => [...new Set(uses.map(({ element }) => element))];

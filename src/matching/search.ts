@@ -8,7 +8,7 @@ import type { Declaration, Values } from './declarations';
 import { movesOf } from './moves';
 import type { Parameter, Parameters } from './parameters';
 import type { Renderer, Snapshot } from './renderer';
-import type { Layout } from './styled-page';
+import type { Inventory, Layout } from './styled-page';
 
 export interface Kept {
   parameter: Parameter;
@@ -184,15 +184,32 @@ export class Search {
     }
   }
 
-  /** Elements with the same tag and classes, in parents that are alike too, are taken to come from one line. */
+  /**
+   * Elements with the same tag and classes, in parents that are alike too, are taken to come from one line. So may
+   * siblings that share most of many classes, as a component's do when one depends on its state. Those groups come first.
+   */
   groupsOf(elements: number[]): number[][] {
     const all = this.page.inventory.elements;
-    const nameOf = (index = -1) => `${all[index]?.tag ?? ''}.${all[index]?.classes ?? ''}`;
-    const groups = new Map<string, number[]>();
-    for (const element of new Set(elements)) {
-      const key = `${nameOf(all[element]?.parent)} ${nameOf(element)}`;
-      groups.set(key, [...(groups.get(key) ?? []), element]);
-    }
-    return [...groups.values()];
+    const groupedBy = (modelOf: (index: number) => Element | undefined) => {
+      const nameOf = (index = -1) => `${modelOf(index)?.tag ?? ''}.${modelOf(index)?.classes ?? ''}`;
+      const groups = new Map<string, number[]>();
+      for (const element of new Set(elements)) {
+        const key = `${nameOf(all[element]?.parent)} ${nameOf(element)}`;
+        groups.set(key, [...(groups.get(key) ?? []), element]);
+      }
+      return [...groups.values()];
+    };
+    const exact = groupedBy((index) => all[index]);
+    const loose = groupedBy((index) => all.find((other) => isVariant(other, all[index])) ?? all[index]);
+    return [...loose.filter((group) => !exact.some((other) => other.join() === group.join())), ...exact];
   }
+}
+
+type Element = Inventory['elements'][number];
+
+function isVariant(one: Element, other: Element | undefined): boolean {
+  if (one.parent !== other?.parent || one.tag !== other.tag) return false;
+  const [own, others] = [one.classes.split(/\s+/), other.classes.split(/\s+/)];
+  const shared = own.filter((name) => others.includes(name)).length;
+  return shared >= 3 && shared > Math.max(own.length, others.length) / 2;
 }

@@ -16,7 +16,7 @@ export interface Quantity {
 
 const COLOR_FUNCTION = /^(rgba?|hsla?|hwb|(ok)?l(ab|ch)|color)$/i;
 
-/** All that could be a number or a colour: each word, each `var()`, and each colour function that uses no variable. */
+/** All that could be a number or a colour: each word, each `var()`, and each colour function, or its channels if its alpha is a variable. */
 export function tokensOf(value: string): Token[] {
   const inNodes = (nodes: valueParser.Node[], inside?: string): Token[] =>
     nodes.flatMap((node) => {
@@ -29,7 +29,13 @@ export function tokensOf(value: string): Token[] {
       if (node.type !== 'function' || node.value === 'url') return [];
       const isWhole =
         node.value === 'var' || (COLOR_FUNCTION.test(node.value) && !token.text.includes('var('));
-      return isWhole ? token : inNodes(node.nodes, node.value || inside);
+      if (isWhole) return token;
+      const within = inNodes(node.nodes, node.value || inside);
+      // Tailwind 3 writes each colour as `rgb(78 115 223 / var(--tw-bg-opacity))`.
+      const channels = /^rgba?\((\d+(?:,? *\d+){2})\s*[,/]\s*var\(/.exec(token.text)?.[1];
+      return channels && wholeColorOf(channels)
+        ? [{ text: channels, start: token.start + node.value.length + 1 }, ...within.slice(3)]
+        : within;
     });
   return inNodes(valueParser(value).nodes);
 }
