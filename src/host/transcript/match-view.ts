@@ -7,6 +7,8 @@ import type { MatchView } from '../../webview/protocol';
 const [MAX_FIXES, MAX_UNEXPLAINED] = [20, 8];
 const MAX_VALUE_BYTES = 100;
 
+const wholePercent = (share: number) => (share < 0.01 ? '<1%' : `${Math.round(100 * share)}%`);
+
 /** Selectors and values are a page's own words. */
 export function matchViewOf({ fixes, unexplained, shareAfter }: Match): MatchView {
   const short = (text: string) => oneLine(text, MAX_VALUE_BYTES);
@@ -20,7 +22,7 @@ export function matchViewOf({ fixes, unexplained, shareAfter }: Match): MatchVie
         from: short(from),
         to: short(to),
         note: note && oneLine(note, 200),
-        explains: explains === undefined ? undefined : formatShare(explains),
+        explains: explains === undefined ? undefined : wholePercent(explains),
         place: file && [oneLine(file, 300), line ?? edit?.line].filter(Boolean).join(':'),
       })),
     moreFixes: Math.max(0, fixes.length - MAX_FIXES),

@@ -214,7 +214,9 @@ class RowList {
       // A notice about one variant does not split their grid.
       const last = rows.findLast(({ type }) => type !== 'notice');
       const card = this.firstCardOf(part);
-      if (last?.type === 'cards' && !last.deletable && last.cards.length < MAX_CARDS) last.cards.push(card);
+      const grid = last?.type === 'cards' && !last.deletable ? last.cards : undefined;
+      // A match's list of fixes needs the whole width.
+      if (grid && grid.length < MAX_CARDS && !card.match && !grid[0]?.match) grid.push(card);
       else rows.push({ key, type: 'cards', cards: [card], deletable: false });
     }
   }

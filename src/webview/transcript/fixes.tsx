@@ -74,7 +74,7 @@ function Fix({ number, selector, property, from, to, note, explains, place }: Ma
 function Value({ text }: { text: string }) {
   const isColor = /^(#|rgb|hsl|ok)/i.test(text) && CSS.supports('color', text);
   return (
-    <bdi>
+    <bdi class="value">
       {isColor && <span class="color-sample" style={{ backgroundColor: text }} />}
       {text}
     </bdi>
