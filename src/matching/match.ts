@@ -34,7 +34,7 @@ export interface Fix {
   regions: (Region | undefined)[];
 }
 
-export interface Unexplained {
+interface Unexplained {
   kind: Leftover['kind'];
   selector: string;
   /** On the page as it is. */

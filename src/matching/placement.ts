@@ -16,6 +16,9 @@ export interface Placement {
   isComponent: boolean;
 }
 
+/** Below this, the part of the page that is most like a component's mockup is still something else. */
+const MIN_CORRELATION = 0.3;
+
 export type DecodedReading = Reading & { decoded: Promise<Mockup> };
 export type MockupFile = NamedBytes & Size;
 
@@ -75,7 +78,7 @@ export async function placeComponent(
       Math.min(size.width, size.height) >= 16
     ) {
       const found = await imaging.matching('locate', await imaging.readMockup(file, scale), page);
-      if (found && found.correlation > (best?.merit ?? 0))
+      if (found && found.correlation > (best?.merit ?? MIN_CORRELATION))
         best = { scale, ...found, merit: found.correlation };
     }
   }

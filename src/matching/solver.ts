@@ -35,7 +35,7 @@ type Slope = number[];
 const probeOf = ({ longhand }: NumberParameter) =>
   longhand === 'letter-spacing' ? 0.5 : /^(font-size|line-height|border)/.test(longhand) ? 2 : 4;
 /** In pixels: how far from the measured value the true one can be. */
-export const precisionOf = ({ longhand }: NumberParameter) =>
+const precisionOf = ({ longhand }: NumberParameter) =>
   longhand === 'letter-spacing' ? 0.12 : longhand === 'font-size' ? 0.6 : 1.05;
 export const mayBeNegative = ({ longhand, number }: NumberParameter) =>
   number < 0 || /^(margin|top|right|bottom|left|letter-spacing|box-shadow|text-shadow)/.test(longhand);

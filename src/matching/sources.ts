@@ -1,7 +1,7 @@
 import type { Declaration as CssDeclaration } from 'postcss';
 import type { PageSheet } from '../browser/style-sheets';
 
-export interface Served {
+interface Served {
   sheet: PageSheet;
   declaration: CssDeclaration;
 }
@@ -17,7 +17,7 @@ export interface Sources {
   ): Promise<{ className: string; replacements(wanted: string): UtilityClass[] } | undefined>;
 }
 
-export interface UtilityClass {
+interface UtilityClass {
   className: string;
   declarations: [property: string, value: string][];
 }

@@ -31,7 +31,9 @@ export async function withVariables(search: Search, values: Values): Promise<Val
   );
   for (const declaration of page.declarations.all)
     for (const name of variablesIn(declaration.value)) users.get(name)?.push(declaration);
-  const names = [...users].flatMap(([name, list]) => (list.length > 0 ? name : []));
+  // Some frameworks declare variables and use none of them.
+  const used = [...users].flatMap(([name, list]) => (list.length > 0 ? name : []));
+  const names = used.length > users.size / 3 ? [...users.keys()] : used;
 
   let named = values;
   for (const [declaration, { parameter: kept }] of names.length > 0 ? search.kept : []) {

@@ -9,7 +9,7 @@ import { checkout } from '../../scripts/checkout.mjs';
 import { findChromium } from '../../scripts/editor/find-chromium';
 import { magick } from './judges';
 
-export const WINDOW = { width: 1280, height: 800 };
+const WINDOW = { width: 1280, height: 800 };
 
 /** Lays text out without hinting and on a grid of half pixels, as design tools and Retina screens do. */
 const OTHER_RENDERER = [

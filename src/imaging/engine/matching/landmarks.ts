@@ -3,7 +3,7 @@ import { areaOf, grown, overlap } from '../../geometry';
 import type { Finding, Landmark, Side, Sighting } from '../../matching';
 import type { Pixels, Region } from '../../types';
 import { Plane } from './plane';
-import { type Fit, type Pose, Template, UNMOVED } from './template';
+import { bestFirst, distinct, type Fit, type Pose, Template, UNMOVED } from './template';
 
 /** How far a landmark is looked for around where its neighbours were found. */
 const REACH = 56;
@@ -105,18 +105,10 @@ class ShapeFinder {
     const merit = ({ x, y, correlation }: Fit) =>
       correlation - 0.0004 * Math.min(Math.hypot(x, y) + 8, Math.hypot(x - this.last.x, y - this.last.y));
     const byMerit = (a: Fit, b: Fit) => merit(b) - merit(a);
-    const peaks: Fit[] = [];
-    for (const peak of scales
-      .flatMap((scale) => template.search(this.mockup, window, scale, factor))
-      .sort(byMerit)) {
-      if (peaks.every(({ x, y }) => Math.hypot(x - peak.x, y - peak.y) > 3 * factor)) peaks.push(peak);
-      if (peaks.length === 3) break;
-    }
-    return peaks.map((peak) => template.refine(this.mockup, peak, false)).sort(byMerit)[0];
+    const peaks = scales.flatMap((scale) => template.search(this.mockup, window, scale, factor)).sort(byMerit);
+    return distinct(peaks, 3 * factor, 3).map((peak) => template.refine(this.mockup, peak, false)).sort(byMerit)[0];
   }
 }
-
-const bestFirst = (a: Fit, b: Fit) => b.correlation - a.correlation;
 
 /** How many pixels on each side of an edge belong to its look. */
 const DEPTH = 2;
@@ -142,9 +134,8 @@ function findEdge(
   const stops = Array.from({ length: 9 }, (_, index) => start + (end - start) * (0.3 + index * 0.05));
   const stepsAt = (picture: Pixels, at: number, slide: number) =>
     medianStep(picture, isUpright, at, stops, slide);
-  const look = Array.from({ length: 2 * DEPTH + 1 }, (_, index) =>
-    stepsAt(render, place - DEPTH + index, 0),
-  ).flat();
+  const lines = Array.from({ length: 2 * DEPTH + 1 }, (_, index) => stepsAt(render, place - DEPTH + index, 0));
+  const [look, sizes] = [lines.flat(), lines.map(sizeOf)];
   if (Math.max(...look.map(Math.abs)) < MIN_EDGE_CONTRAST) return 'blank';
 
   const moves = [0, ...hints.map((hint) => Math.round(hint[across]))];
@@ -163,14 +154,15 @@ function findEdge(
         const at = place + move - DEPTH + index;
         return steps.get(at) ?? steps.set(at, stepsAt(mockup, at, slide)).get(at) ?? [];
       });
-      const misfit = unlikeness(look, seen.flat());
+      // A box in another hue still has its edge, as a step of about the same size.
+      const misfit = Math.min(unlikeness(look, seen.flat()), 0.1 + unlikeness(sizes, seen.map(sizeOf)));
       const cost = misfit + 0.006 * doubtOf(move);
       if (misfit <= MAX_EDGE_MISFIT && cost < best.cost) best = { move, misfit, cost };
     };
     moves.forEach(consider);
     if (best.misfit < 0.02) break;
     for (let move = Math.min(...moves) - REACH; move <= Math.max(...moves) + REACH; move++) consider(move);
-    if (best.misfit < 0.1) break;
+    if (best.misfit < 0.15) break;
   }
   return best.cost === Infinity
     ? 'lost'
@@ -198,6 +190,9 @@ function medianStep(
     return steps.sort((a, b) => a - b)[steps.length >> 1] ?? 0;
   });
 }
+
+/** That of the channel that changes most. */
+const sizeOf = (steps: number[]) => steps.reduce((most, step) => (Math.abs(step) > Math.abs(most) ? step : most), 0);
 
 /** 0 for the same numbers, and 1 where one side has only zeros. */
 function unlikeness(a: number[], b: number[]): number {

@@ -17,6 +17,17 @@ export interface Fit extends Pose {
 
 export const UNMOVED: Pose = { x: 0, y: 0, stretch: 1, heighten: 1 };
 
+export const bestFirst = (a: Fit, b: Fit) => b.correlation - a.correlation;
+
+/** The first few that lie more than `apart` from each earlier one. */
+export function distinct(fits: Fit[], apart: number, count: number): Fit[] {
+  const taken: Fit[] = [];
+  for (const fit of fits) {
+    if (taken.length < count && taken.every(({ x, y }) => Math.hypot(x - fit.x, y - fit.y) > apart)) taken.push(fit);
+  }
+  return taken;
+}
+
 const MAX_SAMPLES = 1500;
 /** In levels of 255. With less spread than this an area is flat, and matches nothing. */
 const MIN_CONTRAST = 1.5;
