@@ -1,5 +1,5 @@
 // How often `easel match` takes a planted fault out again in one call, and how long a call takes. With EASEL_BENCH_LOG
-// it prints each case, and with EASEL_BENCH_ONLY it runs those whose name has that text.
+// it prints each case. EASEL_BENCH_ONLY is a pattern for the cases to run, and EASEL_BENCH_FLAGS goes to the program.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { findChromium } from '../../scripts/editor/find-chromium';

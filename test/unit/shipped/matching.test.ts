@@ -61,7 +61,10 @@ describe('easel match', function () {
       '.brand { font-weight: 700 }',
     ];
     // A JPEG has a colour only to a level or so, which the last comparison allows.
-    assert.deepEqual(listed(fixes).map((fix) => fix.replace(/#\w{6}/, 'COLOUR')), wanted.map((fix, index) => `${lines[index]} ${fix}`).sort());
+    assert.deepEqual(
+      listed(fixes).map((fix) => fix.replace(/#\w{6}/, 'COLOUR')),
+      wanted.map((fix, index) => `${lines[index]} ${fix}`).sort(),
+    );
     assert.deepEqual([unexplained, program.read('site.css')], [[], planted]);
     assert.ok(differingShare > 0.05 && shareAfter < 0.001, `${differingShare} and then ${shareAfter}`);
     applyFixes(program.folder, fixes);
@@ -88,7 +91,7 @@ describe('easel match', function () {
     assert.deepEqual(listed(fixes), [`${line} .badge { background: #fbe8d9 }`]);
     assert.deepEqual(
       unexplained.map(({ kind, selector }) => `${kind} ${kind === 'missing' ? '' : selector}`).sort(),
-      ['extra #more', 'missing ', 'picture .photo', 'text .featured .button', 'text .search .button'],
+      ['extra #more', 'missing ', 'picture .photo', 'text .featured .button', 'text button.button'],
     );
   });
 

@@ -105,8 +105,12 @@ class ShapeFinder {
     const merit = ({ x, y, correlation }: Fit) =>
       correlation - 0.0004 * Math.min(Math.hypot(x, y) + 8, Math.hypot(x - this.last.x, y - this.last.y));
     const byMerit = (a: Fit, b: Fit) => merit(b) - merit(a);
-    const peaks = scales.flatMap((scale) => template.search(this.mockup, window, scale, factor)).sort(byMerit);
-    return distinct(peaks, 3 * factor, 3).map((peak) => template.refine(this.mockup, peak, false)).sort(byMerit)[0];
+    const peaks = scales
+      .flatMap((scale) => template.search(this.mockup, window, scale, factor))
+      .sort(byMerit);
+    return distinct(peaks, 3 * factor, 3)
+      .map((peak) => template.refine(this.mockup, peak, false))
+      .sort(byMerit)[0];
   }
 }
 
@@ -134,7 +138,9 @@ function findEdge(
   const stops = Array.from({ length: 9 }, (_, index) => start + (end - start) * (0.3 + index * 0.05));
   const stepsAt = (picture: Pixels, at: number, slide: number) =>
     medianStep(picture, isUpright, at, stops, slide);
-  const lines = Array.from({ length: 2 * DEPTH + 1 }, (_, index) => stepsAt(render, place - DEPTH + index, 0));
+  const lines = Array.from({ length: 2 * DEPTH + 1 }, (_, index) =>
+    stepsAt(render, place - DEPTH + index, 0),
+  );
   const [look, sizes] = [lines.flat(), lines.map(sizeOf)];
   if (Math.max(...look.map(Math.abs)) < MIN_EDGE_CONTRAST) return 'blank';
 
@@ -192,7 +198,8 @@ function medianStep(
 }
 
 /** That of the channel that changes most. */
-const sizeOf = (steps: number[]) => steps.reduce((most, step) => (Math.abs(step) > Math.abs(most) ? step : most), 0);
+const sizeOf = (steps: number[]) =>
+  steps.reduce((most, step) => (Math.abs(step) > Math.abs(most) ? step : most), 0);
 
 /** 0 for the same numbers, and 1 where one side has only zeros. */
 function unlikeness(a: number[], b: number[]): number {

@@ -11,10 +11,18 @@ const MAX_PLACES = 6;
 const [TILE, MAX_TILES, TILE_REACH] = [{ width: 64, height: 20 }, 24, 20];
 
 /** Where on a page the mockup of one component fits best. Its outline finds the likely places, and its details choose. */
-export function locate(mockup: Pixels, page: Pixels): { x: number; y: number; correlation: number } | undefined {
+export function locate(
+  mockup: Pixels,
+  page: Pixels,
+): { x: number; y: number; correlation: number } | undefined {
   const [wanted, whole] = [Plane.brightnessOf(mockup), Plane.brightnessOf(page)];
   const factor = 2 ** Math.max(1, Math.round(Math.log2(areaOf(mockup) / COARSE_AREA) / 2));
-  const peaks = new Template(wanted.edges().blurred(), wholeOf(wanted)).search(whole.edges().blurred(), wholeOf(whole), 1, factor);
+  const peaks = new Template(wanted.edges().blurred(), wholeOf(wanted)).search(
+    whole.edges().blurred(),
+    wholeOf(whole),
+    1,
+    factor,
+  );
   const [tiles, blurred] = [tilesOf(wanted.blurred()), whole.blurred()];
   return distinct(peaks.sort(bestFirst), TILE_REACH, MAX_PLACES)
     .map(({ x, y, correlation }) => {
@@ -23,7 +31,11 @@ export function locate(mockup: Pixels, page: Pixels): { x: number; y: number; co
         const [peak] = tile.search(blurred, window, 1, 2).sort(bestFirst);
         return peak ? tile.refine(blurred, peak, true).correlation ** 4 : 0;
       });
-      return { x: Math.round(x), y: Math.round(y), correlation: fits.reduce((sum, fit) => sum + fit, correlation) / (fits.length + 1) };
+      return {
+        x: Math.round(x),
+        y: Math.round(y),
+        correlation: fits.reduce((sum, fit) => sum + fit, correlation) / (fits.length + 1),
+      };
     })
     .sort((a, b) => b.correlation - a.correlation)[0];
 }
@@ -32,8 +44,12 @@ export function locate(mockup: Pixels, page: Pixels): { x: number; y: number; co
 function tilesOf(picture: Plane): Template[] {
   const tiles: Template[] = [];
   for (let y = 0; y + TILE.height <= picture.height; y += TILE.height)
-    for (let x = 0; x + TILE.width <= picture.width; x += TILE.width) tiles.push(new Template(picture, { x, y, ...TILE }));
-  return tiles.filter(({ contrast }) => contrast > 6).sort((a, b) => b.contrast - a.contrast).slice(0, MAX_TILES);
+    for (let x = 0; x + TILE.width <= picture.width; x += TILE.width)
+      tiles.push(new Template(picture, { x, y, ...TILE }));
+  return tiles
+    .filter(({ contrast }) => contrast > 6)
+    .sort((a, b) => b.contrast - a.contrast)
+    .slice(0, MAX_TILES);
 }
 
 /** How alike the two are at a glance, from their top left: up to 1. */

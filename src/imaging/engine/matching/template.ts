@@ -23,7 +23,8 @@ export const bestFirst = (a: Fit, b: Fit) => b.correlation - a.correlation;
 export function distinct(fits: Fit[], apart: number, count: number): Fit[] {
   const taken: Fit[] = [];
   for (const fit of fits) {
-    if (taken.length < count && taken.every(({ x, y }) => Math.hypot(x - fit.x, y - fit.y) > apart)) taken.push(fit);
+    if (taken.length < count && taken.every(({ x, y }) => Math.hypot(x - fit.x, y - fit.y) > apart))
+      taken.push(fit);
   }
   return taken;
 }
