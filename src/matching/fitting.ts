@@ -5,7 +5,7 @@
 import type { Distance } from '../imaging/matching';
 import type { Color, Pixels, Region } from '../imaging/types';
 import type { Values } from './declarations';
-import type { ColorParameter, KeywordParameter, NumberParameter, Parameter } from './parameters';
+import type { ColorParameter, KeywordParameter, NumberParameter, Parameter } from './parameter';
 import type { Search } from './search';
 import { mayBeNegative } from './solver';
 

@@ -1,7 +1,8 @@
 /** Fixes where things are and how large: spacing, sizes, line heights and alignment. */
 import { type Alignment, BROKEN, type Mark } from './alignment';
 import { valueIn } from './declarations';
-import { type Addition, hasUse, type Parameter } from './parameters';
+import type { Addition } from './additions';
+import { hasUse, type Parameter } from './parameter';
 import { isPainted } from './parts';
 import { type Axis, LONGHANDS } from './properties';
 import type { Snapshot } from './renderer';

@@ -2,48 +2,22 @@
 import { EaselError } from '../base/errors';
 import type { PageSession } from '../browser/page-session';
 import type { PageSheets } from '../browser/style-sheets';
-import { areaOf, overlap } from '../imaging/geometry';
-import type { Crop } from '../imaging/matching';
-import type { Region } from '../imaging/types';
+import { areaOf, grown, wholeOf } from '../imaging/geometry';
 import type { Mark } from './alignment';
 import { Conventions } from './conventions';
-import type { Declaration } from './declarations';
+import { type Fix, fixesOf, type Unexplained, unexplainedOf } from './findings';
 import { anchorAt, elementAt } from './framing';
 import { fixLayout } from './layout';
-import { isBend, type Leftover, leftoversOf } from './leftovers';
+import { isBend, leftoversOf } from './leftovers';
 import { fixPaint } from './paint';
 import { Parameters } from './parameters';
 import type { Placement } from './placement';
 import { photograph, Renderer, type Snapshot } from './renderer';
 import { hasRoughText, Search, TimeIsUp } from './search';
 import type { Sources } from './sources';
-import { type ElementFacts, StyledPage } from './styled-page';
+import { StyledPage } from './styled-page';
 import { fixTypography } from './typography';
-import { type ClassChange, useClasses, withVariables } from './wording';
-
-export interface Fix {
-  declaration: Declaration;
-  to: string;
-  /** Where it is to be made by changing a class. */
-  classChange?: ClassChange;
-  /** Those that it is declared for, where that is not a rule of the page. */
-  elements: ElementFacts[];
-  /** Its share of the difference. */
-  explains: number;
-  /** Of the elements that it acts on, on the page as it is. Those of `elements` come first. */
-  regions: (Region | undefined)[];
-}
-
-interface Unexplained {
-  kind: Leftover['kind'];
-  selector: string;
-  /** On the page as it is. */
-  region: Region;
-  /** Its place in the mockup, and a render in which the page is lined up with that. */
-  crop: Omit<Crop, 'number'>;
-  /** How far the mockup has it from what comes before it, if that is what differs. */
-  by?: Leftover['by'];
-}
+import { useClasses, useVariables } from './wording';
 
 export interface Match {
   fixes: Fix[];
@@ -69,7 +43,6 @@ export interface MatchOptions {
 /** Elements this far outside the mockup's frame may move into it. */
 const MARGIN = 300;
 const MAX_ROUNDS = 4;
-const MAX_UNEXPLAINED = 8;
 
 export async function match(
   session: PageSession,
@@ -83,36 +56,15 @@ export async function match(
 
   const aligned = search.current;
   const leftovers = await leftoversOf(search);
-  const withdrawn = [...search.kept].filter(
-    ([{ property }, kept]) => property === 'display' || isBend(search, kept, leftovers),
+  const aids = [...search.kept].flatMap(([declaration, kept]) =>
+    declaration.property === 'display' || isBend(search, kept, leftovers) ? declaration : [],
   );
-  for (const [declaration] of withdrawn) search.kept.delete(declaration);
-  if (withdrawn.length > 0) {
-    const values = search.parameters.without(
-      aligned.values,
-      withdrawn.map(([declaration]) => declaration),
-    );
-    search.current = await search.attempt(
-      values,
-      withdrawn.flatMap(([, { parameter }]) => parameter.elements),
-    );
-  }
-  const classChanges = await useClasses(search, options.sources);
-  const named = await withVariables(search, search.current.values);
-  if (named !== search.current.values) {
-    const changed = [...search.kept].filter(
-      ([declaration]) => named.get(declaration) !== search.current.values.get(declaration),
-    );
-    const next = await search.attempt(
-      named,
-      changed.flatMap(([, { parameter }]) => parameter.elements),
-    );
-    if (next.distance.total <= search.current.distance.total) search.current = next;
-  }
-
-  const hidden = withdrawn.flatMap(([{ property, origin }]) =>
+  const hidden = aids.flatMap(({ property, origin }) =>
     property === 'display' && origin.type === 'added' ? origin.elements : [],
   );
+  await search.withdraw(aids);
+  const classChanges = await useClasses(search, options.sources);
+  await useVariables(search);
   return {
     fixes: await fixesOf(search, before, classChanges),
     unexplained: await unexplainedOf(search, { before, aligned }, hidden, leftovers),
@@ -131,13 +83,7 @@ async function startSearch(
   options: MatchOptions,
 ) {
   const { engine, sheets, sources } = options;
-  const frame = { ...origin, width: mockup.width, height: mockup.height };
-  const area = {
-    x: frame.x - MARGIN,
-    y: frame.y - MARGIN,
-    width: frame.width + 2 * MARGIN,
-    height: frame.height + 2 * MARGIN,
-  };
+  const area = grown({ ...wholeOf(mockup), ...origin }, MARGIN);
   const { inView } = await session.measure();
   const stage = { tab: session.page, engine, mockup, scale: session.view.scale, window: inView };
   const [render, page] = await Promise.all([
@@ -209,62 +155,3 @@ async function runSearch(search: Search): Promise<boolean> {
 }
 
 export const shareOf = ({ distance, render }: Snapshot): number => distance.pixels / areaOf(render);
-
-async function fixesOf(
-  { kept, current, page }: Search,
-  before: Snapshot,
-  classChanges: Map<Declaration, ClassChange>,
-): Promise<Fix[]> {
-  const gains = [...kept.values()].reduce((sum, { gain }) => sum + gain, 0);
-  const regionOf = (element: number) => {
-    const region = before.layout[element] && overlap(before.layout[element], before.render);
-    // An outline around all of the page would point at nothing.
-    return region && areaOf(region) < 0.9 * areaOf(before.render) ? region : undefined;
-  };
-  const fixes: Fix[] = [];
-  for (const [declaration, { parameter, gain }] of [...kept].sort(([, a], [, b]) => b.gain - a.gain)) {
-    const { origin } = declaration;
-    const own =
-      origin.type === 'added' ? origin.elements : origin.type === 'attribute' ? [origin.element] : [];
-    fixes.push({
-      declaration,
-      to: current.values.get(declaration) ?? declaration.value,
-      classChange: classChanges.get(declaration),
-      elements: await page.describe(own),
-      explains: gain / Math.max(gains, before.distance.total),
-      regions: own.length > 0 ? own.map(regionOf) : parameter.elements.map(regionOf).filter(Boolean),
-    });
-  }
-  return fixes;
-}
-
-async function unexplainedOf(
-  { page }: Search,
-  { before, aligned }: Record<'before' | 'aligned', Snapshot>,
-  hidden: number[],
-  leftovers: Leftover[],
-): Promise<Unexplained[]> {
-  const extras = hidden.flatMap((element) => {
-    const region = before.layout[element] && overlap(before.layout[element], before.render);
-    return region
-      ? { kind: 'extra' as const, element, region, shown: before, offset: { x: 0, y: 0 }, by: undefined }
-      : [];
-  });
-  const all = [...extras, ...leftovers.map((leftover) => ({ ...leftover, shown: aligned }))].slice(
-    0,
-    MAX_UNEXPLAINED,
-  );
-  const facts = await page.describe(all.map(({ element }) => element));
-  return all.map(({ kind, element, region, shown, offset, by }, index) => {
-    const [then, now] = [shown.layout[element], before.layout[element]];
-    const moved =
-      then && now ? { ...region, x: region.x + now.x - then.x, y: region.y + now.y - then.y } : region;
-    return {
-      kind,
-      selector: facts[index]?.selector ?? '',
-      region: overlap(moved, before.render) ?? region,
-      crop: { region, offset, render: shown.render },
-      by,
-    };
-  });
-}

@@ -4,7 +4,8 @@ import { areaOf, grown, intersection, overlap, union } from '../imaging/geometry
 import { type Patch, SIDES } from '../imaging/matching';
 import type { Mark } from './alignment';
 import { fit, type Sample, type Site } from './fitting';
-import type { Addition, Parameter, Use } from './parameters';
+import type { Addition } from './additions';
+import type { Parameter, Use } from './parameter';
 import type { Part } from './parts';
 import { LONGHANDS, type Paint } from './properties';
 import type { Snapshot } from './renderer';

@@ -6,7 +6,8 @@ import { Alignment, findMarks, type Mark } from './alignment';
 import type { Conventions } from './conventions';
 import type { Declaration, Values } from './declarations';
 import { movesOf } from './moves';
-import type { Parameter, Parameters } from './parameters';
+import type { Parameter } from './parameter';
+import type { Parameters } from './parameters';
 import type { Renderer, Snapshot } from './renderer';
 import type { Inventory, Layout } from './styled-page';
 
@@ -14,9 +15,9 @@ export interface Kept {
   parameter: Parameter;
   /** By how much the distance fell with it. */
   gain: number;
-  /** The gaps that it put right, if it moves things: by how many pixels, and where each lies in a layout. */
   /** Other changes to try in its place if the page does not come out exact, each with the value that it gives. */
   rivals?: { parameter: Parameter; value: string }[];
+  /** The gaps that it put right, if it moves things: by how many pixels, and where each lies in a layout. */
   gaps: { error: number; axis: 'x' | 'y'; regionIn(layout: Layout): Region | undefined }[];
 }
 
@@ -112,8 +113,8 @@ export class Search {
   }
 
   /** The page with other values for `elements`, drawn anew only where it can have changed. */
-  async attempt(values: Values, elements: number[], from = this.current): Promise<Snapshot> {
-    const { renderer } = this;
+  async attempt(values: Values, elements: number[]): Promise<Snapshot> {
+    const { renderer, current: from } = this;
     const [layout] = await renderer.layouts([values]);
     const region = renderer.affected(from, elements, layout);
     const render = region ? await renderer.render(values, { render: from.render, region }) : from.render;
@@ -167,6 +168,14 @@ export class Search {
         this.kept.set(chosen, { ...kept, parameter, gain: (kept.gain += gain) });
       }
     }
+  }
+
+  /** Takes back changes that are no fixes, whatever they gained. */
+  async withdraw(declarations: Declaration[]): Promise<void> {
+    if (declarations.length === 0) return;
+    const elements = declarations.flatMap((each) => this.kept.get(each)?.parameter.elements ?? []);
+    for (const each of declarations) this.kept.delete(each);
+    this.current = await this.attempt(this.parameters.without(this.current.values, declarations), elements);
   }
 
   /** Takes back each change that has not helped on its own, unless the page is now worse without it. */

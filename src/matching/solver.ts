@@ -2,7 +2,7 @@
 import { type Alignment, BROKEN } from './alignment';
 import type { Conventions } from './conventions';
 import type { Values } from './declarations';
-import type { KeywordParameter, NumberParameter, Parameter } from './parameters';
+import type { KeywordParameter, NumberParameter, Parameter } from './parameter';
 import type { Renderer } from './renderer';
 import type { Layout } from './styled-page';
 

@@ -119,6 +119,11 @@ export class StyledPage {
     return new StyledPage(script, inventory, declarations, resolved, new Set(blocks));
   }
 
+  /** In pixels. The root is element 0. */
+  fontSizeOf(element: number): number {
+    return this.inventory.elements[element]?.fontSize ?? 16;
+  }
+
   canChange({ block }: Declaration): boolean {
     return typeof block === 'string' || this.blocks.has(block);
   }

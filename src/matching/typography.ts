@@ -2,7 +2,7 @@
 import { areaOf, grown, overlap, union } from '../imaging/geometry';
 import type { Finding } from '../imaging/matching';
 import { BROKEN, type Mark } from './alignment';
-import { hasUse, type Parameter } from './parameters';
+import { hasUse, type Parameter } from './parameter';
 import { EXACT, SAME_RENDERER, type Search } from './search';
 import { type Arrangement, type Proposal, Solver } from './solver';
 

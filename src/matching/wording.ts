@@ -1,6 +1,6 @@
 /** Puts the values that a search has found in the project's own terms: its variables, and its utility classes. */
-import type { Declaration, Values } from './declarations';
-import type { Parameter } from './parameters';
+import type { Declaration } from './declarations';
+import type { Parameter } from './parameter';
 import { isVariable, longhandsOf } from './properties';
 import type { Search } from './search';
 import type { Sources } from './sources';
@@ -22,7 +22,7 @@ const PURPOSES: [longhand: RegExp, name: RegExp][] = [
 ];
 
 /** Replaces each value that one of the project's variables has too. */
-export async function withVariables(search: Search, values: Values): Promise<Values> {
+export async function useVariables(search: Search): Promise<void> {
   const { page, conventions, parameters } = search;
   const isGlobal = ({ property, selector }: Declaration) =>
     isVariable(property) && /:root|^html$|^body$/.test(selector);
@@ -35,7 +35,8 @@ export async function withVariables(search: Search, values: Values): Promise<Val
   const used = [...users].flatMap(([name, list]) => (list.length > 0 ? name : []));
   const names = used.length > users.size / 3 ? [...users.keys()] : used;
 
-  let named = values;
+  let named = search.current.values;
+  const elements: number[] = [];
   for (const [declaration, { parameter: kept }] of names.length > 0 ? search.kept : []) {
     const parameter = parameters.declared(named).find(({ key }) => key === kept.key);
     if (!parameter || !named.has(declaration) || isGlobal(declaration) || parameter.key.endsWith('alpha'))
@@ -56,9 +57,13 @@ export async function withVariables(search: Search, values: Values): Promise<Val
       .sort(
         (a, b) => usesAlike(b) - usesAlike(a) || (users.get(b)?.length ?? 0) - (users.get(a)?.length ?? 0),
       );
-    if (name) named = parameter.write(`var(${name})`);
+    if (!name) continue;
+    named = parameter.write(`var(${name})`);
+    elements.push(...parameter.elements);
   }
-  return named;
+  if (elements.length === 0) return;
+  const next = await search.attempt(named, elements);
+  if (next.distance.total <= search.current.distance.total) search.current = next;
 }
 
 function isSame({ conventions, page }: Search, parameter: Parameter, value: string): boolean {

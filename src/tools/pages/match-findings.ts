@@ -4,7 +4,8 @@ import { styleSheetsOf } from '../../browser/style-sheets';
 import type { Region } from '../../imaging/types';
 import type { SourceFix } from '../../log/match';
 import type { Declaration } from '../../matching/declarations';
-import { type Fix, match, shareOf } from '../../matching/match';
+import type { Fix } from '../../matching/findings';
+import { match, shareOf } from '../../matching/match';
 import { type DecodedReading, type MockupFile, placeComponent, placePage } from '../../matching/placement';
 import type { Sources } from '../../matching/sources';
 import type { ToolContext } from '../tool';
@@ -27,6 +28,8 @@ export type Findings = Awaited<ReturnType<typeof findFixes>>;
 
 /** Of the call's time: what is kept back for the last renders and the pictures, and the least that a slow page leaves the search. */
 const [RESERVE_MS, LEAST_SHARE] = [3200, 0.35];
+
+const MAX_UNEXPLAINED = 8;
 
 export async function findFixes(context: ToolContext, session: PageSession, request: Request) {
   const { imaging } = context;
@@ -53,7 +56,9 @@ export async function findFixes(context: ToolContext, session: PageSession, requ
 
   const placed = await placeFixes(sources, found.fixes);
   const fixes = placed.map((fix, index) => ({ number: index + 1, ...fix }));
-  const unexplained = found.unexplained.map((each, index) => ({ number: fixes.length + index + 1, ...each }));
+  const unexplained = found.unexplained
+    .slice(0, MAX_UNEXPLAINED)
+    .map((each, index) => ({ number: fixes.length + index + 1, ...each }));
   const marks = [...fixes, ...unexplained].flatMap(({ number, region }) =>
     region ? { ...region, number } : [],
   );
@@ -68,6 +73,7 @@ export async function findFixes(context: ToolContext, session: PageSession, requ
       region,
       by,
     })),
+    moreUnexplained: found.unexplained.length - unexplained.length,
     differingShare: shareOf(before),
     shareAfter: shareOf(after),
     window: session.view.viewport,

@@ -40,6 +40,7 @@ export function reportMatch({ facts }: Result<MatchFacts>): string {
     ...fixes.map(describeFix),
     unexplained.length > 0 && 'Not explained, with crops of the mockup (left) and the page (right):',
     ...unexplained.map((each) => `${each.number}  ${describeUnexplained(each)}`),
+    !!facts.moreUnexplained && `And ${facts.moreUnexplained} more.`,
     isTimeUp &&
       !isSame &&
       `The search ended after ${seconds} s. Make these fixes and match again, or give more seconds.`,
