@@ -271,7 +271,11 @@ describe('finishing assets from a plain request', () => {
     await editor.notification('Exported 6 files').waitFor();
     assert.ok(existsSync(join(editor.folder, 'icon-maskable-512.png')));
     await shoot('export-icons');
-    await editor.notification('Exported 6 files').getByRole('button', { name: 'Undo' }).click();
+    await editor.notification('Exported 6 files').getByRole('button', { name: 'Copy HTML' }).click();
+    const again = editor.notification('Copied. Exported 6 files');
+    await again.getByRole('button', { name: 'Copy Manifest' }).waitFor();
+    assert.match(await editor.page.evaluate('navigator.clipboard.readText()'), /^<link rel="icon"/);
+    await again.getByRole('button', { name: 'Undo' }).click();
     await editor.notification('Undid the edits').waitFor();
     assert.ok(!existsSync(join(editor.folder, 'icon-maskable-512.png')));
     await editor.clearNotifications();

@@ -107,13 +107,18 @@ export class ExportForm {
         ? vscode.l10n.t('Exported {0}.', first)
         : vscode.l10n.t('Exported {0} files to {1}.', others.length + 1, folder);
     const { html, manifest } = preview.markup ?? {};
-    const copy = (text: string) => () => vscode.env.clipboard.writeText(text);
-    offer(this.guard, [message, ...notices].join(' '), {
+    // A button closes its notification, and an icon set has two texts to copy.
+    const copy = (text: string) => async () => {
+      await vscode.env.clipboard.writeText(text);
+      offer(this.guard, [vscode.l10n.t('Copied.'), message], actions);
+    };
+    const actions: Record<string, () => unknown> = {
       ...(html && { [vscode.l10n.t('Copy HTML')]: copy(html) }),
       ...(manifest && { [vscode.l10n.t('Copy Manifest')]: copy(JSON.stringify(manifest, null, 2)) }),
       [vscode.l10n.t('Reveal in Explorer')]: () => vscode.commands.executeCommand('revealInExplorer', file),
       ...(promptId && { [vscode.l10n.t('Undo')]: () => undoAndTell(session, promptId) }),
-    });
+    };
+    offer(this.guard, [message, ...notices], actions);
   }
 
   close(): void {
