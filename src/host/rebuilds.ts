@@ -233,7 +233,8 @@ async function confirm({ recipes }: Library, files: FileReport[]): Promise<Grant
   );
   const calls = files.map(({ path }) => {
     const { url, steps } = book.recipes.get(path)?.input ?? {};
-    return oneLine(`${path} ← ${String(url)} ${steps ? JSON.stringify(steps) : ''}`, 1500);
+    // Whole, since the user consents to every step.
+    return oneLine(`${path} ← ${String(url)} ${steps ? JSON.stringify(steps) : ''}`, Infinity);
   });
   const warning = vscode.l10n.t(
     'The recipes come from the repository, and their steps can click and type on these pages.',

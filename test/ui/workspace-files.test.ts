@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { findChromium } from '../../scripts/editor/find-chromium';
 import { hasPublicPictures, photo, PUBLIC_PICTURES, svgOf } from '../support/artwork';
 import { Chat } from '../support/chat';
 import { type Editor, launchEditor } from '../support/editor/launch';
@@ -33,7 +34,7 @@ describe('an attached picture on its way out', () => {
   before(async () => {
     server = await startScriptedProvider();
     editor = await launchEditor({
-      settings: { 'easel.providers': server.settings, 'easel.model': MODELS.anthropic },
+      settings: { 'easel.providers': server.settings, 'easel.model': MODELS.anthropic, 'easel.browserPath': findChromium() },
       viewport: { width: 1400, height: 900 },
     });
     chat = new Chat(editor);
