@@ -62,12 +62,10 @@ export function usedBy({ input }: Recipe): Partial<Grants> {
 }
 
 /** What a call asks for while it runs. */
-export function wantedBy({ origins = [], secrets = [] }: ConsentRequest): Grants {
-  const of = (wanted: string) => secrets.filter(({ kind }) => kind === wanted);
+export function wantedBy({ origins = [], uses = [] }: ConsentRequest): Grants {
+  const of = (wanted: string) => uses.filter(({ kind }) => kind === wanted);
   return {
-    origins: [...origins, ...secrets.map(({ origin }) => origin)].filter(
-      (origin) => origin !== FOLDER_ORIGIN,
-    ),
+    origins: [...origins, ...uses.map(({ origin }) => origin)].filter((origin) => origin !== FOLDER_ORIGIN),
     profiles: of('profile').map(({ name }) => name),
     variables: of('variable').map(({ name, origin }) => `${name}=${origin === FOLDER_ORIGIN ? '.' : origin}`),
     storageStates: of('storageState').map(({ name }) => name),

@@ -195,15 +195,15 @@ export interface ApprovalRequest {
   /** The origins that it is about. A lasting yes then covers these, and not the tool. */
   origins?: string[];
   /** The sign-ins, variables and input that it is about. A lasting yes covers these too. */
-  secrets?: SecretUse[];
+  uses?: OriginUse[];
   /** Neither `easel.tools.autoApprove` nor a tool that is allowed for the session covers it. */
   alwaysAsk?: boolean;
   /** Why it always asks, where a file is the reason. */
   risk?: Risk;
 }
 
-/** What one origin gets. The name of a `storageState` is its path. */
-export interface SecretUse {
+/** What one origin gets: a sign-in, a variable, or clicks and keys. The name of a `storageState` is its path. */
+export interface OriginUse {
   kind: 'profile' | 'storageState' | 'variable' | 'input';
   name: string;
   origin: string;

@@ -2,7 +2,7 @@ import picomatch from 'picomatch';
 import { EaselError } from '../base/errors';
 import type { Subscription } from '../base/events';
 import { newEntryId } from '../log/ids';
-import { describeUse } from '../tools/pages/secret-uses';
+import { describeUse } from '../tools/pages/origin-uses';
 import { type ApprovalRequest, Declined } from '../tools/tool';
 import type { AgentControls } from './acp/options';
 
@@ -27,8 +27,8 @@ export interface PendingApproval extends Question {
 
 /** An answer that holds for the rest of a session. */
 export interface Remembered {
-  kind: 'tool' | 'origin' | 'secret';
-  /** The tool's name, the origin, or a secret's use in words. */
+  kind: 'tool' | 'origin' | 'use';
+  /** The tool's name, the origin, or a use in words. */
   key: string;
   label: string;
   /** False for an origin that the user refused to a page. */
@@ -56,8 +56,8 @@ export class Consent {
   readonly tools = new Map<string, string>();
   /** Whether pages may use each origin that the user has answered for. */
   readonly origins = new Map<string, boolean>();
-  /** The uses of profiles and variables that are allowed for the session, in words. */
-  readonly secrets = new Set<string>();
+  /** The uses of sign-ins, variables and input that are allowed for the session, in words. */
+  readonly uses = new Set<string>();
   /** The modes that outside agents were last seen in, by agent and option. */
   readonly modes = new Map<string, string>();
   /** Whether a panel has shown the session, so that there is somebody to ask. */
@@ -93,18 +93,18 @@ export class Approvals {
   }
 
   get remembered(): Remembered[] {
-    const { tools, origins, secrets } = this.consent;
+    const { tools, origins, uses } = this.consent;
     return [
       ...[...tools].map(([key, label]) => ({ kind: 'tool' as const, key, label, isAllowed: true })),
       ...[...origins].map(([key, isAllowed]) => ({ kind: 'origin' as const, key, label: key, isAllowed })),
-      ...[...secrets].map(secretGrant),
+      ...[...uses].map(grantOfUse),
     ];
   }
 
   /** The next call that needs one of these asks again. */
   forget(answers: Remembered[]): void {
-    const { tools: tool, origins: origin, secrets: secret } = this.consent;
-    for (const { kind, key } of answers) ({ tool, origin, secret })[kind].delete(key);
+    const { tools: tool, origins: origin, uses: use } = this.consent;
+    for (const { kind, key } of answers) ({ tool, origin, use })[kind].delete(key);
     this.changed();
   }
 
@@ -123,8 +123,8 @@ export class Approvals {
 
   /** Whether an earlier answer or a setting already says yes. */
   covers(tool: string, question: Question): boolean {
-    const { secrets, origins } = question;
-    if (secrets && !origins) return secrets.every((use) => this.consent.secrets.has(describeUse(use)));
+    const { uses, origins } = question;
+    if (uses && !origins) return uses.every((use) => this.consent.uses.has(describeUse(use)));
     if (this.consent.tools.has(tool) && !question.alwaysAsk) return true;
     return toolsToList(tool, question)?.every(this.isListed) ?? false;
   }
@@ -148,7 +148,7 @@ export class Approvals {
     if (verdict !== 'session') return { isOnce: true, choice: verdict === 'once' ? undefined : verdict };
     for (const { kind, key, label } of forSession) {
       if (kind === 'tool') this.consent.tools.set(key, label);
-      if (kind === 'secret') this.consent.secrets.add(key);
+      if (kind === 'use') this.consent.uses.add(key);
     }
     return { isOnce: false };
   }
@@ -179,15 +179,12 @@ export class Approvals {
   }
 }
 
-const secretGrant = (key: string): Remembered => ({ kind: 'secret', key, label: key, isAllowed: true });
+const grantOfUse = (key: string): Remembered => ({ kind: 'use', key, label: key, isAllowed: true });
 
-function grantsOf(
-  tool: string,
-  { origins = [], secrets = [], alwaysAsk, toolLabel }: Question,
-): Remembered[] {
+function grantsOf(tool: string, { origins = [], uses = [], alwaysAsk, toolLabel }: Question): Remembered[] {
   const named = [
     ...origins.map((key): Remembered => ({ kind: 'origin', key, label: key, isAllowed: true })),
-    ...secrets.map(describeUse).map(secretGrant),
+    ...uses.map(describeUse).map(grantOfUse),
   ];
   if (named.length > 0) return named;
   return alwaysAsk ? [] : [{ kind: 'tool', key: tool, label: toolLabel, isAllowed: true }];

@@ -34,7 +34,11 @@ describe('an attached picture on its way out', () => {
   before(async () => {
     server = await startScriptedProvider();
     editor = await launchEditor({
-      settings: { 'easel.providers': server.settings, 'easel.model': MODELS.anthropic, 'easel.browserPath': findChromium() },
+      settings: {
+        'easel.providers': server.settings,
+        'easel.model': MODELS.anthropic,
+        'easel.browserPath': findChromium(),
+      },
       viewport: { width: 1400, height: 900 },
     });
     chat = new Chat(editor);

@@ -20,7 +20,7 @@ export async function reviewAllowed(session: Session | undefined): Promise<void>
   const items = all.map((answer) => ({
     answers: [answer],
     label: plainText(describeRemembered(answer)),
-    iconPath: new vscode.ThemeIcon({ tool: 'tools', origin: 'globe', secret: 'key' }[answer.kind]),
+    iconPath: new vscode.ThemeIcon({ tool: 'tools', origin: 'globe', use: 'key' }[answer.kind]),
   }));
   if (all.length > 1)
     items.push({

@@ -28,8 +28,8 @@ export function withAllowedVariables(
     return `${name}=${address === '.' ? address : siteAddress(address).origin}`;
   });
   return (tool, request) => {
-    const { secrets = [], isFollowUp, title } = request;
-    const needed = secrets.flatMap(({ kind, name, origin }) =>
+    const { uses = [], isFollowUp, title } = request;
+    const needed = uses.flatMap(({ kind, name, origin }) =>
       kind === 'variable' ? `${name}=${origin === FOLDER_ORIGIN ? '.' : origin}` : [],
     );
     const missing = callIsConsent && !isFollowUp ? [] : needed.filter((each) => !allowed.includes(each));

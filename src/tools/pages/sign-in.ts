@@ -6,7 +6,7 @@ import { BrowserStorage } from '../../browser/browser-storage';
 import { holdsFor, SIGNED_OUT, sitesOf, type StorageState, withChanges } from '../../browser/storage-state';
 import { profileName } from '../../library/profiles';
 import { pathArgument } from '../path-arguments';
-import { folderOf, type SecretUse, type ToolContext } from '../tool';
+import { folderOf, type OriginUse, type ToolContext } from '../tool';
 import { leftOutNote } from './profiles';
 import { readStateFile, type StateFile } from './state-file';
 
@@ -55,13 +55,13 @@ export class SignIn {
   }
 
   /** On the origins that the call names, and on those that a page could lead to without a question. */
-  usesOn(named: string[]): SecretUse[] {
+  usesOn(named: string[]): OriginUse[] {
     const allowed = [...this.context.origins].flatMap(([origin, isAllowed]) => (isAllowed ? origin : []));
     return [...new Set([...named, ...allowed.filter(this.holdsFor)])].flatMap(this.useOn);
   }
 
   /** On origins that the open page turns out to want. */
-  usesOnFurther(origins: string[]): SecretUse[] {
+  usesOnFurther(origins: string[]): OriginUse[] {
     return origins.filter(this.holdsFor).flatMap(this.useOn);
   }
 
@@ -124,7 +124,7 @@ export class SignIn {
 
   private readonly holdsFor = (origin: string): boolean => holdsFor(this.state, origin);
 
-  private readonly useOn = (origin: string): SecretUse[] => [
+  private readonly useOn = (origin: string): OriginUse[] => [
     ...(this.profile === undefined ? [] : [{ kind: 'profile', name: this.profile, origin } as const]),
     ...(this.file ? [{ kind: 'storageState', name: this.file.path, origin } as const] : []),
   ];

@@ -3,13 +3,13 @@ import { oneLine } from '../../base/text';
 import type { Clock } from '../../browser/clock';
 import { variablesOf } from '../../browser/secrets';
 import type { Step } from '../../browser/steps';
-import type { SecretUse, ToolContext, ToolEffects } from '../tool';
-import { describeUse, placeOf, withUses } from './secret-uses';
+import type { OriginUse, ToolContext, ToolEffects } from '../tool';
+import { describeUse, placeOf, withUses } from './origin-uses';
 
 /** The environment variables that a call's steps type, and the origins that may have each. */
 export class Variables {
   /** At first those on the origins that the call names, which its approval covers. */
-  readonly uses: SecretUse[] = [];
+  readonly uses: OriginUse[] = [];
 
   /** Throws for a variable that cannot be typed. */
   constructor(

@@ -17,7 +17,7 @@ import { type ApprovalRequest, assertTrusted, type ToolContext, type ToolEffects
 import { assertNoSecret, PageAccess } from './access';
 import { addressOf, FOLDER_ORIGIN, isPagePath, type PageAddress } from './address';
 import { OriginConsent } from './origin-consent';
-import { placeOf, withUses } from './secret-uses';
+import { placeOf, withUses } from './origin-uses';
 import { nameOfView } from './sheet';
 import { SIGN_IN_ARGUMENTS, SignIn } from './sign-in';
 import { describeStep, isInput, stepsArgument, stepsOf, waitOf } from './step-arguments';

@@ -123,8 +123,8 @@ describe('signing in to a page', () => {
   const asked = () =>
     context.approvals
       .splice(0)
-      .map(({ secrets = [] }) =>
-        secrets.flatMap((use) => (use.kind === 'input' ? [] : Object.values(use).join(' '))),
+      .map(({ uses = [] }) =>
+        uses.flatMap((use) => (use.kind === 'input' ? [] : Object.values(use).join(' '))),
       );
 
   it('keeps cookies and storage in a profile and nowhere else, until the site signs out', async () => {
@@ -304,8 +304,8 @@ describe('signing in to a page', () => {
 
   it("asks for the origin of the field's own frame, and types nothing without a yes", async () => {
     context.origins.set(other.origin, true);
-    context.whileAsking = ({ secrets }) => {
-      if (secrets[0].origin === other.origin) throw new Declined();
+    context.whileAsking = ({ uses }) => {
+      if (uses[0].origin === other.origin) throw new Declined();
     };
     assert.match(textOf(await capture('/framed', { steps: STEPS })), /Step 1 .* failed\. The user declined/);
     assert.deepEqual(posted, []);
@@ -345,7 +345,7 @@ describe('signing in to a page', () => {
         format: 'text',
         toolLabel: '',
         alwaysAsk: true,
-        secrets: [{ kind: 'variable', name, origin }],
+        uses: [{ kind: 'variable', name, origin }],
       }) as const;
     const answered = approvals.ask('capture_page', question('A', app.origin), context.signal);
     approvals.answer(approvals.pending.id, 'session');
