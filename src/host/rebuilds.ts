@@ -253,7 +253,10 @@ async function confirm({ recipes }: Library, files: FileReport[]): Promise<Grant
 async function prune(library: Library): Promise<void> {
   const stored = await library.recipes.read();
   const gone = await goneFrom(library, withRenames(stored, await findRenames(library, stored)));
-  if (gone.length === 0) return tell(vscode.l10n.t('No recipe is of a file that is gone.'));
+  if (gone.length === 0) {
+    tell(vscode.l10n.t('No recipe is of a file that is gone.'));
+    return;
+  }
   const picked = await vscode.window.showQuickPick(
     gone.map((path) => ({ label: plainText(oneLine(path, 300)), path, picked: true })),
     { canPickMany: true, placeHolder: vscode.l10n.t('These files are gone. Choose the recipes to remove') },

@@ -21,7 +21,7 @@ export function withAllowedVariables(
   flag: unknown,
   { callIsConsent }: { callIsConsent: boolean },
 ): Caller['approve'] {
-  const allowed = [flag ?? []].flat().map((text) => {
+  const allowed = [flag ?? []].flat().map((text: unknown) => {
     const [, name, address] = /^(\w+)=(.+)$/.exec(String(text)) ?? [];
     if (address === undefined)
       throw new UsageError('--allow-env takes NAME=ORIGIN, such as APP_PASSWORD=localhost:3000.');
