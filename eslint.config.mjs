@@ -89,7 +89,7 @@ export default defineConfig(
     files: ['src/webview/**'],
     rules: restrictImports(
       {
-        regex: `^(vscode$|node:|(\\.\\./)+(?!imaging/size$)(${order.join('|')})/)`,
+        regex: `^(vscode$|node:|(\\.\\./)+(?!imaging/(size|color)$)(${order.join('|')})/)`,
         message: 'A page runs in a browser, and reaches the rest of Easel through its protocol.',
       },
       { regex: '[/-]protocol$', allowTypeImports: true, message: 'Import only types from the protocol.' },

@@ -25,7 +25,7 @@ const PREFERENCES = { policy: { url_blocklist: ['mailto:*', 'news:*', 'snews:*']
 export interface Launched {
   chromium: Chromium;
   /** Ends the processes, and removes their directory. */
-  end(): Promise<void>;
+  end: () => Promise<void>;
 }
 
 /** Starts the browser in a temporary directory, so that it has nothing of the user's own. */

@@ -79,7 +79,7 @@ export async function showSignInWindow(options: BrowserOptions, window: SignInWi
 }
 
 async function follow(context: BrowserContext, storage: BrowserStorage, done?: AbortSignal): Promise<void> {
-  const isOpen = () => context.targets().some((target) => target.type() === 'page');
+  const isOpen = () => context.targets().some((target) => String(target.type()) === 'page');
   while (context.browser().connected && isOpen() && !done?.aborted) {
     // It fails for a tab that closes meanwhile.
     await storage.readOpenPages().catch(() => undefined);

@@ -59,7 +59,7 @@ interface Fitting {
   search: Search;
   site: Site;
   before: Sample;
-  sample(values: Values): Promise<Sample>;
+  sample: (values: Values) => Promise<Sample>;
 }
 
 function estimate({ search, site }: Fitting, first: Sample, second: Sample, cell: number) {

@@ -48,6 +48,8 @@ export async function fixLayout(search: Search): Promise<void> {
       parameter,
       value: valueIn(values, parameter.declaration),
     }));
+    // It may have come to where it acts otherwise, as a gap does once its boxes stop shrinking.
+    probes.delete(best.parameter.key);
     search.keep(next, [best.parameter], { gaps, rivals });
   }
 }

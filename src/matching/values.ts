@@ -1,5 +1,6 @@
 /** Reads and writes the numbers and colours in a declaration's value. */
 import valueParser from 'postcss-value-parser';
+import { hexOf } from '../imaging/color';
 import type { Color } from '../imaging/types';
 
 export interface Token {
@@ -87,7 +88,7 @@ export function formatColor(color: Color, like: string): string {
   if (rgbSeparator) return [red, green, blue].join(rgbSeparator);
   if (hslSeparator) return hslPartsOf(color).join(hslSeparator);
   if (alpha < 255) return `rgba(${red}, ${green}, ${blue}, ${Number((alpha / 255).toFixed(2))})`;
-  const hex = `#${Buffer.from([red, green, blue]).toString('hex')}`;
+  const hex = hexOf(color);
   return /^#[\dA-F]*[A-F]/.test(like) ? hex.toUpperCase() : hex;
 }
 

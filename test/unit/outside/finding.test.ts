@@ -103,7 +103,12 @@ describe('where the program works', function () {
       assert.deepEqual([path, media[0].path], ['public/fox.png', 'public/fox.png']);
       assert.ok(existsSync(at('repo/web/public/fox.png')));
       const listed = await easel('repo/generated-media', 'list');
-      assert.deepEqual(listed.stdout.match(/\S+\.png/g), ['../web/public/fox.png', 'fox.png']);
+      assert.deepEqual(listed.stdout.match(/\S+\.png/g), [
+        '../web/public/fox.png',
+        'fox.png',
+        '../logo.png',
+        '../web/logo.png',
+      ]);
       assert.deepEqual(stores(), ['repo']);
 
       // The editor runs a logged call again from the top of the project.
@@ -257,7 +262,10 @@ describe('where the program works', function () {
 
     it('gives an agent in a subfolder paths that it can use, and says how its client sets a key', async () => {
       const client = await connect({ cwd: at('repo/web'), name: 'codex-mcp-client', mode: 'auto' });
-      assert.match((await callTool(client, 'list_media', {})).text, /No media found/);
+      assert.match(
+        (await callTool(client, 'list_media', {})).text,
+        /^file \.\.\/logo\.png .*\nfile logo\.png /,
+      );
       assert.ok(!existsSync(at('easel/stores')), 'A list leaves no store.');
       const refused = await callTool(client, 'generate_image', { prompt: 'fox' });
       assert.ok(refused.isError);

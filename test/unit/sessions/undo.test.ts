@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync, renameSync } from 'node:fs';
-import { sha256 } from '../../../src/base/hash';
 import { findUnused } from '../../../src/cleanup/removable';
 import { undoEdits } from '../../../src/sessions/changes';
 import { picture } from '../../support/cleanup';

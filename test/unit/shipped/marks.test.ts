@@ -27,6 +27,8 @@ describe('redact and mark by box', () => {
   const { program, save, saveRefused } = useConverter();
 
   it('leaves nothing of what it covers, at any size, in any frame and in a drawing', async () => {
+    // It reads the store, so it needs a home of its own.
+    program.configure({});
     program.write('a.png', magick([...picture(), 'png:-']));
     program.write(
       'a.gif',

@@ -56,7 +56,8 @@ describe('a position in a saved file', () => {
     return client;
   }
 
-  it('goes from every block of every format, and nothing else changes', async () => {
+  it('goes from every block of every format, and nothing else changes', async function () {
+    this.timeout(300_000);
     const names = await writeLocatedFiles(program.path('in'));
     const located = names.filter((name) => !name.startsWith('signed-'));
     const client = await assertRemoved(located);

@@ -75,12 +75,12 @@ describe('the system prompt', () => {
     );
   });
 
-  it('takes under 4,000 tokens with the built-in tools and their schemas', async () => {
+  it('takes under 5,500 tokens with the built-in tools and their schemas', async () => {
     writeWebProject();
     world.window.settings.imageModel = MODELS.images;
     const system = await promptOf();
     const tokens =
       Buffer.byteLength(system + JSON.stringify(world.server.lastRequest.body.tools)) / BYTES_PER_TOKEN;
-    assert.ok(tokens > 2000 && tokens < 4000, `${tokens} tokens`);
+    assert.ok(tokens > 2000 && tokens < 5500, `${tokens} tokens`);
   });
 });

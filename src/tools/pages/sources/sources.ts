@@ -227,9 +227,10 @@ export class PageSources {
     const { property, from, to } = rule;
     const { file, selector } = await this.homeOf(withoutScope(rule.selector), rule.beside);
     const fix = { selector, property, from, to, note };
-    const end = file?.root.last?.source?.end;
-    if (!file || !end) return fix;
-    const indent = STYLE_FILE.test(file.path) ? '' : file.indentOf(startOf(file.root.last ?? {}).line);
+    const last = file?.root.last;
+    const end = last?.source?.end;
+    if (!file || !last || !end) return fix;
+    const indent = STYLE_FILE.test(file.path) ? '' : file.indentOf(startOf(last).line);
     const step = /^[ \t]+(?=[\w-]+\s*:)/m.exec(STYLE_FILE.test(file.path) ? file.text : '')?.[0] ?? '  ';
     const lines = file.path.endsWith('.sass')
       ? [selector, `${step}${property}: ${to}`]
