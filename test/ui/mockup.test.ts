@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { checkout } from '../../scripts/checkout.mjs';
@@ -15,6 +15,9 @@ header { height: 80px; background: #1e3a8a }
 .card { position: absolute; left: 60px; top: 160px; width: 300px; height: 200px; background: #cbd5e1 }
 .card::after { content: ''; position: absolute; inset: 24px 24px 120px; background: #475569 }
 `;
+const FIXED_CSS = CSS.replace('#1e3a8a', '#0f766e').replace('160px', '172px');
+const pageWith = (sheet: string) =>
+  `<!doctype html><link rel="stylesheet" href="${sheet}"><header></header><div class="card"></div>`;
 
 /** Drawn pixel by pixel, so that it owes nothing to a browser: a green header, and the card 12 px lower. */
 const MOCKUP = png({
@@ -90,9 +93,10 @@ describe('making a page match its mockup', () => {
       },
       files: {
         'package.json': JSON.stringify({ scripts: { dev: 'node serve.cjs' } }),
+        '.gitignore': 'site/app.css\n',
         'serve.cjs': DEV_SERVER,
         'site/index.html':
-          '<!doctype html><link rel="stylesheet" href="app.css"><header></header><div class="card"></div>',
+          pageWith('app.css'),
         'app.css': CSS,
         'mockup.png': MOCKUP,
       },
@@ -119,7 +123,7 @@ describe('making a page match its mockup', () => {
     );
     assert.equal(
       readFileSync(join(editor.folder, 'app.css'), 'utf8'),
-      CSS.replace('#1e3a8a', '#0f766e').replace('160px', '172px'),
+      FIXED_CSS,
     );
   });
 
@@ -131,6 +135,8 @@ describe('making a page match its mockup', () => {
     await editor.quickInput.pick(/Show Output/);
     await editor.page.locator('.xterm-rows', { hasText: lastAddress() }).waitFor();
     await shoot('output');
+    // The later tests need its room.
+    await editor.executeCommand('workbench.action.closePanel');
     await statusItem().click();
     await editor.quickInput.pick(/Stop/);
     await statusItem().waitFor({ state: 'detached' });
@@ -205,5 +211,33 @@ describe('making a page match its mockup', () => {
     assert.equal(images.length, 2);
     await viewer.frame.locator('.pinned').first().waitFor({ state: 'detached' });
     await shoot('commented');
+  });
+
+  it("links a match's fixes to their lines, previews them, and applies them with approval and undo", async () => {
+    const file = join(editor.folder, 'plain.css');
+    writeFileSync(file, CSS);
+    writeFileSync(join(editor.folder, 'plain.html'), pageWith('plain.css'));
+    await editor.updateSettings({ 'easel.tools.autoApprove': [] });
+    const input = { mockup: 'mockup.png', url: 'plain.html', viewport: '800x500', seconds: 120 };
+    server.reply(toolCall('match_page', input)).reply(text('Two fixes.'));
+    await chat.startNew();
+    await chat.send('Match plain.html');
+    await chat.cards
+      .filter({ hasText: 'matches with the fixes' })
+      .getByText('header background: #1e3a8a → #0f766e')
+      .waitFor();
+    await chat.button('Preview').click();
+    await new Viewer(editor).shows('mockup.png', 'mockup-page.png', 'mockup-fixed.png');
+    await shoot('match');
+    await chat.button('plain.css:3').click();
+    await editor.page.locator('.statusbar-item', { hasText: 'Ln 3,' }).waitFor();
+
+    await chat.button('Apply Fixes').click();
+    await allow('Edit plain.css');
+    await chat.button('Undo Edits').waitFor();
+    assert.equal(readFileSync(file, 'utf8'), FIXED_CSS);
+    await chat.button('Undo Edits').click();
+    await chat.frame.locator('.notice', { hasText: 'Undid the edits to plain.css' }).waitFor();
+    assert.equal(readFileSync(file, 'utf8'), CSS);
   });
 });

@@ -175,6 +175,7 @@ function Viewer({ showing }: { showing: Showing }) {
               <Stage
                 {...{ size, view, onView, boxing, brush, keys, overlay }}
                 probe={(pointing ?? eyedropper)?.probe}
+                labels={beside && [t('Mockup'), t('Page'), t('Page as fixed')]}
                 panes={panesOf(a, b, {
                   mode,
                   split,
@@ -204,9 +205,9 @@ function Viewer({ showing }: { showing: Showing }) {
           {b && mode === 'difference' && <output class="bar verdict">{difference.summary}</output>}
           {alignment?.note && <p class="bar quiet">{alignment.note}</p>}
           <div class="captions">
-            <Caption picture={picture} role={fixed && t('Mockup')} />
-            {other && <Caption picture={other} role={fixed && (overlaid ? t('Page as fixed') : t('Page'))} />}
-            {beside && <Caption picture={beside.picture} role={t('Page as fixed')} />}
+            <Caption picture={picture} />
+            {other && <Caption picture={other} />}
+            {beside && <Caption picture={beside.picture} />}
           </div>
         </div>
         {exporting && (
@@ -227,10 +228,10 @@ function Viewer({ showing }: { showing: Showing }) {
   );
 }
 
-function Caption({ picture: { name, facts, prompt }, role }: { picture: Picture; role?: string }) {
+function Caption({ picture: { name, facts, prompt } }: { picture: Picture }) {
   return (
     <div class="caption" role="group" aria-label={name} tabIndex={0}>
-      <span class="name">{role ? `${role}: ${name}` : name}</span> <span class="quiet">{facts}</span>
+      <span class="name">{name}</span> <span class="quiet">{facts}</span>
       {prompt && <p>{prompt}</p>}
     </div>
   );

@@ -48,10 +48,12 @@ export interface StageProps {
   overlay?: ComponentChildren;
   /** What each pane holds. They are zoomed and panned together. */
   panes: ComponentChildren[];
+  /** A word or two in the corner of each pane. */
+  labels?: string[];
 }
 
 /** Turns the pointer, the wheel and the keys into changes of the view and of the box. */
-export function Stage({ size, view, onView, boxing, brush, probe, keys, overlay, panes }: StageProps) {
+export function Stage({ size, view, onView, boxing, brush, probe, keys, overlay, panes, labels }: StageProps) {
   const drag = useRef<((event: PointerEvent) => void) | undefined>(undefined);
   const pressedAt = useRef<Point | undefined>(undefined);
   const box = boxing?.box;
@@ -156,6 +158,7 @@ export function Stage({ size, view, onView, boxing, brush, probe, keys, overlay,
           </div>
           {overlay}
           {box && <div class="box" style={placed(box, view)} />}
+          {labels && <span class="pane-label">{labels[index]}</span>}
         </div>
       ))}
     </div>
