@@ -36,18 +36,45 @@ const LOGO = svgOf(
 );
 const PAGE = `<!doctype html><link rel="stylesheet" href="site.css">
 <header><img src="logo.svg" width="32"> Winter tales</header><h1>Stories for long nights</h1>
-<p>A new tale every Sunday, read aloud in twenty minutes.</p><a>Start listening</a>
-<main>${['The fox', 'The lighthouse', 'The last boat'].map((title) => `<div>${title}</div>`).join('')}</main>`;
-const styles = (
-  button: string,
-  gap: number,
-  radius: number,
-) => `body { margin: 0; font: 18px sans-serif; color: #0f172a }
-header { display: flex; gap: 12px; align-items: center; padding: 16px 48px; background: #0f172a; color: white }
-h1, p { margin: 28px 48px }
-a { display: inline-block; margin: 0 48px; padding: 12px 24px; border-radius: 8px; color: white; background: ${button}; }
-main { display: flex; gap: ${gap}px; margin: 36px 48px }
-div { width: 190px; padding: 110px 16px 16px; background: #e2e8f0; border-radius: ${radius}px; }`;
+<p>A new tale every Sunday, read aloud in twenty minutes.</p><a class="button">Start listening</a>
+<main class="tales">${['The fox', 'The lighthouse', 'The last boat'].map((title) => `<div class="tale">${title}</div>`).join('')}</main>`;
+const STYLES = `body {
+  margin: 0;
+  font: 18px sans-serif;
+  color: #0f172a;
+}
+header {
+  display: flex;
+  gap: 12px;
+  align-items: center;
+  padding: 16px 48px;
+  background: #0f172a;
+  color: white;
+}
+h1,
+p {
+  margin: 28px 48px;
+}
+.button {
+  display: inline-block;
+  margin: 0 48px;
+  padding: 12px 24px;
+  border-radius: 8px;
+  color: white;
+  background: #f97316;
+}
+.tales {
+  display: flex;
+  gap: 24px;
+  margin: 36px 48px;
+}
+.tale {
+  width: 190px;
+  padding: 110px 16px 16px;
+  background: #e2e8f0;
+  border-radius: 16px;
+}
+`;
 
 const server = await startScriptedProvider();
 const editor = await launchEditor({
@@ -55,12 +82,13 @@ const editor = await launchEditor({
   files: {
     'README.md': '# Winter tales\n',
     'index.html': PAGE,
-    'site.css': styles('#f97316', 24, 16),
+    'site.css': STYLES,
     'logo.svg': LOGO,
   },
   settings: {
     'workbench.statusBar.visible': false,
     'breadcrumbs.enabled': false,
+    'remote.autoForwardPorts': false,
     'workbench.hover.delay': 600_000,
     'easel.providers': {
       scripted: {
@@ -114,22 +142,14 @@ async function matchMockup(chat: Chat) {
   await page.goto(pathToFileURL(join(editor.folder, 'index.html')).href);
   await page.screenshot({ path: join(editor.folder, 'mockup.png') });
   await page.close();
-  writeFileSync(join(editor.folder, 'site.css'), styles('#2563eb', 40, 0));
-  const capture = toolCall('capture_page', { url: 'index.html', viewport: '820x520' });
-  const comparison = (said: string) =>
-    toolCall('compare_media', { a: 'mockup.png', b: [...said.matchAll(/\[image (\w+): "index/g)].at(-1)[1] });
-  const replies = [
-    () => [capture],
-    (said: string) => [comparison(said)],
-    () => [
-      toolCall('edit_file', { path: 'site.css', edits: [{ oldText: 'gap: 40px', newText: 'gap: 24px' }] }),
-      capture,
-    ],
-    (said: string) => [comparison(said)],
-    () => [text('The gaps match now. The button’s colour and the corners are next.')],
-  ];
-  server.respond((request) => replies.shift()(request.text));
-  await chat.send('Make index.html match mockup.png');
+  const wrong = STYLES.replace('#f97316', '#2563eb')
+    .replace('gap: 24px', 'gap: 8px')
+    .replace('radius: 16px', 'radius: 4px');
+  writeFileSync(join(editor.folder, 'site.css'), wrong);
+  server
+    .reply(toolCall('match_page', { mockup: 'mockup.png', url: 'index.html', viewport: '820x520', seconds: 120 }))
+    .reply(text('Three lines of `site.css` differ from the mockup.'));
+  await chat.send('Why does index.html not look like mockup.png?');
 }
 
 const tools = new TestToolContext();
@@ -152,6 +172,7 @@ async function boxAround(parts: Locator[]) {
 
 /** `marks` are by their labels. */
 async function photograph(name: string, page: FrameLocator, marks: Record<string, Locator[]>) {
+  await editor.clearNotifications();
   await editor.page.mouse.move(200, 15);
   await page.locator(':is(.card, .tile, .relative):not(:has(img))').first().waitFor({ state: 'detached' });
   await page
@@ -209,14 +230,14 @@ try {
   });
 
   await editor.executeCommand('workbench.action.closeAllEditors');
-  await editor.page.setViewportSize({ width: 1200, height: 840 });
+  await editor.page.setViewportSize({ width: 1200, height: 1040 });
   const [sidebar, gallery, viewer] = [new Chat(editor), new Gallery(editor), new Viewer(editor)];
   await sidebar.startNew();
   await matchMockup(sidebar);
-  await sidebar.cards.last().getByRole('button', { name: /^View/ }).click();
-  await viewer.frame.getByAltText('The pixels that differ').waitFor();
+  await sidebar.button('Preview').click();
+  await viewer.shows('mockup.png', 'mockup-page.png', 'mockup-fixed.png');
   await photograph('mockup.png', viewer.frame, {
-    'What still differs': [viewer.frame.getByAltText('The pixels that differ')],
+    'Each fix, at its line': [sidebar.frame.getByRole('list', { name: 'Fixes' })],
   });
 
   await editor.executeCommand('workbench.action.closeAllEditors');
