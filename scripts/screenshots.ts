@@ -147,7 +147,9 @@ async function matchMockup(chat: Chat) {
     .replace('radius: 16px', 'radius: 4px');
   writeFileSync(join(editor.folder, 'site.css'), wrong);
   server
-    .reply(toolCall('match_page', { mockup: 'mockup.png', url: 'index.html', viewport: '820x520', seconds: 120 }))
+    .reply(
+      toolCall('match_page', { mockup: 'mockup.png', url: 'index.html', viewport: '820x520', seconds: 120 }),
+    )
     .reply(text('Three lines of `site.css` differ from the mockup.'));
   await chat.send('Why does index.html not look like mockup.png?');
 }

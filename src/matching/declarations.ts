@@ -20,6 +20,8 @@ export interface Declaration {
   /** For an added one, the value that its elements have without it. */
   value: string;
   isImportant: boolean;
+  /** Whether it was added along with another change. To vary it is then as bold as to add it. */
+  isImplied?: boolean;
   /** Those after it in its block that override a part of it, and must be written again whenever it is. */
   overriders: Declaration[];
 }

@@ -5,6 +5,7 @@ import type { PageSheets } from '../browser/style-sheets';
 import { areaOf, grown, wholeOf } from '../imaging/geometry';
 import type { Mark } from './alignment';
 import { Conventions } from './conventions';
+import type { Declaration } from './declarations';
 import { type Fix, fixesOf, type Unexplained, unexplainedOf } from './findings';
 import { anchorAt, elementAt } from './framing';
 import { fixLayout } from './layout';
@@ -17,7 +18,7 @@ import { hasRoughText, Search, TimeIsUp } from './search';
 import type { Sources } from './sources';
 import { StyledPage } from './styled-page';
 import { fixTypography } from './typography';
-import { useClasses, useVariables } from './wording';
+import { useClasses, useLineHeights, useVariables } from './wording';
 
 export interface Match {
   fixes: Fix[];
@@ -51,7 +52,7 @@ export async function match(
 ): Promise<Match> {
   const { search, component } = await startSearch(session, placement, options);
   const before = search.current;
-  const isTimeUp = await runSearch(search);
+  const isTimeUp = await runSearch(search, options.sources);
   await search.review();
 
   const aligned = search.current;
@@ -134,13 +135,14 @@ function assertAlike(marks: Mark[]): void {
 }
 
 /** Type moves things, and paint can be read only where they lie right. Resolves to whether the time ran out. */
-async function runSearch(search: Search): Promise<boolean> {
+async function runSearch(search: Search, sources: Sources): Promise<boolean> {
   try {
-    const triedWords = new Set<number>();
+    const [triedWords, triedSizes] = [new Set<number>(), new Set<Declaration>()];
     for (let round = 0, last; round < MAX_ROUNDS && search.current.values !== last; round++) {
       last = search.current.values;
       for (const fix of [
         () => fixTypography(search, triedWords),
+        () => useLineHeights(search, sources, triedSizes),
         () => fixLayout(search),
         () => search.linedUp(() => fixPaint(search)),
       ])

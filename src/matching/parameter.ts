@@ -87,8 +87,8 @@ export function parametersOf(
 ): Parameter[] {
   const { id, property, origin } = declaration;
   const value = valueIn(values, declaration);
-  const boldness =
-    origin.type === 'added' && !values.has(declaration) ? boldnessOf(property, origin.beaten) : 0;
+  const isNew = declaration.isImplied ?? !values.has(declaration);
+  const boldness = origin.type === 'added' && isNew ? boldnessOf(property, origin.beaten) : 0;
   const slot = (name: string, text: string, own: Use[], bold: number, write: (text: string) => string) =>
     parametersIn(styles, values, {
       text,

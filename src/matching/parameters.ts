@@ -51,7 +51,9 @@ export class Parameters {
   /** Of the declarations that the user can change, and of those that `values` has added. */
   declared(values: Values): Parameter[] {
     return [...this.uses.keys()]
-      .filter((each) => (each.origin.type === 'added' ? values.has(each) : !this.fixed.has(each)))
+      .filter((each) =>
+        each.origin.type === 'added' ? values.has(each) && !each.isImplied : !this.fixed.has(each),
+      )
       .flatMap((declaration) => this.parametersOf(declaration, values));
   }
 

@@ -96,20 +96,18 @@ function suits(parameter: Parameter, name: string): boolean {
 export async function useClasses(search: Search, sources: Sources): Promise<Map<Declaration, ClassChange>> {
   const changes = new Map<Declaration, ClassChange>();
   for (const [declaration, kept] of [...search.kept]) {
-    const { origin } = declaration;
-    const wanted = search.current.values.get(declaration);
-    if (origin.type !== 'added' || origin.beaten?.origin.type !== 'sheet' || wanted === undefined) continue;
-    const { sheet, node } = origin.beaten.origin;
-    const classes = search.page.inventory.elements[origin.elements[0] ?? 0]?.classes.split(/\s+/) ?? [];
-    // A class that sets four sides is not replaced for the sake of one.
-    if (
-      longhandsOf(origin.beaten.property).join() !== longhandsOf(declaration.property).join() &&
-      node.parent?.nodes.length === 1
-    )
-      continue;
-    const utility = await sources.utilityOf({ sheet, declaration: node }, classes);
-    for (const { className, declarations } of utility?.replacements(wanted) ?? []) {
-      const values = new Map(search.parameters.without(search.current.values, [declaration]));
+    for (const { declarations, elements, ...change } of await classesFor(search, sources, declaration)) {
+      const isBrought = ({ origin, property }: Declaration) =>
+        origin.type === 'added' &&
+        origin.elements.join() === elements.join() &&
+        declarations.some(([name]) => name === property);
+      const replaced = [...search.kept].filter(([each]) => each === declaration || isBrought(each));
+      const values = new Map(
+        search.parameters.without(
+          search.current.values,
+          replaced.map(([each]) => each),
+        ),
+      );
       const added = declarations.map(([property, value]) => {
         const isOwn = longhandsOf(property).some((longhand) =>
           longhandsOf(declaration.property).includes(longhand),
@@ -119,13 +117,62 @@ export async function useClasses(search: Search, sources: Sources): Promise<Map<
         return isOwn ? each : undefined;
       });
       const [own, next] = [added.find(Boolean), await search.attempt(values, kept.parameter.elements)];
-      if (!utility || !own || next.distance.total > search.current.distance.total + 0.1 * kept.gain) continue;
+      if (!own || next.distance.total > search.current.distance.total + 0.1 * kept.gain) continue;
       search.current = next;
-      search.kept.delete(declaration);
-      search.kept.set(own, kept);
-      changes.set(own, { className: utility.className, replacement: className });
+      for (const [each] of replaced) search.kept.delete(each);
+      search.kept.set(own, { ...kept, gain: replaced.reduce((sum, [, { gain }]) => sum + gain, 0) });
+      changes.set(own, change);
       break;
     }
   }
   return changes;
+}
+
+/**
+ * Gives text that now has the size of one of Tailwind's classes the line height of that class too, once. Otherwise the
+ * layout would be bent to make up for it.
+ */
+export async function useLineHeights(
+  search: Search,
+  sources: Sources,
+  tried: Set<Declaration>,
+): Promise<void> {
+  for (const declaration of [...search.kept.keys()]) {
+    if (declaration.property !== 'font-size' || tried.has(declaration)) continue;
+    tried.add(declaration);
+    const [exact, ...nearby] = await classesFor(search, sources, declaration);
+    const [property, value] = exact?.declarations.find(([name]) => name === 'line-height') ?? [];
+    if (!exact || !property || !value || nearby.length > 0) continue;
+    const [parameter] = await search.parameters.added(search.current.values, [
+      { elements: exact.elements, property },
+    ]);
+    if (!parameter) continue;
+    parameter.declaration.isImplied = true;
+    search.keep(await search.attempt(parameter.write(value), parameter.elements), [parameter]);
+  }
+}
+
+/** Those that could stand in for a new rule that overrides a utility class, best first. */
+async function classesFor({ current, page }: Search, sources: Sources, declaration: Declaration) {
+  const { origin } = declaration;
+  const wanted = current.values.get(declaration);
+  if (origin.type !== 'added' || origin.beaten?.origin.type !== 'sheet' || wanted === undefined) return [];
+  const [{ sheet, node }, { elements }] = [origin.beaten.origin, origin];
+  // A class that sets four sides is not replaced for the sake of one.
+  if (
+    longhandsOf(origin.beaten.property).join() !== longhandsOf(declaration.property).join() &&
+    node.parent?.nodes.length === 1
+  )
+    return [];
+  const classes = page.inventory.elements[elements[0] ?? 0]?.classes.split(/\s+/) ?? [];
+  const utility = await sources.utilityOf({ sheet, declaration: node }, classes);
+  if (!utility) return [];
+  return utility
+    .replacements(wanted)
+    .map(({ className, declarations }) => ({
+      className: utility.className,
+      replacement: className,
+      declarations,
+      elements,
+    }));
 }

@@ -95,8 +95,7 @@ describe('making a page match its mockup', () => {
         'package.json': JSON.stringify({ scripts: { dev: 'node serve.cjs' } }),
         '.gitignore': 'site/app.css\n',
         'serve.cjs': DEV_SERVER,
-        'site/index.html':
-          pageWith('app.css'),
+        'site/index.html': pageWith('app.css'),
         'app.css': CSS,
         'mockup.png': MOCKUP,
       },
@@ -121,10 +120,7 @@ describe('making a page match its mockup', () => {
       shares.length === 3 && shares[0] > shares[1] && shares[1] > 0 && shares[2] === 0,
       String(shares),
     );
-    assert.equal(
-      readFileSync(join(editor.folder, 'app.css'), 'utf8'),
-      FIXED_CSS,
-    );
+    assert.equal(readFileSync(join(editor.folder, 'app.css'), 'utf8'), FIXED_CSS);
   });
 
   it('shows the server in the status bar, from where the user reads its output and stops it', async () => {

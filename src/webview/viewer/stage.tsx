@@ -53,7 +53,18 @@ export interface StageProps {
 }
 
 /** Turns the pointer, the wheel and the keys into changes of the view and of the box. */
-export function Stage({ size, view, onView, boxing, brush, probe, keys, overlay, panes, labels }: StageProps) {
+export function Stage({
+  size,
+  view,
+  onView,
+  boxing,
+  brush,
+  probe,
+  keys,
+  overlay,
+  panes,
+  labels,
+}: StageProps) {
   const drag = useRef<((event: PointerEvent) => void) | undefined>(undefined);
   const pressedAt = useRef<Point | undefined>(undefined);
   const box = boxing?.box;

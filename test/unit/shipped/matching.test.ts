@@ -110,6 +110,42 @@ describe('easel match', function () {
     assert.equal(differing(goal, await shot()), 0);
   });
 
+  it("changes Tailwind's classes and theme, also where one line makes cards that differ by a class", async () => {
+    const write = (brand: string, channels: string, padding: string, size: string) => {
+      const color = (property: string, name: string) =>
+        `.${name}-brand { --tw-${name}-opacity: 1; ${property}: rgb(${channels} / var(--tw-${name}-opacity)) }`;
+      program.write(
+        'tailwind.config.js',
+        `export default { theme: { extend: { colors: { brand: '${brand}' } } } };`,
+      );
+      program.write('input.css', '@tailwind utilities;');
+      program.write(
+        'output.css',
+        `* { margin: 0; font-family: sans-serif } .m-4 { margin: 1rem } .border { border: 1px solid #ccc } .w-64 { width: 16rem }
+        .p-4 { padding: 1rem } .p-6 { padding: 1.5rem } .text-white { color: #fff }
+        .text-base { font-size: 1rem; line-height: 1.5rem } .text-xl { font-size: 1.25rem; line-height: 1.75rem }
+        ${color('color', 'text')} ${color('background-color', 'bg')} ${color('border-color', 'border')}`,
+      );
+      program.write(
+        'index.html',
+        `<!doctype html><link rel="stylesheet" href="output.css"><body><script>
+        for (const name of ['Starter plan', 'Team plan', 'Business plan']) document.write(\`
+          <section class="m-4 w-64 border ${padding} \${name === 'Team plan' ? 'border-brand' : ''}">
+          <h2 class="${size} text-brand">\${name}</h2><p class="bg-brand text-white">Start today</p></section>\`);
+        </script>`,
+      );
+    };
+    write('#4e73df', '78 115 223', 'p-6', 'text-base');
+    const goal = await shot();
+    write('#3b5bb5', '59 91 181', 'p-4', 'text-xl');
+    const { fixes } = await match(goal);
+    assert.deepEqual(fixes.map(({ file, edit }) => `${file} ${edit?.oldText} ${edit?.newText}`).sort(), [
+      'index.html p-4 p-6',
+      'index.html text-xl text-base',
+      'tailwind.config.js #3b5bb5 #4e73df',
+    ]);
+  });
+
   it('finds the component that a mockup shows, and its scale', async () => {
     const mockup = await shot({ selector: '.featured', scale: 2 });
     const line = change('.card-title', '12px 0 4px', '20px 0 4px');
