@@ -141,7 +141,7 @@ function findEdge(
   const lines = Array.from({ length: 2 * DEPTH + 1 }, (_, index) =>
     stepsAt(render, place - DEPTH + index, 0),
   );
-  const [look, sizes] = [lines.flat(), lines.map(sizeOf)];
+  const [look, sizes] = [lines.flat(), sizesOf(lines)];
   if (Math.max(...look.map(Math.abs)) < MIN_EDGE_CONTRAST) return 'blank';
 
   const moves = [0, ...hints.map((hint) => Math.round(hint[across]))];
@@ -160,8 +160,8 @@ function findEdge(
         const at = place + move - DEPTH + index;
         return steps.get(at) ?? steps.set(at, stepsAt(mockup, at, slide)).get(at) ?? [];
       });
-      // A box in another hue still has its edge, as a step of about the same size.
-      const misfit = Math.min(unlikeness(look, seen.flat()), 0.1 + unlikeness(sizes, seen.map(sizeOf)));
+      // A box in another hue, or on half a pixel, still has its edge: a step of about the same size.
+      const misfit = Math.min(unlikeness(look, seen.flat()), 0.1 + unlikeness(sizes, sizesOf(seen)));
       const cost = misfit + 0.006 * doubtOf(move);
       if (misfit <= MAX_EDGE_MISFIT && cost < best.cost) best = { move, misfit, cost };
     };
@@ -197,9 +197,13 @@ function medianStep(
   });
 }
 
-/** That of the channel that changes most. */
-const sizeOf = (steps: number[]) =>
-  steps.reduce((most, step) => (Math.abs(step) > Math.abs(most) ? step : most), 0);
+/** For each line, the step of the channel that changes most, spread over its neighbours. */
+function sizesOf(lines: number[][]): number[] {
+  const sizes = lines.map((steps) =>
+    steps.reduce((most, step) => (Math.abs(step) > Math.abs(most) ? step : most), 0),
+  );
+  return sizes.map((size, line) => (sizes[line - 1] ?? 0) + 2 * size + (sizes[line + 1] ?? 0));
+}
 
 /** 0 for the same numbers, and 1 where one side has only zeros. */
 function unlikeness(a: number[], b: number[]): number {
