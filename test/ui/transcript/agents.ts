@@ -115,7 +115,7 @@ export function describeAgents(studio: Studio) {
       await editor.reload();
       await eventually('the agent to end with its window', () => agent.running.length === 0);
       await chat.send('Are you there?');
-      await chat.frame.getByText('OK in plan with small.').waitFor();
+      await chat.frame.getByText('OK in plan with small.').first().waitFor();
       assert.equal(agent.prompts[1].sessionId, agent.prompts[0].sessionId);
 
       agent.on('Crash', crash(1, 'Error: out of memory'));

@@ -235,7 +235,7 @@ export function describeJobs(studio: Studio) {
         .getByRole('treeitem', { name: /Two files/ })
         .getByText('Working…')
         .waitFor();
-      await chat.frame.getByText('So far').waitFor();
+      await chat.frame.getByText('So far').first().waitFor();
       await chat.turnEnds.first().hover();
       await studio.shot('during-a-turn');
       await studio.assertAccessible('a running turn');

@@ -76,7 +76,7 @@ export function describeModels(studio: Studio) {
       await studio.shot('key-refused');
       await editor.clearNotifications();
       await chat.send('Hello');
-      await chat.frame.getByText('OK.').waitFor();
+      await chat.frame.getByText('OK.').first().waitFor();
     });
   });
 }

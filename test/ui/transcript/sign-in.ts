@@ -29,7 +29,7 @@ export function describeSignIn(studio: Studio) {
       await studio.startOver(MODELS.chat);
       await chat.type('Hello');
       await choose('Allow');
-      await chat.frame.getByText('It needs a sign-in').waitFor();
+      await chat.frame.getByText('It needs a sign-in').first().waitFor();
       await studio.shot('sign-in-needed');
       await editor.notification('needs you to sign in').getByRole('button', { name: 'Sign In' }).click();
       await editor.dialog().getByText(guarded.service.origin).waitFor();
@@ -52,7 +52,7 @@ export function describeSignIn(studio: Studio) {
       server.reply(text('Done.'));
       await chat.type('Go');
       await chat.button('Allow Once').click();
-      await chat.frame.getByText('Done.').waitFor();
+      await chat.frame.getByText('Done.').first().waitFor();
       assert.match(server.lastRequest.body.messages.at(-1).content, /^read/);
       await editor.runCommand('Easel: Sign Out of MCP Server');
       await quickInput.pick('design');

@@ -34,7 +34,7 @@ export function describeUndo(studio: Studio) {
 
       server.reply(text('Again.'));
       await chat.button('Regenerate').last().click();
-      await chat.frame.getByText('Again.').waitFor();
+      await chat.frame.getByText('Again.').first().waitFor();
       assert.match(server.lastRequest.text, /undid the earlier edits to web\/mark\.webp/);
       await notice(/^Undid the edits to web\/mark\.webp\. mine\.txt has changed since/).waitFor();
       assert.match(await chat.frame.locator('.tool.undone').innerText(), /^Saved web\/mark\.webp.* · Undone/);
@@ -73,7 +73,7 @@ export function describeUndo(studio: Studio) {
       await editor.quickInput.type('lone-yak');
       await editor.quickInput.pick('lone-yak.png');
       await editor.dialog().getByRole('button', { name: 'Erase Image', exact: true }).click();
-      await chat.frame.getByText('Erased for good.').waitFor();
+      await chat.frame.getByText('Erased for good.').first().waitFor();
       await studio.shot('erased');
     });
   });
