@@ -79,8 +79,8 @@ export async function showSignInWindow(options: BrowserOptions, window: SignInWi
 }
 
 async function follow(context: BrowserContext, storage: BrowserStorage, done?: AbortSignal): Promise<void> {
-  const isOpen = () => context.targets().some((target) => String(target.type()) === 'page');
-  while (context.browser().connected && isOpen() && !done?.aborted) {
+  const types = (): string[] => context.targets().map((target) => target.type());
+  while (context.browser().connected && types().includes('page') && !done?.aborted) {
     // It fails for a tab that closes meanwhile.
     await storage.readOpenPages().catch(() => undefined);
     await delay(READ_EVERY_MS);
