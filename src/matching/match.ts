@@ -141,10 +141,11 @@ async function runSearch(search: Search, sources: Sources): Promise<boolean> {
     for (let round = 0, last; round < MAX_ROUNDS && search.current.values !== last; round++) {
       last = search.current.values;
       for (const fix of [
-        () => fixTypography(search, triedWords),
+        () => fixTypography(search, triedWords, false),
         () => useLineHeights(search, sources, triedSizes),
         () => fixLayout(search),
         () => search.linedUp(() => fixPaint(search)),
+        () => fixTypography(search, triedWords, true),
       ])
         if (search.current.distance.total > 0) await fix();
       if (search.current.values === last) await search.tryRivals();

@@ -88,7 +88,7 @@ export class Solver {
       if (proposals.some((other) => other.merit >= merit && isAllowed(other))) break;
       const proposal = await this.verify(from, parameter, number);
       const rivals = [...promising.slice(index + 1, index + 3), ...(predictions[index]?.slice(0, 3) ?? [])]
-        .filter((rival) => rival.merit > proposal.merit - 1)
+        .filter((rival) => rival.merit > 0.7 * proposal.merit - 1)
         .map((rival) => ({ parameter: rival.parameter, values: rival.parameter.set(rival.number) }))
         .filter(
           ({ values }) => values.get(parameter.declaration) !== proposal.values.get(parameter.declaration),

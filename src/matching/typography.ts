@@ -23,15 +23,18 @@ const MAX_LOST_STYLES = 2;
 /** Some values to render, and the parameters that they change. */
 type Guess = Arrangement & { changed: Parameter[]; merit: number };
 
-/** `tried` has the elements whose words are not to be looked at again. */
-export async function fixTypography(search: Search, tried: Set<number>): Promise<void> {
+/**
+ * `tried` has the elements whose words are not to be looked at again. Words may be lost only because a line wraps
+ * otherwise, so those are left until the layout is right and `withLost` says so.
+ */
+export async function fixTypography(search: Search, tried: Set<number>, withLost: boolean): Promise<void> {
   for (let lostStyles = 0; ;) {
     const off = (await search.marks()).filter(
       (mark) => isOff(mark, search.isForeign) && !tried.has(mark.element),
     );
     const weightOf = (style: Mark[]) => style.filter(({ finding }) => finding !== 'lost').length;
     const [style] = stylesOf(search, off).sort((a, b) => weightOf(b) - weightOf(a));
-    if (!style || (weightOf(style) === 0 && lostStyles++ >= MAX_LOST_STYLES)) return;
+    if (!style || (weightOf(style) === 0 && (!withLost || lostStyles++ >= MAX_LOST_STYLES))) return;
     if (!(await fixStyle(search, style))) for (const { element } of style) tried.add(element);
   }
 }

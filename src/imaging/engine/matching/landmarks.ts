@@ -118,7 +118,7 @@ class ShapeFinder {
 const DEPTH = 2;
 const MIN_EDGE_CONTRAST = 4;
 /** An edge whose contrast has doubled is a fifth as far off as no edge at all. */
-const MAX_EDGE_MISFIT = 0.45;
+const MAX_EDGE_MISFIT = 0.3;
 
 function findEdge(
   mockup: Pixels,
