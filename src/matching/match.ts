@@ -87,10 +87,9 @@ async function startSearch(
   const area = grown({ ...wholeOf(mockup), ...origin }, MARGIN);
   const { inView } = await session.measure();
   const stage = { tab: session.page, engine, mockup, scale: session.view.scale, window: inView };
-  const [render, page] = await Promise.all([
-    photograph(stage, origin),
-    StyledPage.open(session.page, sheets, area),
-  ]);
+  // Finding the winners restyles every element, which can settle text that an earlier scale left a pixel off.
+  const page = await StyledPage.open(session.page, sheets, area);
+  const render = await photograph(stage, origin);
   const renderer = new Renderer({ ...stage, page }, origin);
   const [first, conventions] = await Promise.all([
     renderer.snapshot(new Map(), render),
