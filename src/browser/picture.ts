@@ -1,4 +1,5 @@
 import type { ElementHandle } from 'puppeteer-core';
+import { contains } from '../imaging/geometry';
 import { MAX_ENCODED_EDGE, MAX_PIXELS } from '../imaging/limits';
 import type { Region, Size } from '../imaging/types';
 import { assertLoaded } from './loading';
@@ -161,10 +162,4 @@ function withinLimits(region: Region, scale: number): Region {
     width,
     height: Math.min(region.height, maxEdge, Math.floor(MAX_PIXELS / scale ** 2 / width)),
   };
-}
-
-function contains(outer: Region, { x, y, width, height }: Region): boolean {
-  return (
-    x >= outer.x && y >= outer.y && x + width <= outer.x + outer.width && y + height <= outer.y + outer.height
-  );
 }
