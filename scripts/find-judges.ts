@@ -13,6 +13,8 @@ function installedMagick(): string | undefined {
 const JUDGES = {
   magick: { installed: installedMagick, debian: 'imagemagick' },
   exiftool: { installed: () => findOnPath('exiftool'), debian: 'libimage-exiftool-perl' },
+  ffmpeg: { installed: () => findOnPath('ffmpeg'), debian: 'ffmpeg' },
+  ffprobe: { installed: () => findOnPath('ffprobe'), debian: 'ffmpeg' },
   openssl: { installed: () => findOnPath('openssl'), debian: 'openssl' },
   icns2png: { installed: () => findOnPath('icns2png'), debian: 'icnsutils' },
   pngquant: { installed: () => findOnPath('pngquant'), debian: 'pngquant' },

@@ -13,6 +13,7 @@ try {
   findJudge('magick');
   findJudge('exiftool');
   findJudge('openssl');
+  findJudge('ffprobe');
 } catch (error) {
   console.error(describeFailure(error));
   process.exitCode = 1;

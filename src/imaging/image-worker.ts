@@ -129,6 +129,14 @@ export class ImageWorker {
     return this.call('animationFrames', [{ bytes }, wanted], { inputs: [{ bytes }], signal });
   }
 
+  zoomedFrames(bytes: Uint8Array, zooms: number[], signal?: AbortSignal): Promise<Uint8Array[]> {
+    return this.call('zoomedFrames', [{ bytes }, zooms], {
+      inputs: [{ bytes }],
+      pictures: zooms.length,
+      signal,
+    });
+  }
+
   compose(composition: Composition, signal?: AbortSignal): Promise<ComposedImage> {
     const layered = composition.layers.flatMap((layer) => ('image' in layer ? layer.image : []));
     const inputs = [...(composition.grid?.images ?? []), ...layered];

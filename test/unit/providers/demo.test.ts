@@ -1,5 +1,8 @@
 import assert from 'node:assert/strict';
+import { demoClip } from '../../../src/providers/demo/clip';
+import { frameOf, probe } from '../../support/clips';
 import { decode, pixelAt, png } from '../../support/images';
+import { testImaging } from '../../support/imaging';
 import { answer, registryOf, user } from '../../support/provider/client';
 
 const small = { size: { width: 300, height: 200 } };
@@ -54,5 +57,15 @@ describe('the demo', () => {
   it('draws nothing when stopped, or when only text is wanted', async () => {
     assert.equal((await draw(['a fox'], 'allowed', (_, stop) => stop())).events.length, 1);
     assert.deepEqual((await draw(['Sum up'], 'none')).media, []);
+  });
+
+  it('makes a clip of the length and size asked for, which starts at the first frame and zooms in', async () => {
+    const firstFrame = png({ width: 320, height: 180, paint: (x) => (x < 8 ? [255, 0, 0] : [0, 0, 255]) });
+    const wanted = { prompt: 'a boat', seconds: 1.5, width: 160, height: 90, firstFrame };
+    const clip = await demoClip(wanted, await testImaging());
+    const { codec_name, width, height, seconds, frames } = probe(clip);
+    assert.deepEqual([codec_name, width, height, seconds, frames], ['vp8', 160, 90, 1.5, 30]);
+    const isRedAtEdge = (frame: number) => pixelAt(frameOf(clip, frame), 0, 45)[0] > 200;
+    assert.deepEqual([isRedAtEdge(0), isRedAtEdge(29)], [true, false]);
   });
 });
