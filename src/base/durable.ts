@@ -1,6 +1,20 @@
 import { randomBytes } from 'node:crypto';
 import { constants } from 'node:fs';
-import { chmod, copyFile, link, lstat, mkdir, open, rename, rm, stat, writeFile } from 'node:fs/promises';
+import {
+  access,
+  chmod,
+  chown,
+  copyFile,
+  link,
+  lstat,
+  mkdir,
+  open,
+  realpath,
+  rename,
+  rm,
+  stat,
+  writeFile,
+} from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { errorCode, unlessMissing } from './errors';
@@ -95,6 +109,33 @@ export async function writeAtomically(path: string, data: Uint8Array | string): 
   try {
     await writeSynced(temporary, data, 'wx');
     await replaceFile(temporary, path);
+  } finally {
+    await discard(temporary);
+  }
+}
+
+/** Readers see the old content or the new. The mode stays, and the owner where that is allowed. */
+export async function replaceContent(
+  path: string,
+  data: Uint8Array | string,
+  temporary: string,
+): Promise<void> {
+  const { mode, uid, gid } = await stat(path);
+  await writeSynced(temporary, data, 'wx');
+  await chown(temporary, uid, gid).catch(() => undefined);
+  await chmod(temporary, mode).catch(() => undefined);
+  await replaceFile(temporary, path);
+}
+
+/** For the user's own configuration. A crash leaves it whole, and a link into their dotfiles stays a link. */
+export async function writeUserFile(path: string, text: string): Promise<void> {
+  const real = await unlessMissing(realpath(path));
+  if (real === undefined) return writeFile(path, text);
+  // A rename would replace a read-only file without an error.
+  await access(real, constants.W_OK);
+  const temporary = temporaryPath(dirname(real));
+  try {
+    await replaceContent(real, text, temporary);
   } finally {
     await discard(temporary);
   }

@@ -153,7 +153,10 @@ async function ofOthers(context: ToolContext): Promise<Candidate[]> {
   return found;
 }
 
-/** The folder's pictures, those with a recipe and then the last changed first, less those that one of `records` stands for. */
+/**
+ * The folder's pictures, less those that one of `records` stands for. Those with a recipe come first, then the last
+ * changed, and files of one instant, as after a checkout, go by their paths.
+ */
 async function ofFiles(
   context: ToolContext,
   scope: Scope,
@@ -179,7 +182,12 @@ async function ofFiles(
     problems.push('The folder is too large to look through, so its deepest pictures are missing.');
   return files
     .filter(({ path, bytes }) => !listed.has(`${bytes} ${path}`))
-    .sort((a, b) => Number(recipes.has(b.path)) - Number(recipes.has(a.path)) || b.changedAt - a.changedAt)
+    .sort(
+      (a, b) =>
+        Number(recipes.has(b.path)) - Number(recipes.has(a.path)) ||
+        b.changedAt - a.changedAt ||
+        (a.path < b.path ? -1 : 1),
+    )
     .map((file) => {
       const { path, bytes } = file;
       const { prompt, model, steps = [] } = recipes.get(path) ?? {};

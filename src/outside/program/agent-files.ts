@@ -1,8 +1,9 @@
 /** Reads and adds to other agents' configuration files. No message quotes one, since it can hold a token. */
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { mkdir, readFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { applyEdits, getNodeValue, type JSONPath, modify } from 'jsonc-parser';
 import { parse as parseToml, TomlError } from 'smol-toml';
+import { writeUserFile } from '../../base/durable';
 import { EaselError, unlessMissing } from '../../base/errors';
 import { lineAt, parseJsonc } from '../../base/jsonc';
 
@@ -11,7 +12,6 @@ export async function readAgentFile(file: string): Promise<unknown> {
   return parse(file, await readText(file));
 }
 
-/** It is written in place, since such a file is often a link into the user's dotfiles. */
 export async function addToAgentFile(file: string, add: (text: string) => string): Promise<void> {
   let text = await readText(file);
   try {
@@ -23,7 +23,7 @@ export async function addToAgentFile(file: string, add: (text: string) => string
     });
   }
   await mkdir(dirname(file), { recursive: true });
-  await writeFile(file, text);
+  await writeUserFile(file, text);
 }
 
 export function withJsonValue(text: string, path: JSONPath, value: unknown): string {

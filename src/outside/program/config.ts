@@ -1,9 +1,9 @@
 /** config.json: the editor's settings, for the program. */
 import { isUtf8 } from 'node:buffer';
-import { readFile, writeFile } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { applyEdits, getNodePath, getNodeValue, modify } from 'jsonc-parser';
-import { writeAtomically } from '../../base/durable';
+import { writeAtomically, writeUserFile } from '../../base/durable';
 import { EaselError } from '../../base/errors';
 import { isObject } from '../../base/json';
 import { lineAt, parseJsonc } from '../../base/jsonc';
@@ -39,8 +39,7 @@ export async function removeFromConfig(names: string[]): Promise<void> {
   for (const { name, node } of settingsIn(parseJsonc(text).root))
     if (names.includes(name)) text = applyEdits(text, modify(text, getNodePath(node), undefined, {}));
   await writeAtomically(`${configPath()}.backup`, bytes);
-  // In place, since it may be a link into the user's dotfiles.
-  await writeFile(configPath(), text);
+  await writeUserFile(configPath(), text);
 }
 
 const readFileOfConfig = settingsFileReader((bytes, path) => {

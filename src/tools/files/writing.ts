@@ -1,6 +1,6 @@
-import { access, chmod, chown, constants, stat } from 'node:fs/promises';
+import { access, constants, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { claimName, replaceFile, syncDirectory, writeSynced } from '../../base/durable';
+import { claimName, replaceContent, syncDirectory, writeSynced } from '../../base/durable';
 import { DISK_PROBLEMS, diskProblemOf, errorCode, FileProblem } from '../../base/errors';
 import { sha256 } from '../../base/hash';
 import { assertNotStopped } from '../../base/waiting';
@@ -101,15 +101,8 @@ async function createFile(store: Store, file: WorkspacePath, bytes: Uint8Array):
   return directories;
 }
 
-/** Readers see the old content or the new. The mode stays, and the owner where that is allowed. */
 export function overwriteFile(store: Store, file: WorkspacePath, bytes: Uint8Array): Promise<void> {
-  return withTemporary(store, file, async (temporary) => {
-    const { mode, uid, gid } = await stat(file.absolute);
-    await writeSynced(temporary, bytes, 'wx');
-    await chown(temporary, uid, gid).catch(() => undefined);
-    await chmod(temporary, mode).catch(() => undefined);
-    await replaceFile(temporary, file.absolute);
-  });
+  return withTemporary(store, file, (temporary) => replaceContent(file.absolute, bytes, temporary));
 }
 
 async function assertInDirectory({ absolute, relative }: WorkspacePath): Promise<void> {

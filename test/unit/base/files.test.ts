@@ -1,5 +1,15 @@
 import assert from 'node:assert/strict';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import {
@@ -10,6 +20,7 @@ import {
   TEMPORARY_NAME,
   temporaryPath,
   writeAtomically,
+  writeUserFile,
 } from '../../../src/base/durable';
 import { walk, type WalkOptions } from '../../../src/base/walk';
 import { failWith, healDisk, replaceOnDisk } from '../../support/disk-faults';
@@ -56,6 +67,33 @@ describe('files on a disk', () => {
       await assert.rejects(copyAtomically(at('source'), temporaryPath(root), ['copy']), { code: 'ENOSPC' });
       assert.deepEqual([midway, contents()], [['source'], { source: 'source' }]);
     });
+  });
+
+  describe("a file of the user's configuration", () => {
+    it('keeps its mode, and the link that leads to it, even a broken one', async function () {
+      if (process.platform === 'win32') this.skip();
+      write('dotfiles/config');
+      chmodSync(at('dotfiles/config'), 0o640);
+      for (const name of ['config', 'new']) {
+        symlinkSync(`dotfiles/${name}`, at(name));
+        await writeUserFile(at(name), 'changed');
+        assert.ok(lstatSync(at(name)).isSymbolicLink());
+        assert.equal(readFileSync(at(`dotfiles/${name}`), 'utf8'), 'changed');
+      }
+      assert.equal(statSync(at('config')).mode & 0o777, 0o640);
+    });
+
+    for (const [step, code] of [
+      ['access', 'EACCES'],
+      ['rename', 'ENOSPC'],
+    ] as const) {
+      it(`stays whole when ${step} fails`, async () => {
+        write('config');
+        failWith(step, code);
+        await assert.rejects(writeUserFile(at('config'), 'changed'), { code });
+        assert.deepEqual(contents(), { config: 'config' });
+      });
+    }
   });
 
   describe('a file that may not be renamed over', () => {

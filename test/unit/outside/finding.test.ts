@@ -7,6 +7,7 @@ import {
   readFileSync,
   realpathSync,
   symlinkSync,
+  utimesSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname, join, parse } from 'node:path';
@@ -102,10 +103,13 @@ describe('where the program works', function () {
       const { path, media } = JSON.parse(saved.stdout);
       assert.deepEqual([path, media[0].path], ['public/fox.png', 'public/fox.png']);
       assert.ok(existsSync(at('repo/web/public/fox.png')));
+      write('repo/a/logo.png');
+      for (const folder of ['repo', 'repo/web', 'repo/a']) utimesSync(at(`${folder}/logo.png`), 1e9, 1e9);
       const listed = await easel('repo/generated-media', 'list');
       assert.deepEqual(listed.stdout.match(/\S+\.png/g), [
         '../web/public/fox.png',
         'fox.png',
+        '../a/logo.png',
         '../logo.png',
         '../web/logo.png',
       ]);
