@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { finished } from 'node:stream';
+import type * as z from 'zod';
 import { type HttpRequest, sendRequest } from '../base/http';
 import { unlessAborted } from '../base/waiting';
 import { MAX_ITEM_BYTES } from '../imaging/limits';
@@ -20,10 +21,15 @@ interface Outgoing extends Pick<HttpRequest, 'method' | 'headers'> {
   body?: Uint8Array;
   /** Asked about the address, and about each redirect. */
   allows: (url: URL) => boolean;
-  /** Added to the address, and to each redirect. */
-  query?: Access['query'];
-  /** The most of a response to read. */
-  maxBytes: number;
+  /** Goes to the provider's own origin, and to no other. */
+  access?: Access;
+}
+
+interface Question {
+  /** Makes it a POST. */
+  body?: object;
+  signal?: AbortSignal;
+  onSent?: (bytes: number) => void;
 }
 
 /** The network side of one attempt. It alone sends credentials: the SDK never has them, nor does another origin. */
@@ -59,32 +65,53 @@ export class Exchange {
   readonly fetch = async (input: string | URL | Request, init: RequestInit = {}): Promise<Response> => {
     const url = new URL(input instanceof Request ? input.url : input);
     const { body, headers } = await encode(init);
-    const response = await this.withAccess(url, {
+    // Not the origin of `url`, which a reply may have chosen, as Gemini's does for an upload.
+    const incoming = await this.withAccess(url, {
       method: init.method ?? 'GET',
       headers,
       body,
-      // Not the origin of `url`, which a reply may have chosen, as Gemini's does for an upload.
-      allows: ({ origin }) => origin === new URL(this.endpoint.baseUrl).origin,
-      maxBytes: MAX_REPLY_BYTES,
+      allows: this.isOwn,
     });
+    const response = this.responseOf(incoming, MAX_REPLY_BYTES);
     if (response.headers.get('content-type')?.startsWith('text/html')) {
       throw this.wrongAddress('answered with a web page');
     }
     return response;
   };
 
-  /** Fetches a file that a reply links to, without the key. Plain HTTP may reach only the provider's own host. */
+  /** One call under the provider's address, with its reply checked. Rejects with a `ProviderError`. */
+  static ask<Answer>(
+    endpoint: Endpoint,
+    path: string,
+    schema: z.ZodType<Answer>,
+    { body, signal = new AbortController().signal, onSent }: Question,
+  ): Promise<Answer> {
+    return new Exchange(endpoint, signal, onSent).run(async (exchange) =>
+      schema.parse(await exchange.json(endpoint.baseUrl + path, body)),
+    );
+  }
+
+  /** Fetches a file that a reply links to, without the key. */
   static async download(endpoint: Endpoint, address: string, signal: AbortSignal): Promise<Buffer> {
-    const home = new URL(endpoint.baseUrl);
-    const allows = ({ protocol, hostname }: URL) =>
-      protocol === 'https:' || (protocol === 'http:' && hostname === home.hostname);
-    const url = new URL(address, home);
+    const url = new URL(address, endpoint.baseUrl);
     // An exchange of its own, so that a failed download does not count against the reply.
     const apart = new Exchange(endpoint, signal);
     return apart
-      .follow(url, { method: 'GET', headers: {}, allows, maxBytes: MAX_ITEM_BYTES })
-      .then((response) => apart.read(response))
+      .follow(url, apart.forLinks)
+      .then((incoming) => apart.read(apart.responseOf(incoming, MAX_ITEM_BYTES)))
       .finally(apart.close);
+  }
+
+  /** A job's file, at the reader's pace. The provider's own origin gets the key. Throws a `ProviderError`. */
+  static async *stream(endpoint: Endpoint, address: string, signal: AbortSignal): AsyncGenerator<Buffer> {
+    const exchange = new Exchange(endpoint, signal);
+    try {
+      yield* await exchange.withAccess(new URL(address, endpoint.baseUrl), exchange.forLinks);
+    } catch (thrown) {
+      throw diagnose(thrown, { endpoint, hadImages: false }).error;
+    } finally {
+      exchange.close();
+    }
   }
 
   /** The whole body. Rejects if it was cut short. */
@@ -105,13 +132,23 @@ export class Exchange {
     this.closing.abort(this.signal.reason ?? CLOSED);
   };
 
+  private readonly isOwn = ({ origin }: URL): boolean => origin === new URL(this.endpoint.baseUrl).origin;
+
+  /** Plain HTTP may reach only the provider's own host. */
+  private get forLinks(): Outgoing {
+    const home = new URL(this.endpoint.baseUrl);
+    const allows = ({ protocol, hostname }: URL) =>
+      protocol === 'https:' || (protocol === 'http:' && hostname === home.hostname);
+    return { method: 'GET', headers: {}, allows };
+  }
+
   /** A 401 did no work, so even a paid request may go once more with a new token. */
-  private async withAccess(url: URL, outgoing: Outgoing, isRenewed = false): Promise<Response> {
+  private async withAccess(url: URL, outgoing: Outgoing, isRenewed = false): Promise<IncomingMessage> {
     const access = await unlessAborted(this.endpoint.credentials.access(), this.closing.signal);
     if (!access) throw CLOSED;
-    const { headers, query, forget } = access;
+    const { forget } = access;
     try {
-      return await this.follow(url, { ...outgoing, headers: { ...outgoing.headers, ...headers }, query });
+      return await this.follow(url, { ...outgoing, access });
     } catch (error) {
       const status = error instanceof HttpRejection ? error.status : undefined;
       // Some services answer an expired token with 403. The next request then gets a new one.
@@ -135,14 +172,16 @@ export class Exchange {
     return JSON.parse((await this.read(response)).toString());
   }
 
-  private async follow(first: URL, outgoing: Outgoing): Promise<Response> {
+  private async follow(first: URL, outgoing: Outgoing): Promise<IncomingMessage> {
     let url = first;
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       if (!outgoing.allows(url))
         throw this.wrongAddress(`pointed to ${url.protocol}//${url.host}, which Easel does not follow`);
-      for (const [name, value] of Object.entries(outgoing.query ?? {})) url.searchParams.set(name, value);
+      const access = this.isOwn(url) ? outgoing.access : undefined;
+      for (const [name, value] of Object.entries(access?.query ?? {})) url.searchParams.set(name, value);
       const incoming = await sendRequest(url, {
         ...outgoing,
+        headers: { ...outgoing.headers, ...access?.headers },
         signal: this.closing.signal,
         silenceMs: this.endpoint.timeoutMs(),
         onSent: () => this.onSent?.(outgoing.body?.length ?? 0),
@@ -157,14 +196,21 @@ export class Exchange {
         const body = await new Response(bodyOf(incoming, MAX_ERROR_BYTES)).text();
         throw new HttpRejection(status, body, headers['retry-after']);
       } else {
-        const passed = PASSED_HEADERS.map((name): [string, string] => [name, String(headers[name] ?? '')]);
-        const body = bodyOf(incoming, outgoing.maxBytes, (reason) => (this.interruption = reason));
-        incoming.on('data', (chunk: Buffer) => this.received.push(chunk));
-        this.ended = new Promise((resolve) => finished(incoming, resolve));
-        return new Response(body, { headers: passed });
+        return incoming;
       }
     }
     throw this.wrongAddress('redirected the request too many times');
+  }
+
+  private responseOf(incoming: IncomingMessage, maxBytes: number): Response {
+    const headers = PASSED_HEADERS.map((name): [string, string] => [
+      name,
+      String(incoming.headers[name] ?? ''),
+    ]);
+    const body = bodyOf(incoming, maxBytes, (reason) => (this.interruption = reason));
+    incoming.on('data', (chunk: Buffer) => this.received.push(chunk));
+    this.ended = new Promise((resolve) => finished(incoming, resolve));
+    return new Response(body, { headers });
   }
 
   private wrongAddress(what: string): ProviderError {

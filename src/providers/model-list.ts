@@ -29,12 +29,10 @@ type Ask = <Answer>(path: string, schema: z.ZodType<Answer>, body?: object) => P
 
 function askingAt(endpoint: Endpoint, signal: AbortSignal, base = endpoint.baseUrl): Ask {
   return (path, schema, body) =>
-    new Exchange(endpoint, signal)
-      .run(async (exchange) => schema.parse(await exchange.json(base + path, body)))
-      .catch((error: unknown) => {
-        if (!signal.aborted) endpoint.log(`${endpoint.name}: asking about models: ${messageOf(error)}`);
-        throw error;
-      });
+    Exchange.ask({ ...endpoint, baseUrl: base }, path, schema, { body, signal }).catch((error: unknown) => {
+      if (!signal.aborted) endpoint.log(`${endpoint.name}: asking about models: ${messageOf(error)}`);
+      throw error;
+    });
 }
 
 const NOT_FOR_SESSIONS =

@@ -1,6 +1,7 @@
 import { EaselError } from '../base/errors';
 import type { ImageLimits, Size } from '../imaging/types';
 import type { Cost, EntryOf, Failure, Signature, Usage } from '../log/entries';
+import type { MediaBackend, VideoService } from './backend';
 
 /** What the request plan needs to know about a model. */
 export interface ModelProfile {
@@ -54,6 +55,8 @@ export interface Model {
   download?(url: string, signal: AbortSignal): Promise<Uint8Array>;
   /** Absent where a request cannot name a file. */
   readonly files?: FileStore;
+  /** Present where a picture is a job that is waited for. Elsewhere it comes with the reply of `stream`. */
+  readonly backend?: MediaBackend;
 }
 
 /** Where a provider keeps pictures for requests to name. Its methods reject with a `ProviderError`. */
@@ -160,6 +163,8 @@ export interface Provider {
   listModels(signal: AbortSignal): Promise<ModelListing[]>;
   /** Takes any id, listed or not. Rejects with a `ProviderError` when there is no key. */
   model(id: string, options?: ModelOptions): Promise<Model>;
+  /** Undefined for a provider that makes no video. Rejects with a `ProviderError` when there is no key. */
+  video?(): Promise<VideoService | undefined>;
 }
 
 export interface ModelOptions {

@@ -3,6 +3,7 @@ import { Emitter } from '../base/events';
 import { isObject, stringsOf } from '../base/json';
 import { oneLine } from '../base/text';
 import type { Imaging } from '../imaging/image-worker';
+import type { MediaBackend, VideoModel } from './backend';
 import { variablesIn } from './credentials';
 import { DEMO_MODEL, DemoProvider } from './demo/provider';
 import { type Model, type ModelOptions, type Provider, ProviderError } from './model';
@@ -47,10 +48,11 @@ export interface ProviderStatus {
   /** The models that are used by default once it has a key. */
   chatModel?: string;
   imageModel?: string;
+  videoModel?: string;
 }
 
-interface ImageModelChoice {
-  /** The ref of the user's image model, or of the default one. */
+interface ModelChoice {
+  /** The ref of the user's model for the job, or of the default one. */
   chosen: string | undefined;
   /** What a call names instead: a ref, or a bare id. */
   named?: string;
@@ -75,6 +77,53 @@ export class ProviderRegistry {
 
   /** `ref` is `<provider>/<model id>`, and the id may hold slashes. Rejects with a `ProviderError`. */
   async model(ref: string, options?: ModelOptions): Promise<Model> {
+    const { provider, id } = this.locate(ref);
+    return provider.model(id, options);
+  }
+
+  /** Where a job of this model is asked about. Rejects with a `ProviderError`. */
+  async backend(ref: string): Promise<MediaBackend> {
+    const { provider, id } = this.locate(ref);
+    const backend = (await provider.video?.())?.backend(id) ?? (await provider.model(id)).backend;
+    if (backend) return backend;
+    throw new ProviderError(
+      'settings',
+      `${provider.label} runs no jobs. Check its entry in the easel.providers setting.`,
+    );
+  }
+
+  /**
+   * The model behind one call of `generate_video`, as its provider lists it now. A `named` id is also looked for
+   * at the provider of the chosen model. Rejects with a `ProviderError` that says what to set or to name.
+   */
+  async videoModel({ chosen, named, signal }: ModelChoice & { signal: AbortSignal }): Promise<VideoModel> {
+    const home = chosen?.split('/')[0];
+    const first = this.providers().get(named?.split('/')[0] ?? '');
+    // OpenRouter's ids start with their maker, as in "openai/sora-2", and so look like refs.
+    const isRef = first && (await first.video?.().catch(() => true));
+    const ref = named !== undefined && home !== undefined && !isRef ? `${home}/${named}` : (named ?? chosen);
+    if (ref === undefined) {
+      throw new ProviderError(
+        'settings',
+        'No video model is set. The user can give OpenRouter or Gemini a key with "Easel: Set API Key", or run "Easel: Choose Video Model".',
+      );
+    }
+    const { provider, id } = this.locate(ref);
+    const service = await provider.video?.();
+    const models = (await service?.list(signal)) ?? [];
+    const model = models.find((each) => each.id === id) ?? models.find((each) => each.id.endsWith(`/${id}`));
+    if (service && model)
+      return { ...model, ref: `${provider.name}/${model.id}`, backend: service.backend(model.id) };
+    const refs = models.slice(0, MAX_SUGGESTED).map((each) => `${provider.name}/${oneLine(each.id, 100)}`);
+    throw new ProviderError(
+      'unknown-model',
+      refs.length > 0
+        ? `${provider.label} has no video model "${oneLine(id, 100)}". It has ${refs.join(', ')}.`
+        : `${provider.label} makes no video. OpenRouter, Gemini and ComfyUI do.`,
+    );
+  }
+
+  private locate(ref: string): { provider: Provider; id: string } {
     const [, name, id] = /^([^/]+)\/(.+)$/.exec(ref.trim()) ?? [];
     if (!name || !id) {
       throw new ProviderError(
@@ -89,11 +138,11 @@ export class ProviderRegistry {
         `There is no provider named "${oneLine(name, 100)}". Run "Easel: Choose Model", or add it to the easel.providers setting.`,
       );
     }
-    return provider.model(id, options);
+    return { provider, id };
   }
 
   /** The model behind one call of `generate_image`. Rejects with a `ProviderError` that says what to set or to name. */
-  async imageModel({ chosen, named, signal }: ImageModelChoice): Promise<Model> {
+  async imageModel({ chosen, named, signal }: ModelChoice): Promise<Model> {
     const ref = named === undefined || named === chosen ? chosen : await this.imageModelNamed(named, chosen);
     if (ref !== undefined) return this.model(ref, { signal, isImageModel: ref === chosen });
     throw new ProviderError(
@@ -127,9 +176,16 @@ export class ProviderRegistry {
     return this.firstWithKey('imageModel');
   }
 
-  private async firstWithKey(job: 'chatModel' | 'imageModel'): Promise<string | undefined> {
+  defaultVideoModel(): Promise<string | undefined> {
+    return this.firstWithKey('videoModel', ['openrouter', 'gemini']);
+  }
+
+  private async firstWithKey(
+    job: 'chatModel' | 'imageModel' | 'videoModel',
+    preferred = PREFERRED,
+  ): Promise<string | undefined> {
     const keyed = (await this.status()).filter(({ hasKey }) => hasKey);
-    return PREFERRED.flatMap((name) => keyed.find(({ provider }) => provider.name === name)?.[job] ?? [])[0];
+    return preferred.flatMap((name) => keyed.find(({ provider }) => provider.name === name)?.[job] ?? [])[0];
   }
 
   /** Models write a ref, a bare id, or OpenRouter's `<maker>/<id>`, which looks like a ref. */
@@ -183,7 +239,8 @@ export class ProviderRegistry {
 
 async function statusOf(provider: Provider): Promise<ProviderStatus> {
   if (!(provider instanceof RemoteProvider)) return { provider, needsKey: false, hasKey: false };
-  const { name, keyVariables, keyUrl, apiKeyCommand, chatModel, imageModel } = provider.definition;
+  const { name, keyVariables, keyUrl, apiKeyCommand, chatModel, imageModel, videoModel } =
+    provider.definition;
   const [found, stored] = await Promise.all([provider.findKey(), provider.storedKey()]);
   return {
     provider,
@@ -198,6 +255,7 @@ async function statusOf(provider: Provider): Promise<ProviderStatus> {
     keyUrl,
     chatModel: chatModel && `${name}/${chatModel}`,
     imageModel: imageModel && `${name}/${imageModel}`,
+    videoModel: videoModel && `${name}/${videoModel}`,
   };
 }
 
@@ -206,5 +264,5 @@ function brokenProvider(name: string, fault: string): Provider {
   const label = oneLine(name, 60);
   const problem = `The entry "${label}" in the easel.providers setting cannot be used (${fault}). Correct it in your user settings.`;
   const refuse = () => Promise.reject(new ProviderError('settings', problem));
-  return { name, label, listModels: refuse, model: refuse };
+  return { name, label, listModels: refuse, model: refuse, video: refuse };
 }

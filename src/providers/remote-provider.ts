@@ -1,6 +1,7 @@
 import { withTimeLimit } from '../base/waiting';
 import type { Abilities, Facts, Price } from './abilities';
-import { dayOf } from './cost';
+import type { VideoAbilities, VideoService } from './backend';
+import { dayOf, sumOf, UNKNOWN_COST } from './cost';
 import { Credentials, type Endpoint, TokenCache } from './credentials';
 import {
   type FileStore,
@@ -101,6 +102,22 @@ export class RemoteProvider implements Provider {
     };
   }
 
+  /** A gateway for Chat Completions is asked for OpenRouter's list of video models. */
+  async video(): Promise<VideoService | undefined> {
+    const { definition } = this;
+    const isGemini = definition.api === 'gemini' && !isVertex(definition);
+    const isLikeOpenRouter =
+      definition.api === 'openai-chat' && (definition.service ?? 'openrouter') === 'openrouter';
+    if (!isGemini && !isLikeOpenRouter) return undefined;
+    const endpoint = await this.endpoint();
+    const service = isGemini
+      ? (await import('./video/gemini')).geminiVideo(endpoint)
+      : (await import('./video/openrouter')).openRouterVideo(endpoint);
+    const priced = (model: VideoAbilities) =>
+      withUserPrice(model, definition.models?.[model.id]?.price?.second);
+    return { ...service, list: async (signal) => (await service.list(signal)).map(priced) };
+  }
+
   /** Makes one free call with a key that is not stored yet, or else with its own. Rejects with a `ProviderError`. */
   async tryKey(key: string | undefined, signal: AbortSignal): Promise<void> {
     const { tryKey } = await import('./model-list');
@@ -192,6 +209,13 @@ export class RemoteProvider implements Provider {
       return { id, ...listingOf(abilities, live), warning: retirementOf(this.definition, id, abilities) };
     });
   }
+}
+
+function withUserPrice(model: VideoAbilities, perSecond: number | undefined): VideoAbilities {
+  if (perSecond === undefined) return model;
+  const estimate: VideoAbilities['estimate'] = ({ seconds }) =>
+    seconds === undefined ? UNKNOWN_COST : sumOf([{ usd: seconds * perSecond }]);
+  return { ...model, estimate, asOf: undefined };
 }
 
 /** Chat Completions cannot name a picture, and Vertex has no file store. */

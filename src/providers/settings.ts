@@ -10,7 +10,7 @@ const count = z.int().positive();
 
 const dollars = z.number().nonnegative();
 
-/** US dollars for a million tokens, and for `image` one picture. */
+/** US dollars for a million tokens, for `image` one picture, and for `second` that much video. */
 const priceSchema = z
   .strictObject({
     input: dollars,
@@ -18,6 +18,7 @@ const priceSchema = z
     cachedInput: dollars,
     cacheWrite: dollars,
     image: dollars,
+    second: dollars,
   })
   .partial();
 
@@ -122,9 +123,10 @@ export interface ProviderDefinition extends Pick<
   keyUrl?: string;
   /** The well-known provider that this is, by its name or its address. */
   service?: string;
-  /** The models that are used by default once it has a key: for chat, and for `generate_image`. */
+  /** The models that are used by default once it has a key: for chat, for pictures and for clips. */
   chatModel?: string;
   imageModel?: string;
+  videoModel?: string;
 }
 
 export const OFFICIAL_URLS: Record<Api, string> = {
@@ -155,6 +157,7 @@ export const WELL_KNOWN: readonly ProviderDefinition[] = [
     keyUrl: 'https://aistudio.google.com/apikey',
     chatModel: 'gemini-helium',
     imageModel: 'gemini-nano-banana-3',
+    videoModel: 'gemini-omni-1.2-flash',
   },
   {
     name: 'openai',
@@ -184,6 +187,7 @@ export const WELL_KNOWN: readonly ProviderDefinition[] = [
     keyUrl: 'https://openrouter.ai/keys',
     chatModel: 'anthropic/claude-sonnet-5.6',
     imageModel: 'google/gemini-nano-banana-3',
+    videoModel: 'google/veo-3.1-fast',
   },
   {
     name: 'ollama',
