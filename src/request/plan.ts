@@ -40,7 +40,7 @@ export interface Plan {
   bytesLeftBehind: number;
   tokens: number;
   /** The conversation's own text, without the system prompt and the tools. */
-  text: { bytes: number; isShortened: boolean; leftOutThrough?: string };
+  text: { bytes: number; isShortened: boolean; exceedsWindow: boolean; leftOutThrough?: string };
   /** The same for two plans that send the same. */
   digest: string;
 }
@@ -64,7 +64,9 @@ function survey(input: PlanInput) {
   const room = Math.max(0, Math.min(windowBytes, restrictions.maxTextBytes ?? Infinity));
   const whole = conversation ?? conversationOf(history, profile, restrictions);
   const read = conversation ?? shortenedTo(room, whole);
-  const text = { bytes: textBytesOf(read), isShortened: read !== whole, leftOutThrough: read.leftOutThrough };
+  const isShortened = read !== whole;
+  const exceedsWindow = isShortened && room >= windowBytes;
+  const text = { bytes: textBytesOf(read), isShortened, exceedsWindow, leftOutThrough: read.leftOutThrough };
 
   const { candidates, expired, ...found } = findCandidates(history, read.entries, limits);
   const svgs = candidates.filter(isSvg);

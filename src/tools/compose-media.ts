@@ -71,7 +71,7 @@ const inputSchema = z.object({
       gap: z.int().min(0).optional(),
     })
     .optional(),
-  frame: z.int().min(1).optional().describe('Of animated sources, for a still.'),
+  frame: z.int().min(1).optional().describe('Of animated sources, from 1.'),
   ...outputArguments,
 });
 type Input = z.infer<typeof inputSchema>;
@@ -92,8 +92,8 @@ export const composeMedia = defineTool({
     doing: 'Composing',
   },
   description:
-    'Build one picture from pictures and exact text, or lay pictures out in a grid, locally and at no cost. ' +
-    'Use it for real logos, headlines and sprite sheets. Returns where each part lies.',
+    'Build one picture from pictures and exact text, or as a grid, at no cost. ' +
+    'For real logos, headlines and sprite sheets. Returns where each part lies.',
   input: inputSchema,
   async prepare(input, context) {
     const { path, grid, layers = [] } = input;

@@ -52,7 +52,7 @@ const step = <Schema extends z.ZodType>(declaration: Step<Schema>) => declaratio
 
 export const STEPS = {
   frame: step({
-    option: z.int().min(1).optional().describe('Take one frame or page.'),
+    option: z.int().min(1).optional().describe('Take one frame or page, from 1.'),
     ask: (frame) => ({ frame }),
     keeps: () => 'all',
     remarks({ file, source, conversion }) {

@@ -8,7 +8,7 @@ import { prepareTextChange } from './files/text-change';
 import { asText, defineTool } from './tool';
 
 const editSchema = z.object({
-  oldText: z.string().min(1).describe('Exact text that occurs once in the file, without line numbers.'),
+  oldText: z.string().min(1).describe('Must occur once. No line numbers.'),
   newText: z.string(),
 });
 
@@ -18,10 +18,9 @@ export const editFile = defineTool({
   effect: 'writes',
   offeredTo: 'easel',
   needsFolder: true,
-  description:
-    'Replace exact pieces of a text file. The edits apply in order, all or none. The user approves a diff.',
+  description: 'Replace exact pieces of a text file. Edits apply in order, all or none.',
   input: z.object({
-    path: z.string().min(1).describe('Relative to the workspace folder.'),
+    path: z.string().min(1),
     edits: z.array(editSchema).min(1).max(100),
   }),
   prepare({ path, edits }, context) {

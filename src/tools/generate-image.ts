@@ -90,8 +90,8 @@ export const generateImage = defineTool({
     doing: 'Generating',
   },
   description:
-    'Generate images, or edit `sources`, and save them in the workspace. The user sees them; you get their ids ' +
-    'and paths, and can look with view_media. Each image may cost money, so do not repeat a call unasked.',
+    'Generate images, or edit `sources`, and save them. The user sees them; you get ids ' +
+    'and paths, and can look with view_media. Each may cost money, so do not repeat a call unasked.',
   input: inputSchema,
   async prepare(given, context) {
     const chosen = withUserChoices(given, context);

@@ -11,8 +11,7 @@ export const listFiles = defineTool({
   effect: 'reads',
   offeredTo: 'easel',
   needsFolder: true,
-  description:
-    'List files in the workspace folder, recursively. Skips what .gitignore ignores, unless `path` names it.',
+  description: 'List files recursively. Skips what .gitignore ignores, unless `path` names it.',
   input: scopeSchema,
   prepare: (input, context) => ({ run: () => list(input, context) }),
   report: asText,

@@ -35,7 +35,7 @@ export const runCommand = defineTool({
       .boolean()
       .optional()
       .describe(
-        'For a server or watcher: it keeps running, and the call returns once it prints an address or goes quiet.',
+        'For a server or watcher: keeps running, and returns once it prints an address or goes quiet.',
       ),
   }),
   async prepare({ command: text, timeoutSeconds, background = false }, context) {

@@ -36,12 +36,10 @@ export const searchFiles = defineTool({
   effect: 'reads',
   offeredTo: 'easel',
   needsFolder: true,
-  description:
-    'Find lines in the text files of the workspace folder, as path:line: text. Skips what .gitignore ignores, ' +
-    'unless `path` names it.',
+  description: 'Find lines in the files that list_files lists, as path:line: text.',
   input: z.object({
     query: z.string().min(1).max(2000).describe('Literal text, matched within one line.'),
-    regex: z.boolean().optional().describe('Treat the query as a JavaScript regular expression.'),
+    regex: z.boolean().optional().describe('The query is a JavaScript regular expression.'),
     ignoreCase: z.boolean().optional(),
     ...scopeSchema.shape,
   }),

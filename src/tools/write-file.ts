@@ -10,11 +10,9 @@ export const writeFile = defineTool({
   effect: 'writes',
   offeredTo: 'easel',
   needsFolder: true,
-  description:
-    'Create a text file, with its directories, or replace all of one. The user approves a diff. ' +
-    'For part of a file use edit_file, and for media save_media.',
+  description: 'Create a text file, with its directories, or replace all of one. For a part, use edit_file.',
   input: z.object({
-    path: z.string().min(1).describe('Relative to the workspace folder.'),
+    path: z.string().min(1),
     content: z.string(),
   }),
   prepare: ({ path, content }, context) =>

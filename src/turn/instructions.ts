@@ -3,6 +3,7 @@ import { EaselError, FileProblem } from '../base/errors';
 import { takeBytes, withLineFeeds } from '../base/text';
 import { formatBytes } from '../base/units';
 import { elideBase64 } from '../imaging/base64';
+import { BYTES_PER_TOKEN } from '../request/tokens';
 import { locate, MAX_TEXT_FILE_BYTES, readIfExists } from '../tools/files/reading';
 import { containsSecret, holdsSecrets } from '../tools/files/sensitive';
 
@@ -15,18 +16,30 @@ export interface Instructions {
 
 /** They go with every request. */
 const MAX_INSTRUCTION_BYTES = 32_000;
+/** Of a small context window. */
+const MAX_SHARE = 0.2;
 
 /** The folder's `AGENTS.md`, or else its `CLAUDE.md`. A file that cannot be used gives a notice, and never fails a turn. */
-export async function readInstructions(folder: string | undefined, codec: TextCodec): Promise<Instructions> {
+export async function readInstructions(
+  folder: string | undefined,
+  codec: TextCodec,
+  contextWindow = Infinity,
+): Promise<Instructions> {
   if (folder === undefined) return {};
+  const maxBytes = Math.min(MAX_INSTRUCTION_BYTES, Math.floor(contextWindow * MAX_SHARE * BYTES_PER_TOKEN));
   for (const name of ['AGENTS.md', 'CLAUDE.md']) {
-    const found = await readOne(folder, name, codec);
+    const found = await readOne(folder, name, codec, maxBytes);
     if (found.text ?? found.notice) return { name, ...found };
   }
   return {};
 }
 
-async function readOne(folder: string, name: string, codec: TextCodec): Promise<Instructions> {
+async function readOne(
+  folder: string,
+  name: string,
+  codec: TextCodec,
+  maxBytes: number,
+): Promise<Instructions> {
   try {
     const file = { ...(await locate(folder, name)), relative: name };
     if (holdsSecrets(file.absolute))
@@ -39,11 +52,11 @@ async function readOne(folder: string, name: string, codec: TextCodec): Promise<
 
     const whole = elideBase64(withLineFeeds(decoded)).trim();
     if (whole === '') return {};
-    const text = takeBytes(whole, MAX_INSTRUCTION_BYTES);
+    const text = takeBytes(whole, maxBytes);
     if (text !== whole) {
       return {
         text: `${text}\n[${name} goes on. read_file has the rest.]`,
-        notice: `${name} is long, so the model is given its first ${formatBytes(MAX_INSTRUCTION_BYTES)}.`,
+        notice: `${name} is long, so the model is given its first ${formatBytes(maxBytes)}.`,
       };
     }
     return (await isGarbled(codec, bytes, file.absolute, decoded))

@@ -1,6 +1,4 @@
 import { LRUCache } from 'lru-cache';
-import { clip } from '../base/text';
-import { plural } from '../base/units';
 import type { Library } from '../library/library';
 import { findTurn } from '../log/turns';
 import type { ProviderRegistry } from '../providers/registry';
@@ -13,6 +11,7 @@ import { commit, type Driver, record, type TurnContext, type TurnEvent } from '.
 import { fileChangeEntries } from './file-changes';
 import { readInstructions } from './instructions';
 import { newNoticeEntries, noImageNotice, noticeEntries } from './notices';
+import { offerTools } from './offered-tools';
 import { describeProject } from './project-kind';
 import { runStep } from './step';
 import type { ModelTurn } from './step-request';
@@ -37,9 +36,6 @@ interface LoopServices {
 }
 
 type SessionFacts = Pick<Situation, 'project' | 'imageModel'>;
-
-/** Providers refuse more than 128, and one may be a tool that they host. */
-const MAX_TOOLS = 127;
 
 /** Easel's own agent: it asks a model, runs the tools that the reply calls, and asks again. */
 export class AgentLoop implements Driver {
@@ -80,24 +76,16 @@ export class AgentLoop implements Driver {
 
     const [outside, instructions, facts] = await Promise.all([
       toolSource.tools(context.signal),
-      readInstructions(folder, context.toolContext.codec),
+      readInstructions(folder, context.toolContext.codec, model.profile.contextWindow),
       this.factsFor(context, model),
     ]);
     const own = BUILT_IN_TOOLS.filter(({ needsFolder }) => folder !== undefined || !needsFolder);
-    const all = [...own, ...outside.tools];
-    const callable = all.slice(0, MAX_TOOLS);
-    const tools = callable.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
-    const standing = newNoticeEntries(context.history(), [
-      instructions.notice,
-      leftOutNotice(all.slice(MAX_TOOLS)),
-    ]);
+    const situation = { ...facts, instructions, chatModel: model.profile, hasFolder: folder !== undefined };
+    const offer = offerTools(own, outside.tools, model.profile, systemPrompt(situation));
+    const { callable, specs: tools } = offer;
+    const system = systemPrompt(situation, offer.leftOut);
+    const standing = newNoticeEntries(context.history(), [instructions.notice, ...offer.notices]);
     yield record(...noticeEntries(outside.notices), ...standing);
-    const system = systemPrompt({
-      ...facts,
-      instructions,
-      chatModel: model.profile,
-      hasFolder: folder !== undefined,
-    });
     const imageModel: ToolContext['imageModel'] = async (named, signal) =>
       registry.imageModel({ chosen: await this.imageModelBeside(model), named, signal });
     return { ...turn, toolContext: { ...context.toolContext, imageModel }, callable, tools, system };
@@ -132,12 +120,4 @@ export class AgentLoop implements Driver {
       model.profile.imageOutput || (tools.length > 0 && (await this.services.imageModel()) !== undefined);
     return finished && noImageNotice(finished, history(), canMakeImages);
   }
-}
-
-function leftOutNotice(leftOut: Tool[]): string | undefined {
-  if (leftOut.length === 0) return undefined;
-  return (
-    `A model takes at most ${MAX_TOOLS} tools, so it is not given ${plural(leftOut.length, 'tool')}. ` +
-    `Disable an MCP server to make room. Left out: ${clip(leftOut.map(({ name }) => name).join(', '), 4000)}`
-  );
 }

@@ -2,8 +2,9 @@ import { oneLine } from '../base/text';
 import type { NewEntry } from '../log/entries';
 import { type History, mediaPartsIn } from '../log/history';
 import { textOf, type Turn } from '../log/turns';
+import type { ModelProfile } from '../providers/model';
 import { PLACEHOLDER_LIKE } from '../request/placeholder';
-import type { Omission } from '../request/plan';
+import type { Omission, Plan } from '../request/plan';
 
 export function noticeEntries(texts: readonly (string | undefined)[]): NewEntry[] {
   return texts.flatMap((text) => (text ? [{ type: 'notice' as const, text }] : []));
@@ -14,6 +15,17 @@ export function newNoticeEntries({ branch }: History, texts: readonly (string | 
   return noticeEntries(
     texts.filter((text) => !branch.some((entry) => entry.type === 'notice' && entry.text === text)),
   );
+}
+
+/** A local server cuts a request that is too long without a word, and the transcript shows nothing of Easel's own cuts. */
+export function windowNotice({ tokens, text }: Plan, profile: ModelProfile): string | undefined {
+  if (!profile.readsHistory) return undefined;
+  const window = `the window of ${profile.ref}, ${profile.contextWindow} tokens`;
+  if (tokens > profile.contextWindow)
+    return `The request may not fit ${window}. The provider may cut it short or refuse it.`;
+  return text.exceedsWindow
+    ? `The conversation does not fit ${window}, so long or old parts are left out for the model.`
+    : undefined;
 }
 
 export function omissionNotice({ media, reason, detail }: Omission, model: string): string {

@@ -6,7 +6,7 @@ import { causeOf, isAboutLength, Retries } from '../request/retries';
 import { reportedTokens } from '../request/tokens';
 import { compact, hasExcerptFromOutage } from './compact';
 import { commit, record, type TurnEvent } from './driver';
-import { noticeEntries, omissionNotice } from './notices';
+import { newNoticeEntries, noticeEntries, omissionNotice, windowNotice } from './notices';
 import { OutageCheck } from './outage';
 import { generationFor, receiveVariants, type Reply } from './step-reply';
 import { makePlan, missingSource, type ModelTurn, withUploads } from './step-request';
@@ -34,7 +34,8 @@ export async function* runStep(turn: ModelTurn, isFirst: boolean): AsyncGenerato
     const missing = missingSourceIn(plan);
     if (missing) throw missing;
     const omissions = plan.omitted.map((omission) => omissionNotice(omission, profile.ref));
-    yield commit(...noticeEntries(omissions), ...plan.entries);
+    const tooLong = newNoticeEntries(turn.history(), [windowNotice(plan, profile)]);
+    yield commit(...tooLong, ...noticeEntries(omissions), ...plan.entries);
     const isUnpaid = retries.mayHaveBeenBilled;
     const once = (isFirst && outage.followsFailure) || outage.hasProbed;
     try {

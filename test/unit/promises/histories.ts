@@ -111,7 +111,7 @@ const history = fc.record({
   /** They hold while the server behaves too. Each has room for a short message alone. */
   limits: fc.record({
     images: rarely(fc.nat(2), 3),
-    bytes: rarely(fc.integer({ min: 21_000, max: 66_000 }), 3),
+    bytes: rarely(fc.integer({ min: 18_500, max: 63_500 }), 3),
     tokens: rarely(fc.integer({ min: 1000, max: 9000 }), 3),
     refusal: limitComplaint,
   }),

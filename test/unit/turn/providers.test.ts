@@ -1,4 +1,7 @@
 import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { BYTES_PER_TOKEN } from '../../../src/request/tokens';
 import { png } from '../../support/images';
 import { commentary, httpError, image, MODELS, text, thinking, toolCall } from '../../support/provider';
 import { send, useWindow } from '../../support/window';
@@ -100,9 +103,32 @@ describe('a turn with a well-known provider', () => {
     assert.deepEqual([later.notices, world.server.lastRequest.tools], [[], []]);
   });
 
-  it("still answers in Ollama's default window", async () => {
+  it("has room for a conversation in Ollama's default window, and names what it leaves out", async () => {
+    await send(await world.window.session(MODELS.anthropic), 'Hello');
+    const all = world.server.lastRequest.tools.map(({ name }) => name);
     withKeyFor('ollama');
-    const { text } = await send(await world.window.session('ollama/llama3.2'), 'What is a favicon?');
-    assert.deepEqual([text, world.server.lastRequest.text], ['OK.', 'What is a favicon?']);
+    writeFileSync(join(world.machine.folder, 'AGENTS.md'), 'Be kind. '.repeat(3000));
+    const session = await world.window.session('ollama/llama3.2');
+    const { notices } = await send(session, 'What is a favicon?');
+    const { text } = await send(session, 'And its size?');
+    const { body, tools, system, text: sent } = world.server.lastRequest;
+    assert.equal(text, 'OK.');
+    assert.match(sent, /What is a favicon\?[^]*And its size\?/);
+    assert.ok(JSON.stringify(body).length / BYTES_PER_TOKEN < 3000);
+    assert.match(notices.join(), /AGENTS\.md is long, so the model is given its first 3 KB/);
+    const given = tools.map(({ name }) => name);
+    const leftOut = /Left out: (.*)/.exec(notices.join('\n'))[1].split(', ');
+    assert.deepEqual([...given, ...leftOut].sort(), all.sort());
+    assert.deepEqual(given.slice(0, 2), ['generate_image', 'view_media']);
+    assert.deepEqual(
+      leftOut.filter((name) => system.includes(name)),
+      [],
+    );
+
+    assert.match((await send(session, 'word '.repeat(3000))).notices.join(), /may cut it short/);
+    writeFileSync(join(world.machine.folder, 'long.txt'), 'A line of ordinary words.\n'.repeat(500));
+    world.server.reply(toolCall('read_file', { path: 'long.txt' }));
+    const reading = await send(await world.window.session('ollama/llama3.2'), 'Read it');
+    assert.match(reading.notices.join(), /long or old parts are left out/);
   });
 });

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { BYTES_PER_TOKEN } from '../../../src/request/tokens';
+import { BUILT_IN_TOOLS } from '../../../src/tools/built-in';
 import { MODELS } from '../../support/provider';
 import { send, useWindow } from '../../support/window';
 
@@ -75,12 +76,29 @@ describe('the system prompt', () => {
     );
   });
 
-  it('takes under 5,500 tokens with the built-in tools and their schemas', async () => {
+  it('takes under 4,600 tokens with the built-in tools and their schemas', async () => {
     writeWebProject();
     world.window.settings.imageModel = MODELS.images;
     const system = await promptOf();
     const tokens =
       Buffer.byteLength(system + JSON.stringify(world.server.lastRequest.body.tools)) / BYTES_PER_TOKEN;
-    assert.ok(tokens > 2000 && tokens < 5500, `${tokens} tokens`);
+    assert.ok(tokens > 2000 && tokens < 4600, `${tokens} tokens`);
+  });
+
+  it('has every parameter of every tool, and each description once', async () => {
+    await promptOf();
+    const schemas = world.server.lastRequest.body.tools.map(({ name, input_schema }) => [name, input_schema]);
+    const descriptionsIn = (json: unknown) =>
+      JSON.stringify(json).match(/"description":"(\\.|[^"])*"/g) ?? [];
+    const sent = descriptionsIn(schemas);
+    for (const [name, { properties }] of schemas) {
+      const { inputSchema } = BUILT_IN_TOOLS.find((tool) => tool.name === name);
+      assert.deepEqual(Object.keys(properties), Object.keys(inputSchema.properties));
+      assert.deepEqual(
+        descriptionsIn(inputSchema).filter((each) => !sent.includes(each)),
+        [],
+      );
+    }
+    assert.equal(sent.filter((each) => each.includes('Run once, in order')).length, 1);
   });
 });
