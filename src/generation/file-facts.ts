@@ -1,4 +1,5 @@
 import { formatBytes } from '../base/units';
+import { kindOf } from '../imaging/media-types';
 import { mayHaveAlpha } from '../imaging/metadata';
 import type { Imaging } from '../imaging/image-worker';
 import { CHANGED_ABOVE, type Closeness, type ConvertedImage, type MediaInfo } from '../imaging/types';
@@ -67,6 +68,6 @@ export async function transparencyOf(
   { mimeType, width }: MediaInfo,
   signal?: AbortSignal,
 ): Promise<boolean | undefined> {
-  if (width === undefined) return undefined;
+  if (width === undefined || kindOf(mimeType) !== 'image') return undefined;
   return mayHaveAlpha(bytes, mimeType) && imaging.hasTransparency(bytes, signal).catch(() => undefined);
 }

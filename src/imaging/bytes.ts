@@ -7,6 +7,11 @@ export function hasText(bytes: Buffer, offset: number, text: string): boolean {
   return bytes.toString('latin1', offset, offset + text.length) === text;
 }
 
+/** Highest byte first, and of fewer bytes where they end. */
+export function numberAt(bytes: Buffer, at: number, width: number): number {
+  return bytes.subarray(at, at + width).reduce((sum, digit) => sum * 256 + digit, 0);
+}
+
 const MARKS = { 'UTF-16LE': '\xff\xfe', 'UTF-16BE': '\xfe\xff', 'UTF-8': '\xef\xbb\xbf' };
 
 export function encodingByMark(bytes: Uint8Array): string | undefined {

@@ -8,6 +8,7 @@ import { canonicalType, kindOf, SVG, UNKNOWN_TYPE } from './media-types';
 import { frameDelaysOf, orientationOf } from './metadata';
 import { statedSize } from './svg/size';
 import type { MediaInfo, Size } from './types';
+import { videoFactsOf } from './video/header';
 import { wavDurationMs } from './wav';
 
 /** What the bytes are, whatever their name or label says. Never rejects. */
@@ -16,6 +17,7 @@ export async function sniff(bytes: Uint8Array): Promise<MediaInfo> {
   if (svg) return { mimeType: SVG, ...svgSize(svg) };
 
   const mimeType = await binaryType(bytes);
+  if (kindOf(mimeType) === 'video') return { mimeType, ...videoFactsOf(bytes, mimeType) };
   const size = kindOf(mimeType) === 'image' ? uprightSize(bytes, mimeType) : undefined;
   const durationMs = durationOf(bytes, mimeType);
   return { mimeType, ...size, ...(durationMs !== undefined && { durationMs }) };

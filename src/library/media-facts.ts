@@ -1,12 +1,21 @@
 import { formatBytes } from '../base/units';
+import { kindOf } from '../imaging/media-types';
+import type { MediaInfo } from '../imaging/types';
 import type { MediaRecord } from '../log/media';
 import { formerPathOf } from './lineage';
 
-/** For a card or a line of the transcript: ["1200×630", "84 KB"]. */
-export function measuresOf({ width, height, durationMs, size }: MediaRecord): string[] {
-  const extent =
-    width && height ? `${width}×${height}` : durationMs ? `${(durationMs / 1000).toFixed(1)} s` : undefined;
-  return extent ? [extent, formatBytes(size)] : [formatBytes(size)];
+/** For a card or a line of the transcript: ["1280×720", "4.0 s", "840 KB"]. */
+export function measuresOf({
+  mimeType,
+  width,
+  height,
+  durationMs,
+  size,
+}: MediaInfo & { size: number }): string[] {
+  const duration = durationMs && kindOf(mimeType) !== 'image' && `${(durationMs / 1000).toFixed(1)} s`;
+  return [width && height && `${width}×${height}`, duration, formatBytes(size)].filter(
+    (measure) => typeof measure === 'string',
+  );
 }
 
 export type MediaFacts = ReturnType<typeof mediaFactsOf>;

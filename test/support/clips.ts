@@ -1,4 +1,5 @@
 /** What ffmpeg makes of a clip. */
+import assert from 'node:assert/strict';
 import { runJudge } from '../../scripts/run-judge';
 import { decode } from './images';
 
@@ -36,4 +37,19 @@ export function frameOf(clip: string | Uint8Array, number = 0) {
     'image2pipe',
   ];
   return decode(ffmpeg(['-i', path, ...output, '-'], input));
+}
+
+/** Within what lossy video does to a flat colour. The wrong matrix is off by more. */
+export function assertColor(found: number[], wanted: number[], levels = 8): void {
+  assert.ok(
+    wanted.every((value, at) => Math.abs(value - found[at]) <= levels),
+    `${found} is not ${wanted}`,
+  );
+}
+
+/** An MP4 as a phone held upright writes it: shown a quarter turn clockwise. No flag does that in every ffmpeg. */
+export function turned(mp4: Buffer): Buffer {
+  const matrix = mp4.indexOf('tkhd') + 44;
+  [0, 0x10000, 0, -0x10000, 0].forEach((value, index) => mp4.writeInt32BE(value, matrix + 4 * index));
+  return mp4;
 }

@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
 import { oneLine } from '../../base/text';
-import { formatBytes } from '../../base/units';
 import { kindOf } from '../../imaging/media-types';
 import type { MediaInfo } from '../../imaging/types';
+import { measuresOf as measures } from '../../library/media-facts';
 import type { Item } from '../../library/media-index';
 import type { MediaRecord } from '../../log/media';
 import { DEMO_MODEL } from '../../providers/demo/provider';
@@ -20,9 +20,7 @@ export function tileOf(item: Item): Tile {
   };
 }
 
-export function measuresOf({ width, height, size }: MediaInfo & { size: number }): string {
-  return [width && height && `${width}×${height}`, formatBytes(size)].filter(Boolean).join(' · ');
-}
+export const measuresOf = (media: MediaInfo & { size: number }) => measures(media).join(' · ');
 
 function makerOf({ model, origin }: MediaRecord): string {
   if (model === DEMO_MODEL) return vscode.l10n.t('Demo, not a model');

@@ -2,7 +2,7 @@
 import { brotliDecompressSync, inflateRawSync, unzipSync } from 'node:zlib';
 import { lengthOf } from '../blocks';
 import { type Box, boxAt, boxesOf } from '../boxes';
-import { hasText } from '../bytes';
+import { hasText, numberAt } from '../bytes';
 import { blankOpaque, cleanPieces, PositionStays, type Removal, roleOf, showsPosition } from './removal';
 
 const CONTAINERS = new Set(['moov', 'trak', 'mdia', 'minf', 'udta']);
@@ -14,10 +14,6 @@ const C2PA_UUID = 'd8fec3d61b0e483c92975828877ec481';
 const CANON_UUID = '85c0b687820f11e08111f4ce462b6a48';
 const NOTHING = Buffer.alloc(0);
 const MAX_UNPACKED = { maxOutputLength: 64_000_000 };
-
-function numberAt(bytes: Buffer, at: number, width: number): number {
-  return bytes.subarray(at, at + width).reduce((sum, digit) => sum * 256 + digit, 0);
-}
 
 const child = (boxes: Box[], type: string) => boxes.find((box) => box.type === type);
 

@@ -1,5 +1,6 @@
 /** WebM and Matroska. */
 import { crc32 } from 'node:zlib';
+import { elementsIn } from '../ebml';
 import { type Removal, roleOf } from './removal';
 
 const ID = { simpleTag: '67c8', tagName: '45a3', checksum: 'bf', void: 'ec' };
@@ -7,29 +8,6 @@ const ID = { simpleTag: '67c8', tagName: '45a3', checksum: 'bf', void: 'ec' };
 const CONTAINERS = new Set(['18538067', '1254c367', '7373', ID.simpleTag, '1941a469', '61a7']);
 /** A tag's text or bytes, an attached file's data, and unused room. */
 const VALUES = new Set(['4487', '4485', '465c', ID.void]);
-
-/** A number's first byte says how wide it is. */
-const widthAt = (bytes: Buffer, at: number) => Math.clz32(bytes[at] ?? 0) - 23;
-
-/** A recorder leaves sizes open. The children of such an element are given as its siblings. */
-function* elementsIn(bytes: Buffer) {
-  for (let at = 0; at < bytes.length;) {
-    const sizeAt = at + widthAt(bytes, at);
-    const width = widthAt(bytes, sizeAt);
-    if (sizeAt - at > 4 || width > 8) return;
-    const mask = 0xff >> width;
-    const [first = 0, ...rest] = bytes.subarray(sizeAt, sizeAt + width);
-    const isOpen = (first & mask) === mask && rest.every((digit) => digit === 0xff);
-    const start = sizeAt + width;
-    const end = start + (isOpen ? 0 : rest.reduce((sum, digit) => sum * 256 + digit, first & mask));
-    yield {
-      id: bytes.toString('hex', at, sizeAt),
-      bytes: bytes.subarray(at, end),
-      payload: bytes.subarray(start, end),
-    };
-    at = end;
-  }
-}
 
 /** Returns the length of the file that `bytes` start with. */
 export function removeFromMatroska(bytes: Buffer, removal: Removal): number {
