@@ -62,13 +62,15 @@ interface Running extends Launched {
   /** The router of the visit that is running. */
   route?: Router;
   /** Opened ahead of time, since a new page takes longer than most captures. */
-  nextPage: Promise<Page>;
+  nextPage?: Promise<Page>;
 }
 
 /** Each kind needs its own browser process, since the flags for DNS and WebRTC apply to all of a process's pages. */
 type Network = 'open' | 'closed';
 
 const GIVE_WAY_MS = 1000;
+/** Opening the next page any sooner would take a processor from the caller, which is still storing its result. */
+const NEXT_PAGE_MS = 150;
 
 /** These turn off rendering shortcuts, so that two captures of a page have the same pixels. */
 const FLAGS = [
@@ -129,6 +131,12 @@ export class Browser {
     return result;
   }
 
+  /** For a caller that is about to visit. That visit reports a failure to start. */
+  startEarly(network: Network): void {
+    if (this.visits.length > 0 || this.running.has(network)) return;
+    this.idle.during(() => this.visits.run(() => this.takePage(network))).catch(() => undefined);
+  }
+
   /** Keeps the processes that run until the result is disposed. */
   hold(): Subscription {
     return this.idle.hold();
@@ -181,15 +189,18 @@ export class Browser {
     running.route = undefined;
     running.gate?.admit();
     await atMost(CLOSE_MS, page.browserContext().close());
-    if (!page.browserContext().closed) await this.end(network);
-    else if (!this.closed.signal.aborted) running.nextPage = openPage(running);
+    if (!page.browserContext().closed) return this.end(network);
+    running.nextPage = undefined;
+    setTimeout(() => {
+      if (this.running.get(network) === running) running.nextPage ??= openPage(running);
+    }, NEXT_PAGE_MS).unref();
   }
 
   private async takePage(network: Network): Promise<{ running: Running; page: Page }> {
     const program = await this.program();
     const warm = this.running.get(network);
     if (warm?.program === program && warm.chromium.connected) {
-      const page = await warm.nextPage.catch(() => undefined);
+      const page = await (warm.nextPage ??= openPage(warm)).catch(() => undefined);
       if (page && !page.isClosed()) return { running: warm, page };
     }
     await this.end(network);
@@ -197,7 +208,7 @@ export class Browser {
     try {
       const running = await this.start(program, gate);
       this.running.set(network, running);
-      return { running, page: await running.nextPage };
+      return { running, page: await (running.nextPage ??= openPage(running)) };
     } catch (error) {
       gate?.close();
       await this.end(network);
@@ -225,12 +236,8 @@ export class Browser {
       protocolTimeout: 0,
     });
     const intercepting = this.intercept(launched.chromium, (request) => running.route?.(request));
-    const running: Running = {
-      ...launched,
-      program,
-      gate,
-      nextPage: intercepting.then(() => openPage(running)),
-    };
+    const running: Running = { ...launched, program, gate };
+    running.nextPage = intercepting.then(() => openPage(running));
     return running;
   }
 

@@ -1,13 +1,14 @@
 /** Which element each part of a capture shows. It is taken with the picture, since the page is closed when a user points. */
-import type { Page } from 'puppeteer-core';
 import * as z from 'zod';
 import { oneLine, sliceWhole } from '../base/text';
 import { magnified, overlap, scaled } from '../imaging/geometry';
 import type { Region } from '../imaging/types';
 import { LIST_ELEMENTS, MAX_ELEMENTS, MAX_RULES_EACH, MAX_WORDS } from './element-scripts';
 import { callOn } from './in-page';
+import type { OpenPage } from './open-page';
 import type { Picture } from './picture';
-import { type PageSheet, styleSheetsOf } from './style-sheets';
+import { servedSheets } from './served-sheets';
+import { liveSheetsOf, type PageSheet } from './style-sheets';
 
 export interface MappedElement {
   /** ` >>> ` leads into a frame or a shadow root, as in a target. */
@@ -81,13 +82,13 @@ const listSchema = z.object({
 
 /** Call it while the page stands as it was photographed. `hide` takes the secrets out of all texts in a value. */
 export async function mapElements(
-  page: Page,
+  { page, log }: OpenPage,
   { shown, scale, covered }: Picture,
   hide: <T>(texts: T) => T,
 ): Promise<PageElements> {
-  const styles = await styleSheetsOf(page);
+  const allSheets = await liveSheetsOf(page);
   const onPage = covered.map((box) => movedBy(magnified(box, 1 / scale), shown));
-  const json = await callOn(styles.live, LIST_ELEMENTS, shown, onPage);
+  const json = await callOn(allSheets, LIST_ELEMENTS, shown, onPage);
   const { words, elements, rules } = listSchema.parse(JSON.parse(String(json)));
 
   const inPicture = (part: Region) => {
@@ -96,7 +97,7 @@ export async function mapElements(
     const seen = { ...box, width: Math.max(1, box.width), height: Math.max(1, box.height) };
     return overlap(seen, scaled(shown, scale)) ?? { x: 0, y: 0, width: 1, height: 1 };
   };
-  const sheets = withinLimit(styles.sheets.filter((sheet) => rules.some(({ live }) => live === sheet.live)));
+  const sheets = withinLimit(await servedSheets(log, allSheets, [...new Set(rules.map(({ live }) => live))]));
   const withText = elements.map(({ start, end, ...element }) => ({
     ...element,
     text: words.slice(start, Math.min(end, start + SEARCHED_TEXT)),

@@ -51,6 +51,7 @@ export async function launchBrowser(
       // Chromium refuses to start as root with its sandbox.
       args: [...FLAGS, ...args, ...(process.getuid?.() === 0 ? ['--no-sandbox'] : [])],
       defaultViewport: null,
+      issuesEnabled: false,
       handleSIGINT: false,
       handleSIGTERM: false,
       handleSIGHUP: false,

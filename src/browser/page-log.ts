@@ -16,6 +16,8 @@ export class PageLog {
   readonly failures = new Map<string, string>();
   /** What else happened, in sentences: dialogs, downloads and new tabs. */
   readonly notes = new Set<string>();
+  /** The latest answers, by the address that the page asked for. */
+  readonly styleSheets = new Map<string, HTTPResponse>();
   /** When each started. */
   private readonly open = new Map<HTTPRequest, number>();
   private readonly documents = new Map<Page, HTTPResponse>();
@@ -56,6 +58,8 @@ export class PageLog {
     page.on('response', (response) => {
       if (response.request().isNavigationRequest() && response.frame() === page.mainFrame())
         answer = response;
+      const [asked = response.request()] = response.request().redirectChain();
+      if (asked.resourceType() === 'stylesheet') this.styleSheets.set(asked.url(), response);
       if (response.status() >= 400) this.addFailure(response.request(), `HTTP ${response.status()}`);
       // A worker's script is never reported to the page as finished.
       if (response.request().resourceType() === 'other') this.close(response.request());

@@ -37,6 +37,8 @@ const LIVE_SHEETS = `(() => {
   return [...new Set(rootsOf().flatMap((root) => [...root.styleSheets, ...root.adoptedStyleSheets]).flatMap(withImports))];
 })()`;
 
+export const liveSheetsOf = (page: Page) => page.evaluateHandle(LIVE_SHEETS) as Promise<PageSheets['live']>;
+
 /** Of the main frame. Read them before changing any, since the text follows each change. */
 export async function styleSheetsOf(page: Page): Promise<PageSheets> {
   // A session of its own, because each change to a rule is slower while any session has the CSS domain on.
@@ -45,7 +47,7 @@ export async function styleSheetsOf(page: Page): Promise<PageSheets> {
     const [headers, owners, live] = await Promise.all([
       headersOf(session),
       ownersOfLiveSheets(session),
-      page.evaluateHandle(LIVE_SHEETS) as Promise<JSHandle<unknown[]>>,
+      liveSheetsOf(page),
     ]);
     const texts = await Promise.all(headers.map((header) => textOf(session, header)));
     const unpaired = new Map(owners.entries());

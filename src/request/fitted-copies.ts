@@ -10,6 +10,7 @@ import { sniff } from '../imaging/sniff';
 import { decodeSvg } from '../imaging/svg/document';
 import type { Imaging } from '../imaging/image-worker';
 import { type FitOptions, type FittedCopy, ImageError } from '../imaging/types';
+import { unchangedScreenshot } from '../imaging/unchanged';
 import type { Originals } from '../library/originals';
 import type { MediaRecord, Original } from '../log/media';
 import { DEFAULT_FRAMES, isRecording, type RecordingFile, type Recordings } from '../recordings/recordings';
@@ -79,6 +80,9 @@ export class FittedCopies {
 
   private async make(file: RecordingFile & { bytes: Buffer }, options: CopyOptions): Promise<Copy> {
     if (file.mimeType === SVG) return this.fitSvg(file.bytes, options);
+    const isPlain = file.mimeType === 'image/png' && !options.crop;
+    const unchanged = isPlain && (await unchangedScreenshot(file.bytes, options));
+    if (unchanged) return withCost(unchanged);
     // An edit starts from an animation's first frame.
     if (options.fullQuality || !isRecording(await sniff(file.bytes)))
       return withCost(await this.imaging.fit(file.bytes, options));

@@ -175,7 +175,8 @@ export class Session {
 
   /** Resolves when the turn is over, also after a provider's error. Rejects if the prompt was not logged. */
   async send(message: Message, onLogged?: () => void): Promise<TurnResult> {
-    const warmEngine = this.project.services.imaging.keepWarm();
+    // A message with a driver of its own is one call of a tool, whose caller knows better what that needs.
+    const warmEngine = message.driver ? undefined : this.project.services.imaging.keepWarm();
     const files = keepFiles(this.draft, message.files ?? []);
     try {
       return await this.runJob(message, { retracted: true, entries: [] }, async (signal) => {
@@ -191,7 +192,7 @@ export class Session {
         }
       });
     } finally {
-      warmEngine.dispose();
+      warmEngine?.dispose();
       // The caller still has the files. If their holds stayed, they would reappear in a later draft.
       await Promise.allSettled((await files).parts.map(({ media }) => this.draft.release(media.id)));
     }

@@ -105,7 +105,11 @@ export async function runCalls<Facts>(
       if (signal.aborted) yield { type: 'outcome', outcome: 'stopped' };
     },
   };
-  const { entries } = await session.send({ text, model: caller, driver, revises });
+  // A page's tool starts the engine itself, if its picture needs one.
+  const warmEngine = tool.effect === 'reaches' ? undefined : session.project.services.imaging.keepWarm();
+  const { entries } = await session
+    .send({ text, model: caller, driver, revises })
+    .finally(() => warmEngine?.dispose());
   const [first, ...others] = outcomes;
   if (first) return { outcomes: [first, ...others], entries };
   throw new EaselError(entries.find((entry) => entry.type === 'end')?.failure?.message ?? STOPPED);

@@ -13,7 +13,13 @@ import {
   type Region,
   type Size,
 } from '../types';
-import { excessOver, unchangedCopy } from '../unchanged';
+import {
+  affordableBytes,
+  COMPACT_ABOVE_BYTES,
+  excessOver,
+  MIN_SHORT_EDGE,
+  unchangedCopy,
+} from '../unchanged';
 import { encode, type Encoding } from './encode';
 import { colorAt, colorDistance, crop, drawOver, filled, meanColor, onBackground, WHITE } from './pixels';
 import { openSource } from './open';
@@ -22,15 +28,9 @@ import { bestBackground, inkLostOn } from './visible-background';
 
 const QUALITIES = [85, 75, 65];
 const EDIT_QUALITY = 95;
-/** Below this, a picture is cheap enough to send as it is. */
-const COMPACT_ABOVE_BYTES = 100_000;
-/** A fitted copy's quality is lowered only while it exceeds both of these bounds. */
-const AFFORDABLE = { bytes: 256_000, bytesPerPixel: 0.25 };
 const COMPACT_QUALITIES = { webp: [90, 80], jpeg: [85, 80] };
 /** A model can make nothing of a picture that had to shrink below this. */
 const MIN_LONG_EDGE = 32;
-/** Some models refuse a picture with a shorter side. */
-const MIN_SHORT_EDGE = 28;
 /** A drawing has no resolution of its own, and is often stated at the size of an icon. */
 const MIN_VECTOR_EDGE = 512;
 
@@ -146,10 +146,9 @@ async function compact(
   if (!format || image.bytes.length <= COMPACT_ABOVE_BYTES) return image;
   const lossless = format === 'webp' && isMostlyFlat(pixels) ? await encode([pixels], { format }) : image;
   const exact = lossless.bytes.length < image.bytes.length ? lossless : image;
-  const affordable = Math.max(AFFORDABLE.bytes, AFFORDABLE.bytesPerPixel * pixels.width * pixels.height);
   let best = exact;
   for (const quality of COMPACT_QUALITIES[format]) {
-    if (best.bytes.length <= affordable) break;
+    if (best.bytes.length <= affordableBytes(pixels)) break;
     const lossy = await encode([pixels], { format, quality });
     if (lossy.bytes.length <= (exact.bytes.length * 2) / 3) best = lossy;
   }

@@ -7,6 +7,7 @@ import { sequenceLengthOf, withStillBrand } from '../heif';
 import { largestInIcns } from '../icns';
 import { MAX_PIXELS } from '../limits';
 import { frameDelaysOf } from '../metadata';
+import { decodePlainPng, parsePlainPng, type PlainPng } from '../plain-png';
 import { pngChunk } from '../png';
 import { ImageError, type Pixels, type Size } from '../types';
 import { apngFrames } from './apng';
@@ -14,7 +15,6 @@ import { decodeBmp } from './bmp';
 import { type ColorSpace, heifColorSpace, isSrgbSpace, pngColorsOf, toSrgb } from './color-space';
 import { largestInIco } from './ico';
 import { crop } from './pixels';
-import { decodePlainPng, parsePlainPng, type PlainPng } from './plain-png';
 import { pixelsFrom, rawImage, type Reading, type Source, sourceOf } from './source';
 import { assertFramesFit } from './timeline';
 

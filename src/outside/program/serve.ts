@@ -4,6 +4,7 @@ import { oneLine } from '../../base/text';
 import { Serial, unlessAborted } from '../../base/waiting';
 import type { ResultPart } from '../../log/entries';
 import { listMedia, scopeOf } from '../../tools/list-media';
+import { isPagePath } from '../../tools/pages/address';
 import type { Tool } from '../../tools/tool';
 import { mcpServer, type McpTools } from '../mcp-server';
 import { withAllowedVariables } from './allowed-variables';
@@ -16,6 +17,8 @@ const byCall = consentByCall({
   whyNotWrite: ({ alwaysAsk }) =>
     alwaysAsk && 'refused, because that file holds secrets or makes something run.',
 });
+
+const PRELOAD_MS = 300;
 
 /** Serves the tools over stdio, until the client closes its end or `signal` aborts. It takes the values of its flags. */
 export async function serve(
@@ -35,8 +38,9 @@ export async function serve(
     needsRoots: named === undefined,
     call: (tool, given, signal, client) =>
       calls.run(async () => {
-        // The page's picture will be fitted for the model, and the engine can start while the browser does.
-        if (tool.effect === 'reaches') tools.services.imaging.keepWarm().dispose();
+        // The browser can start while the project is found and the call is logged.
+        if (tool.effect === 'reaches' && typeof given.url === 'string')
+          tools.services.browser.startEarly(isPagePath(given.url, false) ? 'closed' : 'open');
         const paths = await pathsIn(tool, given);
         const found = await tools.find({ named, client: { roots: client.roots, paths } });
         const place = new Place(found);
@@ -55,6 +59,8 @@ export async function serve(
   };
   const onerror = (error: Error) => diagnostics('The MCP server refused a message', error);
   const server = serveStdio(() => mcpServer(served), { onerror });
+  // Once the client has its list of tools, nobody waits for this. In the first capture, somebody would.
+  setTimeout(() => void import('puppeteer-core'), PRELOAD_MS).unref();
   await unlessAborted(Promise.race([once(process.stdin, 'end'), once(process.stdin, 'close')]), signal);
   await server.close();
 }

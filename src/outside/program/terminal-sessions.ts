@@ -1,4 +1,4 @@
-import { stat } from 'node:fs/promises';
+import { stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { removeFile, writeAtomically } from '../../base/durable';
 import { unlessMissing } from '../../base/errors';
@@ -14,7 +14,7 @@ const TITLE = 'Calls from the terminal';
 /** Every run reads the log that it writes to, so a long one gives way to a new one. */
 const MAX_ENTRIES = 2500;
 
-/** It has an empty file for each of the program's sessions, which is written again after each call. */
+/** It has an empty file for each of the program's sessions, and is touched after each call. */
 const directoryOf = (store: Store) => join(store.cacheDirectory, 'terminal');
 
 export async function terminalSessionIds(store: Store): Promise<string[]> {
@@ -35,17 +35,20 @@ export async function inTerminalSession<T>(
   project: Project,
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
-  const session = (await claimFree(sessions, project.store)) ?? (await create(sessions, project));
-  const marker = join(directoryOf(project.store), session.id);
+  const free = await claimFree(sessions, project.store);
+  const session = free ?? (await create(sessions, project));
+  const directory = directoryOf(project.store);
+  const marker = join(directory, session.id);
   // A failure is harmless: the marker only helps later runs to reuse the session, and windows to refresh sooner.
   const report = (error: unknown) => project.services.diagnostics('Could not mark the session', error);
-  await writeAtomically(marker, '').catch(report);
+  if (!free) await writeAtomically(marker, '').catch(report);
   try {
     return await work(session);
   } finally {
     await session.lifecycle.releaseLog().catch(report);
+    const now = new Date();
     await (
-      session.history.entries.length < MAX_ENTRIES ? writeAtomically(marker, '') : removeFile(marker)
+      session.history.entries.length < MAX_ENTRIES ? utimes(directory, now, now) : removeFile(marker)
     ).catch(report);
   }
 }

@@ -21,7 +21,8 @@ export class Mapping {
   ) {}
 
   /** Call it right after the picture is taken. The picture is worth having without a map, so it never rejects. */
-  async add({ page, view, secrets, redaction }: PageSession, picture: Picture): Promise<void> {
+  async add(session: PageSession, picture: Picture): Promise<void> {
+    const { page, view, secrets, redaction } = session;
     const hide = <T>(texts: T): T => {
       const hidden = secrets.hideIn(texts);
       return redaction ? withoutCovered(hidden, redaction) : hidden;
@@ -30,7 +31,7 @@ export class Mapping {
       // A query may hold a token.
       const url = page.url().replace(/\?[^#]*|#(?!!?\/).*|\?.*/g, '');
       this.mapped.set(view, {
-        ...(await mapElements(page, picture, hide)),
+        ...(await mapElements(session, picture, hide)),
         url: hide(url),
         file: url.startsWith(`${FOLDER_ORIGIN}/`) ? this.request.file : undefined,
         setting: nameOfView(view),

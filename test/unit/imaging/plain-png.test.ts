@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { deflateSync } from 'node:zlib';
 import sharp from 'sharp';
-import { decodePlainPng, parsePlainPng } from '../../../src/imaging/engine/plain-png';
+import { decodePlainPng, parsePlainPng } from '../../../src/imaging/plain-png';
 import { pngChunk } from '../../../src/imaging/png';
 import { png } from '../../support/images';
 

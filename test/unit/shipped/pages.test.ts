@@ -259,7 +259,7 @@ describe('pages, in the program that ships', function () {
     program.write('index.html', '<link rel=stylesheet href="http://styles.invalid/a.css">');
     await program.run('capture', 'index.html', '--allow-origins', '--path', 'a.png');
     assert.deepEqual(
-      [column(program.read('a.png')), [...new Set(asked.map(String))]],
+      [column(program.read('a.png')), asked.map(String)],
       ['lime 800', ['styles.invalid:80,Basic YTpi']],
     );
   });
@@ -299,11 +299,7 @@ describe('pages, in the program that ships', function () {
         const socket = `new WebSocket('${origin.replace('http', 'ws')}/socket')`;
         program.write('index.html', `<link rel=stylesheet href="${origin}/a.css"><script>${socket}</script>`);
         await program.run('capture', 'index.html', '--allow-origins', '--wait-for', '200', '--path', 'a.png');
-        // The browser asks for a style sheet again, to give its text for the map of the elements.
-        assert.deepEqual(
-          [column(program.read('a.png')), [...new Set(requests)]],
-          ['lime 800', ['/a.css', '/socket']],
-        );
+        assert.deepEqual([column(program.read('a.png')), requests], ['lime 800', ['/a.css', '/socket']]);
       });
     });
   }

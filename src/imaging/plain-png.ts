@@ -4,9 +4,9 @@
  */
 import { promisify } from 'node:util';
 import { crc32, inflate } from 'node:zlib';
-import { blocksOf } from '../blocks';
-import { MAX_PIXELS } from '../limits';
-import type { Pixels, Size } from '../types';
+import { blocksOf } from './blocks';
+import { MAX_PIXELS } from './limits';
+import type { Pixels, Size } from './types';
 
 /** None of these changes how the pixels look. */
 const PLAIN_CHUNKS = new Set(['IHDR', 'IDAT', 'IEND', 'pHYs', 'sRGB']);
@@ -36,15 +36,24 @@ export function parsePlainPng(file: Buffer): PlainPng | undefined {
   return width * height > 0 && width * height <= MAX_PIXELS ? { width, height, channels, data } : undefined;
 }
 
-/** Undefined unless the data is exactly the picture's rows. */
-export async function decodePlainPng({
+/** Each starts with the number of its filter. Undefined unless the data is exactly the picture's rows. */
+export async function filteredRowsOf({
   width,
   height,
   channels,
   data,
-}: PlainPng): Promise<Pixels | undefined> {
+}: PlainPng): Promise<Buffer | undefined> {
   const stride = 1 + width * channels;
   const rows = await inflated(Buffer.concat(data), stride * height);
+  for (let y = 0; rows && y < height; y++) if (rows.readUInt8(y * stride) > PAETH) return undefined;
+  return rows;
+}
+
+/** Undefined if the data is damaged. */
+export async function decodePlainPng(png: PlainPng): Promise<Pixels | undefined> {
+  const { width, height, channels } = png;
+  const stride = 1 + width * channels;
+  const rows = await filteredRowsOf(png);
   if (!rows) return undefined;
   const values = new Int32Array(width * height);
   // Nearly half the rows of a page repeat the one above.
@@ -52,7 +61,6 @@ export async function decodePlainPng({
   let above: Int32Array = new Int32Array(width).fill(channels === 3 ? 255 << 24 : 0);
   for (let y = 0; y < height; y++) {
     const stored = rows.subarray(y * stride, (y + 1) * stride);
-    if (stored.readUInt8(0) > PAETH) return undefined;
     const row = values.subarray(y * width, (y + 1) * width);
     if (stored.equals(repeated)) row.set(above);
     else unfilter(stored, channels, above, row);
