@@ -46,9 +46,9 @@ export class FileLock {
     this.directory = `${path}.lock`;
   }
 
-  run<T>(work: (lock: HeldLock) => Promise<T>): Promise<T> {
+  run<T>(work: (lock: HeldLock) => Promise<T>, patienceMs = PATIENCE_MS): Promise<T> {
     return this.inThisProcess.run(async () => {
-      const release = await this.acquire();
+      const release = await this.acquire(patienceMs);
       this.ownTimes = [this.time()];
       const assertHeld = () => {
         if (this.holder() !== 'us') throw new LockLost();
@@ -59,6 +59,14 @@ export class FileLock {
         // The work is done either way, and a lock left behind goes stale.
         if (this.holder() !== 'another') await release().catch(() => undefined);
       }
+    });
+  }
+
+  /** For a lock that may be held for long. Undefined if its holder is alive, and does not let go soon. */
+  runIfFree<T>(work: (lock: HeldLock) => Promise<T>): Promise<T | undefined> {
+    return this.run(work, STALE_MS + 1500).catch((error: unknown) => {
+      if (errorCode(error) !== 'ELOCKED') throw error;
+      return undefined;
     });
   }
 
@@ -78,8 +86,8 @@ export class FileLock {
   }
 
   // The library's own retries would also wait out errors that never pass, such as a full disk.
-  private async acquire(): Promise<() => Promise<void>> {
-    const deadline = performance.now() + PATIENCE_MS;
+  private async acquire(patienceMs: number): Promise<() => Promise<void>> {
+    const deadline = performance.now() + patienceMs;
     let renewal: { time?: number; seenAt: number } | undefined;
     for (;;) {
       await makePrivateDirectory(dirname(this.path));

@@ -11,7 +11,7 @@ import type { Project } from '../sessions/project';
 import type { Calls } from '../sessions/tool-session';
 import { BUILT_IN_TOOLS } from '../tools/built-in';
 import { addressOf } from '../tools/pages/address';
-import type { ToolContext, ToolEffects } from '../tools/tool';
+import { noEffects, type ToolContext, type ToolEffects } from '../tools/tool';
 import { type Caller, messagesOf, type Outcome, runOperation } from '../turn/operation';
 import {
   allOf,
@@ -79,7 +79,7 @@ export async function rebuild(builder: Builder, path: string, recipe: Recipe): P
     return refusal ? Promise.reject(refusal) : Promise.resolve(undefined);
   };
   const refuse = () => Promise.reject(new EaselError('A check stores nothing.'));
-  const effects = { keep: refuse, recordFile: refuse, progress: () => undefined, meter: project.newMeter() };
+  const effects = noEffects(project.newMeter(), refuse);
   const outcome = await (call
     ? call({
         text: `Rebuild ${path}`,

@@ -48,7 +48,7 @@ export class Statuses {
     const own = new Map<string, Status>();
     const sources = new Map<string, string[]>();
     for (const [path, recipe] of recipes) {
-      if (recipe.operation === 'generate_image') continue;
+      if (['generate_image', 'generate_video'].includes(recipe.operation)) continue;
       const changed = await this.changedSources(recipe);
       own.set(path, await this.statusOf(path, recipe, changed, (source) => this.canBuild(source)));
       // What a page or an SVG linked may no longer be so, once it has changed.

@@ -1,11 +1,13 @@
 import { type Diagnostics, EaselError, explain } from '../base/errors';
 import { sha256InSlices } from '../base/hash';
+import { oneLine } from '../base/text';
 import { type Imaging, pixelWork } from '../imaging/image-worker';
 import { findDefect } from '../imaging/inspect';
 import { hasSizeAndFormat, kindOf } from '../imaging/media-types';
 import type { Area, EncodedImage, NamedBytes, Region } from '../imaging/types';
 import { type IncomingMedia, type KeptMedia, saveFailure } from '../library/intake';
 import { isPastedBack, sourceTypeOf } from '../library/lineage';
+import type { Originals } from '../library/originals';
 import { newMediaId } from '../log/ids';
 import type {
   LinkPart,
@@ -52,6 +54,9 @@ export interface GenerationContext {
   keep: (item: IncomingMedia) => Promise<KeptMedia>;
 }
 
+export const NOT_PASTED_BACK =
+  'The edit could not be pasted back, since its source or its mask is no longer in the store. It was kept as it came.';
+
 const LABEL = 'The picture';
 const KEPT_AS_IT_CAME = 'It was kept as it came.';
 
@@ -88,7 +93,7 @@ export class Generation {
     const about = { id, prompt, revisedPrompt: event.revisedPrompt, model: profile.ref, madeBy, path };
     if (event.type === 'link') {
       const message = `Picture ${number} was made, but could not be downloaded (${event.reason}). Easel kept its link, so the download can be tried again at no cost.`;
-      const pasteBack = part && (await this.storedForRetry(part));
+      const pasteBack = part && (await storedPartOf(part, this.context.keep));
       const failure = { message };
       return {
         part: { type: 'link', url: event.url, failure, imageOptions, pasteBack, ...about },
@@ -111,12 +116,6 @@ export class Generation {
     if (kept.part.type === 'media' || kept.part.path !== undefined) return kept;
     const failure = saveFailure(kept.part.failure.reason, 'workspace', { number, name: kept.part.name });
     return { part: { ...original.part, failure: { ...failure, wantedPath: path } }, notices: kept.notices };
-  }
-
-  private async storedForRetry({ area, shown }: EditedPart): Promise<LinkPart['pasteBack']> {
-    if (!('mask' in area)) return { area, shown };
-    const { part } = await this.context.keep({ bytes: area.mask.bytes, origin: 'tool', toWorkspace: false });
-    return part.type === 'media' ? { area: { mask: originalOf(part.media) }, shown } : undefined;
   }
 
   /** Whatever goes wrong here fails alone, and the picture is then saved as far as it got. */
@@ -200,6 +199,31 @@ export class Generation {
     if (part.type === 'unsaved') throw new EaselError(part.failure.message);
     return { part, notices };
   }
+}
+
+/** What is needed to paste back a picture that comes later. */
+export async function storedPartOf(
+  { area, shown }: EditedPart,
+  keep: GenerationContext['keep'],
+): Promise<LinkPart['pasteBack']> {
+  if (!('mask' in area)) return { area, shown };
+  const { part } = await keep({ bytes: area.mask.bytes, origin: 'tool', toWorkspace: false });
+  return part.type === 'media' ? { area: { mask: originalOf(part.media) }, shown } : undefined;
+}
+
+/** Undefined for a whole picture, and where the store no longer has the source or the mask. */
+export async function editedPartOf(
+  originals: Originals,
+  record: MediaRecord | undefined,
+  pasteBack: LinkPart['pasteBack'],
+): Promise<EditedPart | undefined> {
+  const bytes = pasteBack && record && (await originals.read(record));
+  if (!bytes) return undefined;
+  const { area, shown } = pasteBack;
+  const source = { bytes, label: oneLine(record.name, 200) };
+  if (!('mask' in area)) return { source, area, shown };
+  const mask = await originals.read(area.mask);
+  return mask && { source, area: { mask: { bytes: mask, label: 'The mask' } }, shown };
 }
 
 type GeneratedItem = IncomingMedia & { madeBy: MadeBy };

@@ -30,7 +30,10 @@ function paysForMedia({ profile }: Model, { pictures, tools }: ModelRequest): bo
 export async function assertDiskRoom(store: Store, model: Model, request: ModelRequest, count = 1) {
   if (!paysForMedia(model, request)) return;
   const { width = 0, height = 0 } = imageOptionsOf(request)?.size ?? {};
-  const needed = count * Math.max(USUAL_PIXELS, width * height) * BYTES_PER_PIXEL;
+  await assertFreeBytes(store, count * Math.max(USUAL_PIXELS, width * height) * BYTES_PER_PIXEL);
+}
+
+export async function assertFreeBytes(store: Store, needed: number): Promise<void> {
   const disk = await statfs(store.directory).catch(() => undefined);
   // Some network file systems report no size.
   const free = disk?.blocks ? disk.bavail * disk.bsize : Infinity;

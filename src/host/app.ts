@@ -15,6 +15,7 @@ import { dropEdit, LastEditor } from './explorer/insert-link';
 import { MediaTree } from './explorer/media-tree';
 import { SavedFiles } from './explorer/saved-files';
 import { StaleFiles } from './explorer/stale-files';
+import { followJobs } from './jobs';
 import { MediaIndexes } from './media/media-indexes';
 import { MediaTargets } from './media/targets';
 import { signInCommands } from './mcp-sign-in';
@@ -106,6 +107,7 @@ export function startApp(context: vscode.ExtensionContext): App {
     suggestions,
     lastEditor,
     followTerminalCalls(sessions, diagnostics),
+    followJobs(sessions, transcripts, guard),
     vscode.workspace.onDidChangeConfiguration(
       (event) => event.affectsConfiguration('easel.storageLocation') && sessions.opened.tick(),
     ),

@@ -152,7 +152,7 @@ const JOURNAL_LAG_MS = 1500;
 /** Loads Easel without its view being opened if the folder has saved files or uploads, so that they are tracked. */
 function loadForSavedFiles(context: vscode.ExtensionContext, app: LoadApp): vscode.Disposable {
   const watcher = vscode.workspace.createFileSystemWatcher(
-    '**/*.{png,jpg,jpeg,webp,avif,gif,ico,svg,wav}',
+    '**/*.{png,jpg,jpeg,webp,avif,gif,ico,svg,wav,mp4,webm}',
     false,
     true,
     true,
@@ -171,7 +171,7 @@ function loadForSavedFiles(context: vscode.ExtensionContext, app: LoadApp): vsco
 }
 
 /**
- * Whether the workspace has recipes, or Easel has ever saved or uploaded a file for it. Workspace state can vanish, so
+ * Whether the workspace has recipes, or Easel has ever saved or uploaded a file or started a job for it. Workspace state can vanish, so
  * the journal counts too.
  */
 async function hasSavedFiles(context: vscode.ExtensionContext): Promise<boolean> {
@@ -183,7 +183,9 @@ async function hasSavedFiles(context: vscode.ExtensionContext): Promise<boolean>
     const { settingsOf, storageRootOf } = await import('./settings');
     const root = storageRootOf(settingsOf(context));
     const stores = await Promise.all(workspaceFolders().map(({ uri }) => locateStore(root, uri.fsPath)));
-    return stores.some(({ journal, uploads }) => existsSync(journal.path) || existsSync(uploads.directory));
+    return stores.some(({ journal, uploads, jobs }) =>
+      [journal.path, uploads.directory, jobs.directory].some(existsSync),
+    );
   } catch {
     // The first command that needs the store says what is wrong with it.
     return false;

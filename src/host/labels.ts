@@ -1,5 +1,7 @@
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
+import type { Cost } from '../log/entries';
+import { formatUsd } from '../providers/cost';
 import { oneLine } from '../base/text';
 import { formatBytes } from '../base/units';
 import type { Amount } from '../cleanup/stored-files';
@@ -58,4 +60,9 @@ export function describeSession({ updatedAt, project }: ListedSession): string {
   );
   const { folder } = project.store;
   return folder !== undefined && workspaceFolders().length > 1 ? `${basename(folder)} · ${when}` : when;
+}
+
+export function estimateLabel({ usd, unknown }: Cost): string {
+  if (unknown) return vscode.l10n.t('price unknown');
+  return usd === 0 ? vscode.l10n.t('free') : vscode.l10n.t('about {0}', formatUsd(usd));
 }

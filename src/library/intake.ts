@@ -1,4 +1,6 @@
-import { posix } from 'node:path';
+import { existsSync } from 'node:fs';
+import { readFile, stat } from 'node:fs/promises';
+import { join, posix } from 'node:path';
 import {
   type Diagnostics,
   DISK_PROBLEMS,
@@ -8,9 +10,9 @@ import {
   FileProblem,
 } from '../base/errors';
 import { Emitter } from '../base/events';
-import { sha256InSlices } from '../base/hash';
+import { hashOfFile, sha256InSlices } from '../base/hash';
 import { clip, oneLine } from '../base/text';
-import { overLimit } from '../base/units';
+import { formatBytes, overLimit } from '../base/units';
 import { MAX_ITEM_BYTES } from '../imaging/limits';
 import { sniff } from '../imaging/sniff';
 import type { MediaInfo } from '../imaging/types';
@@ -19,11 +21,12 @@ import type { MediaPart, MediaRecord, Original, SaveFailure, SaveReason, Unsaved
 import { isGeneration, madeFrom, originalSourcesOf, parentsOf } from './lineage';
 import type { MediaIndex } from './media-index';
 import type { Manifest } from './manifest';
+import { candidateNames } from './naming';
 import { missingOriginal } from './originals';
-import { outgoingFile, positionNotices, PositionRefused } from './outgoing';
+import { type OutgoingFile, outgoingFile, positionNotices, PositionRefused } from './outgoing';
 import type { Recipes, RecordedRecipe } from './recipes';
 import type { Store } from './store';
-import { chooseDestination, createWorkspaceFile, fileNameFor } from './workspace-file';
+import { chooseDestination, createWorkspaceFile, type Destination, fileNameFor } from './workspace-file';
 import { PathRefused } from './workspace-paths';
 
 export interface IncomingMedia extends Pick<
@@ -31,6 +34,10 @@ export interface IncomingMedia extends Pick<
   'origin' | 'prompt' | 'revisedPrompt' | 'model' | 'madeBy'
 > {
   bytes: Uint8Array;
+  /** Where all of a clip is. `bytes` is then the clip without its frames, so that it never has to fit in memory. */
+  file?: string;
+  /** A process that was killed while it kept this may have written its workspace file. */
+  isResumed?: boolean;
   /** From `encodeElementMap`. */
   elementMapBytes?: Uint8Array;
   /** For a record that takes the place of an earlier one, which was never logged. */
@@ -54,7 +61,7 @@ export interface KeptMedia<Part = MediaPart | UnsavedPart> {
 
 export type RecordedFile = RecordedRecipe;
 
-type Wanted = Pick<IncomingMedia, 'path' | 'name' | 'number'>;
+type Wanted = Pick<IncomingMedia, 'path' | 'name' | 'number' | 'file' | 'isResumed'>;
 
 export interface SaveSettings {
   mediaFolder: string;
@@ -83,11 +90,12 @@ export class Intake {
   /** The media stays held for the session until it is released. A failed write is reported in the part. */
   async keep(sessionId: string, item: IncomingMedia): Promise<KeptMedia> {
     const media = await describe(await this.withSource(sessionId, item));
-    this.incoming.fire({ media, bytes: item.bytes });
-    const originals: [Original, Uint8Array][] = [[media, item.bytes]];
+    if (media.size > MAX_ITEM_BYTES) return this.unsaved(media, item, 'too-large');
+    if (item.file === undefined) this.incoming.fire({ media, bytes: item.bytes });
+    const originals: Stored[] = [[media, item.file ?? item.bytes]];
     if (media.elementMap && item.elementMapBytes) originals.push([media.elementMap, item.elementMapBytes]);
     try {
-      await Promise.all(originals.map(([original, bytes]) => this.store.originals.put(bytes, original)));
+      await Promise.all(originals.map((each) => this.put(each)));
       await this.store.held.hold(sessionId, media);
     } catch (error) {
       this.diagnostics(`Could not store ${media.name}`, error);
@@ -98,6 +106,13 @@ export class Intake {
       item.toWorkspace ?? (item.origin === 'generated' || this.settings().saveToWorkspace === 'all');
     if (!toWorkspace) return { part: { type: 'media', media }, notices: [] };
     return this.saveToWorkspace(sessionId, media, item);
+  }
+
+  private put([original, content]: Stored): Promise<void> {
+    const { originals } = this.store;
+    return typeof content === 'string'
+      ? originals.putFile(content, original)
+      : originals.put(content, original);
   }
 
   /** A file that Easel wrote without its position is a copy of that picture, when it comes in again. */
@@ -130,8 +145,12 @@ export class Intake {
     const isAsDelivered = isGeneration(item) && originalSourcesOf(item).length === 0;
     if (!isAsDelivered) return { part, notices: [] };
     try {
-      const file = outgoingFile(item.bytes, media);
-      const written = await this.write(media, item, file.bytes);
+      const file = await outgoing(item.bytes, item, media);
+      const written = await this.write(
+        media,
+        item,
+        file.hadPosition ? file.bytes : (item.file ?? file.bytes),
+      );
       if (typeof written === 'string') return { part, notices: [] };
       const { path, notices } = written;
       const message = `${failure.message} It is kept in the workspace, as ${oneLine(path, 200)}.`;
@@ -149,12 +168,11 @@ export class Intake {
    * An original is written without the lock, so a cleanup that was already running may have removed it. This restores
    * it.
    */
-  private async outlastCleanup(media: MediaRecord, originals: [Original, Uint8Array][]): Promise<void> {
+  private async outlastCleanup(media: MediaRecord, originals: Stored[]): Promise<void> {
     const { store } = this;
     try {
       await store.exclusively(async () => {
-        for (const [original, bytes] of originals)
-          if (!(await store.originals.has(original))) await store.originals.put(bytes, original);
+        for (const each of originals) if (!(await store.originals.has(each[0]))) await this.put(each);
       });
     } catch (error) {
       this.diagnostics(`Could not lock the store for ${media.name}`, error);
@@ -181,7 +199,7 @@ export class Intake {
 
     let path: string, hash: string;
     try {
-      const file = outgoingFile(original, media);
+      const file = await outgoing(original, wanted, media);
       hash = await strippedCopies.note(file, media);
       // Copying from the original's path, not from bytes, lets the file system make a reflink.
       const written = await this.write(
@@ -213,17 +231,30 @@ export class Intake {
   }
 
   private async write(
-    { prompt, mimeType }: MediaRecord,
+    media: MediaRecord,
     wanted: Wanted,
     source: string | Uint8Array,
   ): Promise<{ path: string; notices: string[] } | SaveReason> {
     const { folder, temporaryFiles } = this.store;
     if (folder === undefined) return 'no-folder';
-    const names = { path: wanted.path, name: wanted.name, prompt, mimeType };
+    const names = { path: wanted.path, name: wanted.name, prompt: media.prompt, mimeType: media.mimeType };
     const destination = await chooseDestination(folder, this.settings().mediaFolder, names);
-    const path = await createWorkspaceFile({ folder, temporaryFiles }, destination, source);
+    const path =
+      (wanted.isResumed ? await this.writtenBefore(folder, destination, media) : undefined) ??
+      (await createWorkspaceFile({ folder, temporaryFiles }, destination, source));
     if (path === undefined) return 'names-used-up';
     return { path, notices: destination.notices.map((notice) => `${notice} Saved as ${path}.`) };
+  }
+
+  /** A file with one of the names that `media` could have got, which has its bytes and is no other record's. */
+  private async writtenBefore(folder: string, destination: Destination, media: MediaRecord) {
+    for (const name of candidateNames(destination)) {
+      const path = posix.join(destination.directory, name);
+      if (!existsSync(join(folder, path))) break;
+      const owner = this.manifest.rowAt(path)?.mediaId ?? media.id;
+      if (owner === media.id && (await hashOfFile(join(folder, path))) === media.hash) return path;
+    }
+    return undefined;
   }
 
   /**
@@ -240,24 +271,35 @@ export class Intake {
   }
 }
 
+/** An original with its bytes, or with the path of a file that has them. */
+type Stored = [Original, Uint8Array | string];
+
+/** A clip is read whole only if it has a position to remove. */
+async function outgoing(bytes: Uint8Array, { file }: Wanted, media: MediaRecord): Promise<OutgoingFile> {
+  const checked = outgoingFile(bytes, media);
+  return checked.hadPosition && file !== undefined ? outgoingFile(await readFile(file), media) : checked;
+}
+
 export function assertItemSize(name: string, size: number): void {
   if (size <= MAX_ITEM_BYTES) return;
   throw new EaselError(`${oneLine(name, 200)} is ${overLimit(size, MAX_ITEM_BYTES)} an item.`);
 }
 
 async function describe(item: IncomingMedia): Promise<MediaRecord> {
-  const { bytes, origin, prompt, revisedPrompt, model, madeBy, elementMapBytes: map } = item;
+  const { bytes, file, origin, prompt, revisedPrompt, model, madeBy, elementMapBytes: map } = item;
   assertItemSize(item.name ?? `Item ${item.number ?? 1}`, bytes.length);
   const info = await sniff(bytes);
   item.check?.(info);
+  const hash = await (file === undefined ? sha256InSlices(bytes) : hashOfFile(file));
+  if (hash === undefined) throw new EaselError('The downloaded clip could not be read.');
   const { stem, extension } = fileNameFor({ name: item.path ?? item.name, prompt, mimeType: info.mimeType });
   // A file that the user brought keeps the name that they know it by.
   const ownName = origin === 'generated' ? undefined : item.name?.split(/[\\/]/).at(-1);
   const madeUpName = `${stem || (origin === 'generated' ? `generated-${item.number ?? 1}` : 'media')}${extension}`;
   return {
     id: item.id ?? newMediaId(),
-    hash: await sha256InSlices(bytes),
-    size: bytes.length,
+    hash,
+    size: file === undefined ? bytes.length : (await stat(file)).size,
     ...info,
     origin,
     name: oneLine(ownName ?? '', 255) || madeUpName,
@@ -277,6 +319,7 @@ const REASONS: Record<Cause, string> = {
   ...DISK_PROBLEMS,
   'no-folder': 'no folder is open',
   'names-used-up': 'the names for it are used up',
+  'too-large': `it is over the limit of ${formatBytes(MAX_ITEM_BYTES)} an item`,
   'path-refused': 'its path was refused',
   'not-recorded': 'it was saved but not recorded, so Easel will leave the file alone',
 };

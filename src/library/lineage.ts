@@ -113,7 +113,7 @@ function stepOf(media: MediaRecord): Step | undefined {
   const given = Object.entries<unknown>(options).filter(([, value]) => value !== undefined);
   const isPlain = given.length + sources.length === 0;
   return {
-    tool: 'generate_image',
+    tool: generatorOf(media),
     ...Object.fromEntries(given),
     ...(!isPlain && { sources }),
     prompt,
@@ -172,6 +172,11 @@ export function formerPathOf({ madeBy }: Made): string | undefined {
 /** A model made it. A saved copy of such a picture may have the same `origin`. */
 export function isGeneration({ origin, madeBy }: Made): boolean {
   return origin === 'generated' && madeBy?.operation !== 'save_media';
+}
+
+/** The tool that stands for a generation in a history or a recipe, where a picture of a reply has none. */
+export function generatorOf({ madeBy }: Made): 'generate_image' | 'generate_video' {
+  return madeBy?.operation === 'generate_video' ? 'generate_video' : 'generate_image';
 }
 
 export function isComposition({ madeBy }: Made): boolean {

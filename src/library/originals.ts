@@ -1,8 +1,15 @@
 import { readFile, stat } from 'node:fs/promises';
-import { join } from 'node:path';
-import { writeAtomically } from '../base/durable';
+import { basename, join } from 'node:path';
+import {
+  copyAtomically,
+  makePrivateDirectory,
+  PRIVATE_FILE,
+  removeFile,
+  temporaryPath,
+  writeAtomically,
+} from '../base/durable';
 import { EaselError, unlessMissing } from '../base/errors';
-import { sha256InSlices } from '../base/hash';
+import { hashOfFile, sha256InSlices } from '../base/hash';
 import { oneLine } from '../base/text';
 import { extensionFor } from '../imaging/media-types';
 import type { MediaRecord } from '../log/media';
@@ -22,6 +29,15 @@ export class Originals {
   async put(bytes: Uint8Array, original: OriginalRef): Promise<void> {
     const existing = await unlessMissing(readFile(this.pathOf(original)));
     if (!existing?.equals(bytes)) await writeAtomically(this.pathOf(original), bytes);
+  }
+
+  /** `put` for a file that is too large to read into memory. */
+  async putFile(source: string, original: OriginalRef): Promise<void> {
+    const path = this.pathOf(original);
+    if ((await hashOfFile(path)) === original.hash) return;
+    await makePrivateDirectory(this.directory);
+    await removeFile(path);
+    await copyAtomically(source, temporaryPath(this.directory), [basename(path)], PRIVATE_FILE);
   }
 
   async has(original: OriginalRef): Promise<boolean> {

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { sha256 } from '../base/hash';
 import { isObject, lenient } from '../base/json';
 import { hashSchema, type MediaRecord, type Step } from '../log/media';
-import { fullPictureOf, givenSourcesOf, isGeneration, type Lineage } from './lineage';
+import { fullPictureOf, generatorOf, givenSourcesOf, isGeneration, type Lineage } from './lineage';
 
 /** The operations that cost nothing and can be run again. */
 export const REBUILT = ['save_media', 'compose_media', 'capture_page'] as const;
@@ -133,7 +133,7 @@ export function derivationOf(file: MadeFile, lineage: Lineage): Derivation | und
     // How many variants were made, and where they went, does not shape this one.
     const options = { ...madeBy?.input, count: undefined, path: undefined, model: undefined };
     const input = plain({ ...options, sources: places.length > 0 ? places : undefined });
-    return { recipe: { operation: 'generate_image', input, prompt, model }, unsaved: [] };
+    return { recipe: { operation: generatorOf(file), input, prompt, model }, unsaved: [] };
   }
   if (!isRebuilt({ operation })) return undefined;
 

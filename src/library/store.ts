@@ -9,6 +9,7 @@ import { FileLock, type HeldLock } from '../base/lock';
 import { readJson, readJsonFiles } from '../base/read';
 import { type MediaRecord, mediaRecordSchema } from '../log/media';
 import { upgradeRecord } from '../log/migrations';
+import { JobFiles } from './job-files';
 import { FileJournal } from './journal';
 import { Originals } from './originals';
 import { StrippedCopies } from './outgoing';
@@ -23,6 +24,7 @@ export class Store {
   readonly originals: Originals;
   readonly payloads: Payloads;
   readonly held: HeldMedia;
+  readonly jobs: JobFiles;
   readonly journal: FileJournal;
   readonly outsideCopies: OutsideCopies;
   readonly profiles: Profiles;
@@ -40,6 +42,7 @@ export class Store {
     this.originals = new Originals(join(directory, 'originals'));
     this.payloads = new Payloads(join(directory, 'payloads'));
     this.held = new HeldMedia(join(directory, 'held'));
+    this.jobs = new JobFiles(join(directory, 'jobs'), join(this.cacheDirectory, 'jobs'));
     this.journal = new FileJournal(join(directory, 'journal.jsonl'));
     this.outsideCopies = new OutsideCopies(join(directory, 'outside'));
     this.profiles = new Profiles(join(directory, 'profiles'), (work) => this.exclusively(work));

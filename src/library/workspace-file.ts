@@ -69,6 +69,11 @@ export function fileNameFor({ name, prompt, mimeType }: NameSources): ReturnType
   return nameForType(given ?? slugOf(prompt ?? ''), mimeType);
 }
 
+/** Throws `PathRefused` for a path that `chooseDestination` would pass over. */
+export async function assertPathUsable(folder: string, path: string): Promise<void> {
+  await placeAt(folder, path.trim());
+}
+
 async function placeAt(folder: string, path: string): Promise<{ directory: string; name?: string }> {
   const whole = await resolveGivenPath(folder, path);
   if (/[\\/]$/.test(path) || (await unlessMissing(stat(whole.absolute)))?.isDirectory()) {

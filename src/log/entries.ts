@@ -39,7 +39,7 @@ const usageSchema = z.object({
 export type Usage = z.infer<typeof usageSchema>;
 
 /** With `unknown`, `usd` is only the part that has a price. */
-const costSchema = z.object({ usd: z.number(), unknown: z.boolean().optional() });
+export const costSchema = z.object({ usd: z.number(), unknown: z.boolean().optional() });
 export type Cost = z.infer<typeof costSchema>;
 
 const failureSchema = z.object({

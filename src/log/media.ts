@@ -104,6 +104,7 @@ const saveReasonSchema = z.enum([
   'names-used-up',
   'path-refused',
   'not-recorded',
+  'too-large',
 ]);
 export type SaveReason = z.infer<typeof saveReasonSchema>;
 

@@ -19,6 +19,8 @@ export interface McpClient {
   roots: string[];
   /** Shows it how far its call has come. */
   tell?: (status: string) => void;
+  /** When its call must stop waiting for a job. */
+  waitUntil?: number;
 }
 
 const ROOTS_MS = 3000;

@@ -9,6 +9,7 @@ import { version } from '../../package.json';
 import { type Diagnostics, explain } from '../base/errors';
 import { oneLine } from '../base/text';
 import type { Project } from '../sessions/project';
+import { MCP_WAIT_MS } from '../tools/job-result';
 import type { Outcome } from '../turn/operation';
 import { answerOf } from './answer';
 import { McpCaller, type McpClient } from './mcp-caller';
@@ -62,11 +63,17 @@ export function mcpServer(served: McpTools): McpServer {
         `There is no tool named ${oneLine(name, 100)}.`,
       );
     }
+    // Counted from now, since the call may have to wait behind others.
+    const waitUntil = Date.now() + MCP_WAIT_MS;
     const client = await caller.identify(mcpReq);
     if ('resultType' in client) return client;
     const progress = new Progress(mcpReq);
     try {
-      return await resultOf(served, tool, input, mcpReq.signal, { ...client, tell: progress.tell });
+      return await resultOf(served, tool, input, mcpReq.signal, {
+        ...client,
+        tell: progress.tell,
+        waitUntil,
+      });
     } catch (error) {
       return { content: [{ type: 'text', text: explain(error, served.diagnostics) }], isError: true };
     } finally {

@@ -9,7 +9,7 @@ import { type EditorSettings, readEditorSettings } from './editor-settings';
 import { configPath, loadConfig, readConfig } from './program/config';
 
 /** The program takes these from an editor unless config.json has them. No editor takes them from elsewhere. */
-const PROGRAM_DEFAULTS: SettingName[] = ['imageModel', 'mediaFolder', 'browserPath'];
+const PROGRAM_DEFAULTS: SettingName[] = ['imageModel', 'videoModel', 'mediaFolder', 'browserPath'];
 
 export const SHARED_SETTINGS: SettingName[] = [
   'spending.dailyLimit',

@@ -2,6 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { finished } from 'node:stream';
 import type * as z from 'zod';
 import { type HttpRequest, sendRequest } from '../base/http';
+import { overLimit } from '../base/units';
 import { unlessAborted } from '../base/waiting';
 import { MAX_ITEM_BYTES } from '../imaging/limits';
 import type { Access, Endpoint } from './credentials';
@@ -10,6 +11,9 @@ import { ProviderError } from './model';
 
 /** Room for the largest item twice, since some providers repeat it. */
 const MAX_REPLY_BYTES = 3 * MAX_ITEM_BYTES;
+
+/** Far above any clip. A link that gives more would otherwise fill the disk. */
+const MAX_DOWNLOAD_BYTES = 10 * MAX_ITEM_BYTES;
 
 const MAX_REDIRECTS = 3;
 const MAX_ERROR_BYTES = 1_000_000;
@@ -106,7 +110,17 @@ export class Exchange {
   static async *stream(endpoint: Endpoint, address: string, signal: AbortSignal): AsyncGenerator<Buffer> {
     const exchange = new Exchange(endpoint, signal);
     try {
-      yield* await exchange.withAccess(new URL(address, endpoint.baseUrl), exchange.forLinks);
+      const incoming = await exchange.withAccess(new URL(address, endpoint.baseUrl), exchange.forLinks);
+      const assertRoom = (bytes: number) => {
+        if (bytes > MAX_DOWNLOAD_BYTES)
+          throw new ProviderError('storage', `It is ${overLimit(bytes, MAX_DOWNLOAD_BYTES)} for a download.`);
+      };
+      assertRoom(Number(incoming.headers['content-length']));
+      let size = 0;
+      for await (const chunk of incoming as AsyncIterable<Buffer>) {
+        assertRoom((size += chunk.length));
+        yield chunk;
+      }
     } catch (thrown) {
       throw diagnose(thrown, { endpoint, hadImages: false }).error;
     } finally {

@@ -30,6 +30,12 @@ interface Limit {
   name: string;
 }
 
+/** Names one request's line. It stays in the file of the day on which the request was made. */
+interface LedgerEntry {
+  id: string;
+  at: Date;
+}
+
 interface LedgerOptions {
   storageRoot: () => string;
   rules: () => SpendingRules;
@@ -56,7 +62,9 @@ export class Ledger {
       ...(rules().otherStorageRoots ?? []).filter((root) => root !== storageRoot()),
       storageRoot(),
     ];
-    const texts = await Promise.all(roots.map((root) => unlessMissing(readFile(this.today(root), 'utf8'))));
+    const texts = await Promise.all(
+      roots.map((root) => unlessMissing(readFile(this.pathOf(this.now(), root), 'utf8'))),
+    );
     const lines = texts.flatMap((text = '') => fromLines(text, lineSchema));
     return sumOf([...new Map(lines.map((line) => [line.id, line])).values()]);
   }
@@ -68,20 +76,17 @@ export class Ledger {
   }
 
   /** Throws as `assertRoom` does. The result enters what the request did cost, and never rejects. */
-  async reserve(estimate: Cost): Promise<(usd: number) => Promise<void>> {
-    const [path, id, limit] = [this.today(), randomUUID(), this.limitOn(estimate)];
+  async reserve(
+    estimate: Cost,
+    { id, at }: LedgerEntry = { id: randomUUID(), at: this.now() },
+  ): Promise<(usd: number) => Promise<void>> {
+    const [path, limit] = [this.pathOf(at), this.limitOn(estimate)];
     let entered = 0;
     const enter = async (usd: number) => {
-      if (usd === entered) return;
-      await makePrivateDirectory(dirname(path));
-      // The storage location may lie in a repository.
-      await writeFile(join(dirname(path), '.gitignore'), '*\n', { mode: PRIVATE_FILE });
-      // The line break comes first, so that a line that was cut short spoils no other.
-      await appendFile(path, `\n${JSON.stringify({ id, usd })}`, { mode: PRIVATE_FILE });
+      if (usd !== entered) await append(path, { id, usd });
       entered = usd;
     };
-    const settle = (usd: number) =>
-      enter(usd).catch((error: unknown) => this.options.diagnostics('Could not record spending', error));
+    const settle = (usd: number) => enter(usd).catch(this.report);
 
     if (limit === undefined) await settle(estimate.usd);
     else
@@ -91,6 +96,13 @@ export class Ledger {
       );
     return settle;
   }
+
+  /** Enters what a request did cost, which another process may have reserved. Never rejects. */
+  settle({ id, at }: LedgerEntry, usd: number): Promise<void> {
+    return append(this.pathOf(at), { id, usd }).catch(this.report);
+  }
+
+  private readonly report = (error: unknown) => this.options.diagnostics('Could not record spending', error);
 
   /** Undefined without a limit, and for a request that is known to be free. */
   private limitOn({ usd, unknown }: Cost): Limit | undefined {
@@ -120,10 +132,13 @@ export class Ledger {
     );
   }
 
+  private now(): Date {
+    return this.options.now?.() ?? new Date();
+  }
+
   /** The day is the local one. */
-  private today(root = this.options.storageRoot()): string {
-    const now = this.options.now?.() ?? new Date();
-    const day = new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+  private pathOf(time: Date, root = this.options.storageRoot()): string {
+    const day = new Date(time.getTime() - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
     return join(spendingDirectory(root), `${day}.jsonl`);
   }
 
@@ -140,4 +155,12 @@ export class Ledger {
       );
     }
   }
+}
+
+async function append(path: string, line: z.infer<typeof lineSchema>): Promise<void> {
+  await makePrivateDirectory(dirname(path));
+  // The storage location may lie in a repository.
+  await writeFile(join(dirname(path), '.gitignore'), '*\n', { mode: PRIVATE_FILE });
+  // The line break comes first, so that a line that was cut short spoils no other.
+  await appendFile(path, `\n${JSON.stringify(line)}`, { mode: PRIVATE_FILE });
 }

@@ -25,8 +25,7 @@ export class Meter {
   constructor(private readonly ledger?: Ledger) {}
 
   /** For work that is of use only as a whole: throws unless `count` such requests fit under the limit. */
-  async assertRoom({ pricing }: Model, request: ModelRequest, count: number): Promise<void> {
-    const each = pricing?.estimate(request) ?? FREE;
+  async assertRoom(each = FREE, count = 1): Promise<void> {
     await this.ledger?.assertRoom({ ...each, usd: each.usd * count });
   }
 

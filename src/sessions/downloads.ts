@@ -1,7 +1,7 @@
 import { EaselError } from '../base/errors';
 import { oneLine } from '../base/text';
 import { withTimeLimit } from '../base/waiting';
-import { type EditedPart, Generation } from '../generation/generation';
+import { editedPartOf, Generation, NOT_PASTED_BACK } from '../generation/generation';
 import type { IncomingMedia } from '../library/intake';
 import { parentsOf } from '../library/lineage';
 import type { Entry } from '../log/entries';
@@ -9,11 +9,8 @@ import type { LinkPart } from '../log/media';
 import { undeletedEntries } from '../log/turns';
 import { noticeEntries } from '../turn/notices';
 import type { Session } from './session';
-import type { SessionState } from './state';
 
 const LONGEST_DOWNLOAD_MS = 120_000;
-const NOT_PASTED_BACK =
-  'The edit could not be pasted back, since its source or its mask is no longer in the store. It was kept as it came.';
 
 /** Fetches a picture whose link failed when it came, and adds it to the session. Does nothing once that is done. */
 export function retryDownload(session: Session, id: string): Promise<void> {
@@ -35,7 +32,8 @@ export function retryDownload(session: Session, id: string): Promise<void> {
       throw new EaselError(`${oneLine(link.model, 200)} no longer has a provider that gives links.`);
 
     const keep = (item: IncomingMedia) => project.library.intake.keep(state.id, item);
-    const part = await editedPartOf(state, link);
+    const source = log.history.record(parentsOf(link)[0] ?? '');
+    const part = await editedPartOf(project.store.originals, source, link.pasteBack);
     const generation = new Generation(
       { imaging, diagnostics, keep },
       { ...link, profile: model.profile, part },
@@ -45,22 +43,6 @@ export function retryDownload(session: Session, id: string): Promise<void> {
     const lost = link.pasteBack && !part ? NOT_PASTED_BACK : undefined;
     await writer.record({ type: 'added', part: kept.part }, ...noticeEntries([lost, ...kept.notices]));
   });
-}
-
-/** Undefined for a whole picture, and where the store no longer has the source or the mask. */
-async function editedPartOf(
-  { log, project }: SessionState,
-  { pasteBack, madeBy }: LinkPart,
-): Promise<EditedPart | undefined> {
-  const { originals } = project.store;
-  const record = log.history.record(parentsOf({ madeBy })[0] ?? '');
-  const bytes = pasteBack && record && (await originals.read(record));
-  if (!bytes) return undefined;
-  const { area, shown } = pasteBack;
-  const source = { bytes, label: oneLine(record.name, 200) };
-  if (!('mask' in area)) return { source, area, shown };
-  const mask = await originals.read(area.mask);
-  return mask && { source, area: { mask: { bytes: mask, label: 'The mask' } }, shown };
 }
 
 function linksIn(entry: Entry): LinkPart[] {

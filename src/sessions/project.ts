@@ -2,8 +2,10 @@ import { join } from 'node:path';
 import type { TextCodec } from '../base/encoding';
 import type { Diagnostics } from '../base/errors';
 import type { Browser } from '../browser/browser';
+import { Jobs } from '../generation/jobs';
 import type { Imaging } from '../imaging/image-worker';
 import type { SaveSettings } from '../library/intake';
+import type { Job } from '../library/job-files';
 import { Library } from '../library/library';
 import { excludedHashes } from '../library/lineage';
 import type { WorkspaceState } from '../library/manifest';
@@ -12,6 +14,8 @@ import { locateStore } from '../library/store-location';
 import type { History } from '../log/history';
 import { SessionListing } from '../log/listing';
 import { heldMediaOf } from '../log/turns';
+import type { VideoModel } from '../providers/backend';
+import { DEMO_MODEL } from '../providers/demo/provider';
 import type { ProviderRegistry } from '../providers/registry';
 import { Ledger, type SpendingRules } from '../providers/ledger';
 import { Meter } from '../providers/meter';
@@ -29,6 +33,7 @@ export interface Settings extends SaveSettings {
   /** Undefined leaves the choice to whichever keys are set. */
   model?: string;
   imageModel?: string;
+  videoModel?: string;
   budget: Budget;
   autoApprove: string[];
   stepLimit: number;
@@ -41,7 +46,14 @@ export interface Settings extends SaveSettings {
 export interface Services {
   registry: Pick<
     ProviderRegistry,
-    'model' | 'imageModel' | 'keyVariables' | 'defaultModel' | 'defaultImageModel'
+    | 'model'
+    | 'imageModel'
+    | 'videoModel'
+    | 'backend'
+    | 'keyVariables'
+    | 'defaultModel'
+    | 'defaultImageModel'
+    | 'defaultVideoModel'
   >;
   imaging: Imaging;
   codec: TextCodec;
@@ -67,6 +79,8 @@ export interface Services {
   pingWindow(): Promise<void>;
 }
 
+type DeliverJob = (project: Project, job: Job) => Promise<void>;
+
 /** What the sessions of one workspace folder share. */
 export class Project {
   readonly library: Library;
@@ -74,16 +88,32 @@ export class Project {
   readonly toolSource: ToolSource;
   readonly agentLoop: Driver;
   readonly uploads: Uploads;
+  readonly jobs: Jobs;
+  private readonly ledger: Ledger;
 
   constructor(
     readonly store: Store,
     readonly services: Services,
     private readonly commands: BackgroundCommands,
+    deliver: DeliverJob,
   ) {
     this.library = new Library(store, services.workspaceState, () => this.settings, services.diagnostics);
     this.listing = new SessionListing(store.sessionsDirectory, join(store.cacheDirectory, 'titles.jsonl'));
     this.toolSource = services.toolSource(store);
     this.uploads = new Uploads(store, services.registry, services.diagnostics);
+    this.ledger = new Ledger({
+      storageRoot: () => services.storageRoot(),
+      rules: () => services.spendingRules(store.folder),
+      diagnostics: services.diagnostics,
+    });
+    this.jobs = new Jobs({
+      library: this.library,
+      imaging: services.imaging,
+      ledger: this.ledger,
+      backendOf: (model) => services.registry.backend(model),
+      deliver: (job) => deliver(this, job),
+      whenWanted: () => services.pingWindow(),
+    });
     this.agentLoop = new AgentLoop({
       registry: services.registry,
       library: this.library,
@@ -112,16 +142,21 @@ export class Project {
     return this.services.registry.imageModel({ chosen: await this.imageModel(), named, signal });
   }
 
+  async videoModel(): Promise<string | undefined> {
+    const { videoModel, imageModel } = this.settings;
+    // A user who is trying Easel out with the demo is not billed for a key that happens to be set.
+    return (
+      videoModel ?? (imageModel === DEMO_MODEL ? DEMO_MODEL : this.services.registry.defaultVideoModel())
+    );
+  }
+
+  async videoModelFor(named: string | undefined, signal: AbortSignal): Promise<VideoModel> {
+    return this.services.registry.videoModel({ chosen: await this.videoModel(), named, signal });
+  }
+
   /** For the requests of one turn, or of one summary. */
   newMeter(): Meter {
-    const { services } = this;
-    return new Meter(
-      new Ledger({
-        storageRoot: () => services.storageRoot(),
-        rules: () => services.spendingRules(this.store.folder),
-        diagnostics: services.diagnostics,
-      }),
-    );
+    return new Meter(this.ledger);
   }
 
   /** For a call that the user makes by hand, outside any turn. */
@@ -139,6 +174,7 @@ export class Project {
       keyVariables: services.registry.keyVariables(),
       imaging: services.imaging,
       imageModel: (named, signal) => this.imageModelFor(named, signal),
+      videoModel: (named, signal) => this.videoModelFor(named, signal),
       codec: services.codec,
       ripgrep: services.ripgrep,
       commands: this.commands,
@@ -162,7 +198,10 @@ export class Projects {
 
   readonly commands = new BackgroundCommands();
 
-  constructor(private readonly services: Services) {}
+  constructor(
+    private readonly services: Services,
+    private readonly deliver: DeliverJob,
+  ) {}
 
   /** `folder` is undefined for sessions that have none. */
   of(folder: string | undefined): Promise<Project> {
@@ -191,14 +230,20 @@ export class Projects {
     return [...new Set(projects)];
   }
 
+  /** Those that have been used, whether or not their folders are still open. */
+  get loaded(): Project[] {
+    return [...this.byStore.values()];
+  }
+
   async dispose(): Promise<void> {
-    const owned = [...this.byStore.values()].flatMap(({ toolSource, uploads }) => [toolSource, uploads]);
+    const owned = this.loaded.flatMap(({ toolSource, uploads, jobs }) => [toolSource, uploads, jobs]);
     await Promise.allSettled([...owned, this.commands, this.services.browser].map((each) => each.dispose()));
   }
 
   private async locate(root: string, folder: string | undefined): Promise<Project> {
     const store = await locateStore(root, folder);
-    const project = this.byStore.get(store.directory) ?? new Project(store, this.services, this.commands);
+    const project =
+      this.byStore.get(store.directory) ?? new Project(store, this.services, this.commands, this.deliver);
     this.byStore.set(store.directory, project);
     project.uploads.deleteInBackground();
     await store.temporaryFiles.sweep();

@@ -1,3 +1,4 @@
+import { isResultOf } from '../library/job-files';
 import type { NewEntry } from '../log/entries';
 import type { MediaRecord } from '../log/media';
 import { mediaOf, openTurn } from '../log/turns';
@@ -20,7 +21,12 @@ export async function unloggedResults({ id, project, draft, late }: SessionState
   // A late picture is logged by its own request, in the form that was asked for.
   if (late.arePending) return [];
   const inDraft = new Set(draft.attachments.map((part) => part.media.id));
-  return (await project.store.held.heldBy(id)).filter((held) => isResult(held) && !inDraft.has(held.id));
+  const held = (await project.store.held.heldBy(id)).filter(
+    (media) => isResult(media) && !inDraft.has(media.id),
+  );
+  // So is a job's result.
+  const jobs = held.length > 0 ? await project.store.jobs.all() : [];
+  return held.filter((media) => !jobs.some((job) => isResultOf(job, media)));
 }
 
 /** Ends a turn or an undo that a crash or a take-over cut off, and brings in the turn's text and pictures. */

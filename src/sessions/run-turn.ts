@@ -11,6 +11,7 @@ import type { Doing, Driver, TurnContext, TurnEvent } from '../turn/driver';
 import { newNoticeEntries } from '../turn/notices';
 import { type Caller, comesBeforeEffect, failedWith } from '../turn/operation';
 import { resultEntry } from '../turn/tool-calls';
+import { jobEffectsOf, logEndedJobs } from './session-jobs';
 import type { SessionState } from './state';
 import { saveWhileStreaming } from './streaming-text';
 import { whileUnanswered } from './unanswered';
@@ -80,6 +81,7 @@ function contextFor(
     approve: (tool, request) => ask(tool, request, signal),
     ask,
     effects: effectsOf(session, meter),
+    logEndedJobs: () => logEndedJobs(session),
   };
 }
 
@@ -100,6 +102,7 @@ export function effectsOf(session: SessionState, meter: Meter): Caller['effects'
     tell: (status) => activity.tell(status),
     meter,
     finishLater: (rest) => session.late.add(rest),
+    jobs: jobEffectsOf(session),
   };
 }
 

@@ -2,6 +2,7 @@ import { stat } from 'node:fs/promises';
 import { EaselError, unlessMissing } from '../base/errors';
 import { Emitter } from '../base/events';
 import { oneLine } from '../base/text';
+import type { Job } from '../library/job-files';
 import type { Entry, Header } from '../log/entries';
 import { isSessionId, newSessionId } from '../log/ids';
 import type { SessionSummary } from '../log/listing';
@@ -11,6 +12,7 @@ import { forkEntries, repairedEntries } from './fork';
 import { OpenSessions } from './open-sessions';
 import { type Project, Projects, type Services } from './project';
 import { type AgentDrivers, Session } from './session';
+import { deliverJobs } from './session-jobs';
 import type { SessionState } from './state';
 
 const SHOWS_IN_LIST = new Set<Entry['type']>(['prompt', 'added', 'title', 'delete', 'undo', 'select']);
@@ -35,7 +37,7 @@ export class Sessions {
     private readonly services: Services,
     private readonly agentDrivers?: AgentDrivers,
   ) {
-    this.projects = new Projects(services);
+    this.projects = new Projects(services, (project, job) => this.deliver(project, job));
     this.opened = new OpenSessions(services);
   }
 
@@ -50,8 +52,8 @@ export class Sessions {
   }
 
   /** Like `open`, for a session that may have been deleted. */
-  find(id: string): Promise<Session | undefined> {
-    const loading = this.opening.get(id) ?? this.load(id).finally(() => this.opening.delete(id));
+  find(id: string, project?: Project): Promise<Session | undefined> {
+    const loading = this.opening.get(id) ?? this.load(id, project).finally(() => this.opening.delete(id));
     this.opening.set(id, loading);
     return loading;
   }
@@ -107,6 +109,10 @@ export class Sessions {
       throw new EaselError(
         'A session is at work, or has something unsaved. Move the stores when it is done.',
       );
+    if (this.projects.loaded.some(({ jobs }) => jobs.open.length > 0))
+      throw new EaselError(
+        'A clip or a picture is still being made. Move the stores when its job has ended.',
+      );
     this.isMoving = true;
     try {
       await Promise.allSettled(this.opening.values());
@@ -123,6 +129,12 @@ export class Sessions {
     await Promise.allSettled([this.opened.dispose(), this.projects.dispose()]);
   }
 
+  /** The result of a session that was deleted stays held, and comes back with it. */
+  private async deliver(project: Project, job: Job): Promise<void> {
+    const session = await this.find(job.sessionId, project);
+    await (session ? deliverJobs(session) : project.jobs.close(job));
+  }
+
   private assertNotMoving(): void {
     if (this.isMoving) throw new EaselError("Easel's stores are being moved. Try again when that is done.");
   }
@@ -134,12 +146,13 @@ export class Sessions {
       .catch(throwAsLogError);
   }
 
-  private async load(id: string): Promise<Session | undefined> {
+  private async load(id: string, own?: Project): Promise<Session | undefined> {
     this.assertNotMoving();
     const known = this.opened.get(id);
     if (known) await this.opened.wake(known);
     if (known && !known.isGone) return known;
-    for (const project of isSessionId(id) ? await this.projects.all() : []) {
+    if (!isSessionId(id)) return undefined;
+    for (const project of own ? [own] : await this.projects.all()) {
       const path = project.store.logPath(id);
       if (await unlessMissing(stat(path))) return this.adopt(project, await SessionLog.open(path));
     }

@@ -27,6 +27,7 @@ const entries = z.unknown().optional();
 const SCHEMAS = {
   model: optionalText,
   imageModel: optionalText,
+  videoModel: optionalText,
   mediaFolder: z.string().default(DEFAULT_MEDIA_FOLDER),
   saveToWorkspace: z.enum(['generated', 'all']).default('generated'),
   recipes: z.boolean().default(false),
@@ -60,6 +61,7 @@ const BOUND_SPENDING: SettingName[] = [
   'budget.megabytes',
   'model',
   'imageModel',
+  'videoModel',
 ];
 
 export interface ReadSetting {
@@ -90,6 +92,7 @@ export function sessionSettings(read: ReadSetting): Settings {
   return {
     model: read('model'),
     imageModel: read('imageModel'),
+    videoModel: read('videoModel'),
     mediaFolder: read('mediaFolder'),
     saveToWorkspace: read('saveToWorkspace'),
     recipes: read('recipes'),

@@ -5,27 +5,34 @@ import { clip, oneLine } from '../base/text';
 import { plural } from '../base/units';
 import { assertNotStopped, STOPPED } from '../base/waiting';
 import { describeFile, type FileFacts } from '../generation/file-facts';
-import { type DeliveredMedia, Generation } from '../generation/generation';
+import {
+  type DeliveredMedia,
+  Generation,
+  type GenerationRequest,
+  storedPartOf,
+} from '../generation/generation';
 import type { SavedOptions } from '../generation/image-options';
 import { formatNamedBy, typeNamedBy } from '../imaging/media-types';
 import { assertDiskRoom, type ReceivedEvent, receiveReply } from '../generation/paid-request';
 import { elideBase64 } from '../imaging/base64';
 import { writeSize } from '../imaging/size';
 import type { Region } from '../imaging/types';
-import { describeEstimate } from '../providers/cost';
-import { type ModelProfile, QUALITIES } from '../providers/model';
+import type { MediaBackend } from '../providers/backend';
+import { describeEstimate, FREE } from '../providers/cost';
+import { type ModelProfile, type ModelRequest, QUALITIES } from '../providers/model';
 import { isRecording } from '../recordings/recordings';
-import { imageRequest } from './image-request';
+import { imageRequest, orderOf } from './image-request';
+import { waitForJob } from './job-result';
 import {
   boxArgument,
   formatArgument,
   formatFor,
+  generationArguments,
   parseSize,
   sizeArgument,
   sourceArgument,
 } from './media-arguments';
 import { keepSources, type Source } from './media-source';
-import { pathArgument } from './path-arguments';
 import {
   type ApprovalRequest,
   defineTool,
@@ -38,6 +45,7 @@ import {
 const MAX_COUNT = 8;
 export const MAX_SOURCES = 16;
 const AT_ONCE = 4;
+const JOB_WAIT_MS = 120_000;
 const MAX_REMARK_BYTES = 5000;
 const MAX_SAID_CHARS = 8000;
 const MAX_QUOTED_BYTES = 1000;
@@ -62,16 +70,7 @@ const inputSchema = z.object({
   size: sizeArgument,
   format: formatArgument,
   background: z.enum(['transparent', 'opaque', 'auto']).optional(),
-  path: pathArgument()
-    .optional()
-    .describe('A file or a directory. Default: the media folder. Never overwrites.'),
-  model: z
-    .string()
-    .trim()
-    .min(1)
-    .max(300)
-    .optional()
-    .describe('Only if the user names one: <provider>/<model id>.'),
+  ...generationArguments,
   quality: z.enum(QUALITIES).optional().describe('Higher costs more. Use low for drafts.'),
 });
 type Input = z.infer<typeof inputSchema>;
@@ -105,7 +104,7 @@ export const generateImage = defineTool({
 
     const { prompt, path, count = 1 } = input;
     const assertRoom = async () => {
-      await context.meter.assertRoom(model, request, count);
+      await context.meter.assertRoom(model.pricing?.estimate(request), count);
       await assertDiskRoom(context.store, model, request, count);
     };
     // The user is not asked for what would then be refused.
@@ -123,6 +122,7 @@ export const generateImage = defineTool({
       const asked = { profile, prompt, madeBy, path, imageOptions, part };
       const running = { ...context, ...effects };
       const variants = await makeVariants(count, (number) => {
+        if (model.backend) return makeVariantAsJob(model.backend, request, asked, running);
         const generation = new Generation(running, asked);
         const keep = (media: DeliveredMedia) => generation.keep(media, { number });
         return makeVariant(receiveReply({ ...running, keep }, model, request), running);
@@ -219,6 +219,8 @@ interface VariantFacts {
   notices: string[];
   /** `billed`: the request had been sent, and goes on. */
   stopped?: 'unsent' | 'billed';
+  /** For the model, of a job that goes on. */
+  openJob?: string;
   /** The image model's own words. */
   said?: string;
 }
@@ -279,9 +281,36 @@ async function makeVariant(
   return { made, error, facts: { ...facts, pictures: made.length, said: quoted } };
 }
 
+/** For a model that is asked about its picture until that is done. It never rejects either. */
+async function makeVariantAsJob(
+  backend: MediaBackend,
+  request: ModelRequest,
+  { profile, part, ...asked }: GenerationRequest,
+  context: ToolContext & ToolEffects,
+): Promise<Variant> {
+  const facts: VariantFacts = { pictures: 0, files: [], notices: [] };
+  if (context.signal.aborted) return { made: [], error: undefined, facts: { ...facts, stopped: 'unsent' } };
+  try {
+    const pasteBack = part && (await storedPartOf(part, context.keep));
+    const intent = { ...asked, kind: 'image' as const, model: profile.ref, pasteBack, estimate: FREE };
+    const id = await context.jobs.submit(backend, orderOf(request), intent);
+    const {
+      made = [],
+      notices = [],
+      facts: job,
+      isError,
+    } = await waitForJob(id, context, context, JOB_WAIT_MS);
+    if (isError) return { made, error: undefined, facts: { ...facts, notices: job.remarks } };
+    const openJob = job.remarks.slice(notices.length).join(' ') || undefined;
+    return { made, error: undefined, facts: { ...facts, pictures: made.length, notices, openJob } };
+  } catch (error) {
+    return { made: [], error, facts: { ...facts, notices: [explain(error, context.diagnostics)] } };
+  }
+}
+
 function resultOf(variants: Variant[], prompt: string, sources: Source[]): Result<GenerationFacts> {
   const made = variants.flatMap((variant) => variant.made);
-  const isError = made.every((part) => part.type !== 'media');
+  const isError = made.every((part) => part.type !== 'media') && !variants.some(({ facts }) => facts.openJob);
   const animatedSources = sources.filter(({ info }) => isRecording(info)).map(({ label }) => label);
   const isOfAll = (notice: string) => variants.every(({ facts }) => facts.notices.includes(notice));
   const ofVariants = variants.flatMap(({ facts }, index) =>
@@ -308,11 +337,12 @@ function report({ facts: { variants, animatedSources }, made = [], sources = [] 
   return [
     ...animatedSources.map(animatedNotice),
     ...(sources.length > 0 ? ['The result:'] : []),
-    ...variants.flatMap(({ pictures, files, notices, stopped, said }, index) => {
+    ...variants.flatMap(({ pictures, files, notices, stopped, openJob, said }, index) => {
       const remarks = [
         ...notices,
         ...files.map(describeFile),
         stopped && (stopped === 'billed' ? GOES_ON : STOPPED),
+        openJob,
         said && `The image model said: ${said}`,
       ]
         .filter(Boolean)

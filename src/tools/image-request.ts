@@ -10,7 +10,15 @@ import type { Area, AreaInput, EncodedImage, FitOptions, Region, Size } from '..
 import { isPastedBack, parentsOf } from '../library/lineage';
 import type { MarkedPart } from '../log/entries';
 import type { MediaRecord } from '../log/media';
-import type { ImageOptions, ImagePart, ModelProfile, ModelRequest, Quality } from '../providers/model';
+import type { Order } from '../providers/backend';
+import {
+  type ImageOptions,
+  imageOptionsOf,
+  type ImagePart,
+  type ModelProfile,
+  type ModelRequest,
+  type Quality,
+} from '../providers/model';
 import { areaOfParts, partsForEdit, describeParts, describePlace } from '../request/marked-parts';
 import { openFullPicture } from './full-picture';
 import { assertNotExcluded, openSource, type Source } from './media-source';
@@ -82,6 +90,13 @@ export async function imageRequest(
     },
     part: edited && { source: edited.source, area: edited.area, shown: edited.input.shown },
   };
+}
+
+/** The same request, for a model whose pictures are jobs. Such a model takes one source at most. */
+export function orderOf(request: ModelRequest): Order {
+  const parts = request.messages.flatMap((message) => (message.role === 'user' ? message.parts : []));
+  const prompt = parts.flatMap((part) => (part.type === 'text' ? part.text : [])).join('\n\n');
+  return { prompt, source: parts.find((part) => part.type === 'image'), size: imageOptionsOf(request)?.size };
 }
 
 const partOf = ({ bytes, mimeType }: EncodedImage): ImagePart => ({ type: 'image', bytes, mimeType });

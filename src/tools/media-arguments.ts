@@ -47,6 +47,19 @@ export const outputArguments = {
   maxBytes: z.int().min(1).optional().describe('Finds the best quality that fits.'),
 };
 
+export const generationArguments = {
+  path: pathArgument()
+    .optional()
+    .describe('A file or a directory. Default: the media folder. Never overwrites.'),
+  model: z
+    .string()
+    .trim()
+    .min(1)
+    .max(300)
+    .optional()
+    .describe('Only if the user names one: <provider>/<model id>.'),
+};
+
 export function formatFor({
   format,
   path = '',

@@ -4,6 +4,7 @@ import { type Diagnostics, EaselError } from '../base/errors';
 import { sha256 } from '../base/hash';
 import type { Browser } from '../browser/browser';
 import type { UserChoices } from '../generation/image-options';
+import type { Intent, Jobs } from '../generation/jobs';
 import type { Imaging } from '../imaging/image-worker';
 import type { Dependencies } from '../library/dependencies';
 import type { IncomingMedia, KeptMedia, RecordedFile } from '../library/intake';
@@ -11,6 +12,7 @@ import type { Library } from '../library/library';
 import type { Store } from '../library/store';
 import type { FileChange, NewEntry, ResultPart } from '../log/entries';
 import type { MediaRecord } from '../log/media';
+import type { MediaBackend, Order, VideoModel } from '../providers/backend';
 import type { Meter } from '../providers/meter';
 import type { Model, ToolSpec } from '../providers/model';
 import type { Recordings } from '../recordings/recordings';
@@ -136,6 +138,7 @@ export interface ToolContext {
   byHand?: boolean;
   /** The model that a call names, or else the user's. Rejects with an error that says what to set. */
   imageModel(named?: string, signal?: AbortSignal): Promise<Model>;
+  videoModel(named: string | undefined, signal: AbortSignal): Promise<VideoModel>;
   /** Whether the caller has this other tool too. */
   canCall(tool: string): boolean;
   /** The session's media, oldest first. */
@@ -150,6 +153,11 @@ export interface ToolContext {
   fileOf(media: MediaRecord): Promise<string | undefined>;
   /** Whether an editor holds changes to this absolute path that are not on disk. */
   hasUnsavedChanges(path: string): boolean;
+}
+
+/** Jobs whose results go to the call's session. */
+export interface JobEffects extends Pick<Jobs, 'wait'> {
+  submit: (backend: MediaBackend, order: Order, intent: Omit<Intent, 'sessionId'>) => Promise<string>;
 }
 
 /** What only a call that runs may do. */
@@ -175,11 +183,25 @@ export interface ToolEffects {
   meter: Meter;
   /** Takes over a paid request that goes on after Stop, and logs what it brings. Without it, the call waits for that. */
   finishLater?: (rest: Promise<NewEntry[]>) => void;
+  jobs: JobEffects;
+  /** Until when the caller waits for a job, as `Date.now()` counts. Without it, the tool decides. */
+  waitUntil?: number;
   /**
    * Asks for what only running could show to be needed. Rejects with `Declined` if the user says no, and with
    * another error if they could not be asked.
    */
   approve: (request: ApprovalRequest) => Promise<void>;
+}
+
+/** For a call that must store and spend nothing. */
+export function noEffects(meter: Meter, refuse: () => Promise<never>): Omit<ToolEffects, 'approve'> {
+  return {
+    keep: refuse,
+    recordFile: refuse,
+    jobs: { submit: refuse, wait: refuse },
+    progress: () => undefined,
+    meter,
+  };
 }
 
 export interface ApprovalRequest {

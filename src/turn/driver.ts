@@ -21,6 +21,8 @@ export interface TurnContext {
   history: () => History;
   toolContext: Omit<ToolContext, 'signal' | 'canCall'>;
   effects: Caller['effects'];
+  /** Adds what the session's jobs have brought since the turn began. */
+  logEndedJobs: () => Promise<void>;
   /** Present while pictures are to go through the provider's file store. */
   uploadOnce?: { uploads: Uploads; sessionId: string };
   /** Resolves once the user, the session or a setting has agreed. Throws an `EaselError` otherwise. */

@@ -60,6 +60,7 @@ export class AgentLoop implements Driver {
       if (turn.signal.aborted) return yield { type: 'outcome', outcome: 'stopped' };
       yield commit();
       if (reply.calls.length === 0) break;
+      await turn.logEndedJobs();
       if (step >= settings().stepLimit) return yield { type: 'outcome', outcome: 'step-limit' };
     }
     // A reply's own notice says better than any guess why a picture is missing.

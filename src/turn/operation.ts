@@ -72,6 +72,10 @@ export async function runOperation<Facts>(
               : madeBy,
           toWorkspace: toWorkspace ?? item.toWorkspace,
         }),
+      jobs: {
+        ...effects.jobs,
+        submit: (backend, order, intent) => effects.jobs.submit(backend, order, { ...intent, toWorkspace }),
+      },
       approve: (request) => ask(request, true),
     });
     const outcome = outcomeOf(result, [tool.report(result)].flat());

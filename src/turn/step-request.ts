@@ -65,7 +65,9 @@ export async function* withUploads(
   const { files, profile } = model;
   if (!uploadOnce || !files || turn.hasGivenUpUploads || !uploadOnce.uploads.mayUploadTo(files)) return plan;
   // Checks the daily limit first, so that nothing is uploaded for a request that will be refused.
-  const room = meter.assertRoom(model, { system, tools, messages: plan.messages, pictures: 'allowed' }, 1);
+  const room = meter.assertRoom(
+    model.pricing?.estimate({ system, tools, messages: plan.messages, pictures: 'allowed' }),
+  );
   const hasRoom = await room.then(() => true).catch(() => false);
   if (!hasRoom) return plan;
 

@@ -81,6 +81,7 @@ export const toHostSchema = z.discriminatedUnion('type', [
       'save',
       'saveAs',
       'export',
+      'animate',
       'restore',
       'editCurrent',
       'erase',
@@ -118,6 +119,7 @@ export const toHostSchema = z.discriminatedUnion('type', [
   message('resetLimits', {}),
   message('chooseAgentOption', { id: z.string().max(300).optional() }),
   message('retryDownload', { id }),
+  message('job', { id, action: z.enum(['checkAgain', 'enterId', 'dismiss']) }),
   message('copy', { text }),
 
   // Questions. Each is answered by a message of the same type.
@@ -134,6 +136,7 @@ export const toHostSchema = z.discriminatedUnion('type', [
 export type ToHost = z.infer<typeof toHostSchema>;
 export type MediaAction = Extract<ToHost, { type: 'media' }>['action'];
 export type TurnAction = Extract<ToHost, { type: 'turn' }>['action'];
+export type JobAction = Extract<ToHost, { type: 'job' }>['action'];
 export type PageCommand = Extract<ToHost, { type: 'command' }>['name'];
 
 export type ToPage =
@@ -345,6 +348,20 @@ export interface MatchView {
   canApply: boolean;
 }
 
+/** A clip or a picture that a provider is still working on, or that waits for the user. */
+export interface JobCard {
+  id: string;
+  kind: 'image' | 'video';
+  prompt: string;
+  model: string;
+  state: string;
+  phase: 'working' | 'trouble' | 'ended';
+  startedAt: number;
+  /** What is billed, and what comes of it. */
+  outlook: string;
+  actions: JobAction[];
+}
+
 /** The reason for each action that cannot be done now. */
 export type WhyNot = Partial<
   Record<
@@ -388,6 +405,7 @@ export interface Status {
   banner?: { text: string; remedy?: PageCommand };
   whyNot: WhyNot;
   busy: boolean;
+  jobs: JobCard[];
   queue: { id: string; text: string; edit?: EditView; price?: string }[];
   attachments: Chip[];
   /** Some of those are new to the session. */

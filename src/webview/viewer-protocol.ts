@@ -90,7 +90,15 @@ export type FromAnyPage = z.infer<typeof fromAnyPageSchema>;
 
 export const fromViewerSchema = z.discriminatedUnion('type', [
   message('do', {
-    action: z.enum(['compare', 'swap', 'endComparison', 'toggleLineage', 'toggleExport', 'goToTurn']),
+    action: z.enum([
+      'compare',
+      'swap',
+      'endComparison',
+      'toggleLineage',
+      'toggleExport',
+      'animate',
+      'goToTurn',
+    ]),
   }),
   message('relative', { ref: mediaRefSchema, action: z.enum(['show', 'compare']) }),
   /** Takes the place of the one before it. */

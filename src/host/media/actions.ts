@@ -18,6 +18,7 @@ const COMMANDS = {
   compare: 'easel.compare',
   lineage: 'easel.showLineage',
   export: 'easel.export',
+  animate: 'easel.animate',
   insertLink: 'easel.insertLink',
   restore: 'easel.restoreFile',
   editCurrent: 'easel.editCurrentVersion',

@@ -27,7 +27,7 @@ export function modelCommands(accounts: Accounts, agents: AgentRegistry, transcr
       const ref = await pickModel(accounts, {
         title: vscode.l10n.t('Model'),
         current,
-        imagesOnly: false,
+        kind: 'chat',
         agents: await agents.list(folder),
       });
       if (ref !== undefined) await useModel(transcript.session, ref);
@@ -38,8 +38,18 @@ export function modelCommands(accounts: Accounts, agents: AgentRegistry, transcr
     async 'easel.chooseImageModel'() {
       const current = await (await transcripts.active.project()).imageModel();
       const title = vscode.l10n.t('Model for generate_image');
-      const ref = await pickModel(accounts, { title, current, imagesOnly: true });
+      const ref = await pickModel(accounts, { title, current, kind: 'image' });
       if (ref !== undefined) await rememberModel('imageModel', ref);
+    },
+
+    async 'easel.chooseVideoModel'() {
+      const current = await (await transcripts.active.project()).videoModel();
+      const ref = await pickModel(accounts, {
+        title: vscode.l10n.t('Model for generate_video'),
+        current,
+        kind: 'video',
+      });
+      if (ref !== undefined) await rememberModel('videoModel', ref);
     },
   };
 }

@@ -3,10 +3,13 @@ import { explain } from '../../base/errors';
 import { oneLine } from '../../base/text';
 import type { ProviderStatus } from '../../providers/registry';
 import { formatUsd } from '../../providers/cost';
-import type { ListedPrice, ModelListing } from '../../providers/model';
+import type { VideoAbilities } from '../../providers/backend';
+import type { ListedPrice, ModelListing, Provider } from '../../providers/model';
 import { ALIASES, WELL_KNOWN } from '../../providers/settings';
 import type { Session } from '../../sessions/session';
+import { secondsFor, sizeFor } from '../../tools/video-order';
 import { type AgentStatus, type Installation, isAgent } from '../../turn/acp/agents';
+import { estimateLabel } from '../labels';
 import { count } from '../transcript/turn-end';
 import { plainText, section } from '../user-actions';
 import { startInstalling } from './agents';
@@ -23,13 +26,17 @@ interface Item extends vscode.QuickPickItem {
 interface PickOptions {
   title: string;
   current: string | undefined;
-  imagesOnly: boolean;
+  kind: 'chat' | 'image' | 'video';
   agents?: AgentStatus[];
 }
 
 /** Lists what each usable provider offers as the answers come in, and takes any `<provider>/<id>` that is typed. */
 export async function pickModel(accounts: Accounts, options: PickOptions): Promise<string | undefined> {
-  const choice = await showPicker(await accounts.registry.status(), options);
+  const mayHaveKind = (status: ProviderStatus) =>
+    options.kind !== 'video' ||
+    status.videoModel !== undefined ||
+    !WELL_KNOWN.some(({ name }) => name === status.provider.name);
+  const choice = await showPicker((await accounts.registry.status()).filter(mayHaveKind), options);
   if (choice?.install !== undefined) startInstalling(choice.install);
   if (!choice?.status) return choice?.ref;
   return (await setApiKey(accounts, choice.status.provider.name)) ? pickModel(accounts, options) : undefined;
@@ -84,10 +91,10 @@ function showPicker(statuses: ProviderStatus[], options: PickOptions): Promise<I
     asking++;
     renderInPlace();
     try {
-      const models = await status.provider.listModels(closed.signal);
+      const models = await offersOf(status.provider, options.kind, closed.signal);
       ids.set(status.provider.name, new Set(models.map(({ id }) => id)));
-      const offered = models.filter(({ imageOutput }) => imageOutput || !options.imagesOnly);
-      pricesAsOf ??= offered.find(({ price }) => price?.asOf)?.price?.asOf;
+      const offered = models.filter(({ icon }) => options.kind !== 'image' || icon === 'file-media');
+      pricesAsOf ??= offered.find(({ asOf }) => asOf)?.asOf;
       listed.set(
         status,
         offered.map((model) => itemFor(status, model, options.current)),
@@ -173,14 +180,56 @@ function typedItem(ref: string, statuses: ProviderStatus[], ids: Map<string, Set
   return { label: plainText(ref), description: vscode.l10n.t('Use this id'), detail, ref, alwaysShow: true };
 }
 
-function itemFor({ provider }: ProviderStatus, model: ModelListing, current: string | undefined): Item {
+/** A model as a row shows it. */
+interface Offer extends Pick<ModelListing, 'id' | 'label'> {
+  icon: 'comment' | 'file-media' | 'device-camera-video';
+  detail: string | undefined;
+  asOf: string | undefined;
+}
+
+async function offersOf(
+  provider: Provider,
+  kind: PickOptions['kind'],
+  signal: AbortSignal,
+): Promise<Offer[]> {
+  if (kind === 'video') {
+    const models = (await (await provider.video?.())?.list(signal)) ?? [];
+    return models.map((model) => ({
+      ...model,
+      icon: 'device-camera-video',
+      detail: videoDetailOf(model),
+      asOf: model.asOf,
+    }));
+  }
+  return (await provider.listModels(signal)).map((model) => ({
+    ...model,
+    icon: model.imageOutput ? 'file-media' : 'comment',
+    detail: detailOf(model),
+    asOf: model.price?.asOf,
+  }));
+}
+
+function videoDetailOf(model: VideoAbilities): string {
+  const { id: ref, durations = [], sizes = [], source } = model;
+  const [seconds, size] = [secondsFor({ ...model, ref }, undefined), sizeFor({ ...model, ref })];
+  const price = estimateLabel(model.estimate({ seconds, size, hasSource: false }));
+  const facts = [
+    seconds && model.billed ? vscode.l10n.t('{0} for {1} s', price, seconds) : price,
+    durations.length > 1 && vscode.l10n.t('{0} to {1} s', Math.min(...durations), Math.max(...durations)),
+    [...new Set(sizes.flatMap(({ resolution }) => resolution ?? []))].join(', '),
+    source && vscode.l10n.t('animates a picture'),
+  ];
+  return plainText(facts.filter(Boolean).join(' · '));
+}
+
+function itemFor({ provider }: ProviderStatus, model: Offer, current: string | undefined): Item {
   const ref = `${provider.name}/${model.id}`;
   return {
     ref,
     label: plainText(oneLine(model.label ?? model.id, 200)),
     description: plainText(ref) + (ref === current ? ` · ${vscode.l10n.t('current')}` : ''),
-    detail: detailOf(model),
-    iconPath: new vscode.ThemeIcon(model.imageOutput ? 'file-media' : 'comment'),
+    detail: model.detail,
+    iconPath: new vscode.ThemeIcon(model.icon),
   };
 }
 
@@ -217,7 +266,7 @@ export async function useModel(session: Session | undefined, ref: string): Promi
 }
 
 /** In the user's settings, unless the workspace has a value, which would hide it. */
-export async function rememberModel(key: 'model' | 'imageModel', ref: string): Promise<void> {
+export async function rememberModel(key: 'model' | 'imageModel' | 'videoModel', ref: string): Promise<void> {
   const configuration = vscode.workspace.getConfiguration('easel');
   const inWorkspace = configuration.inspect(key)?.workspaceValue !== undefined;
   await configuration.update(key, ref, !inWorkspace);

@@ -26,6 +26,7 @@ import { type Guard, withProgress } from '../user-actions';
 import type { Composing } from './composing';
 import type { Drafts } from './drafts';
 import type { Feed } from './feed';
+import { actOnJob } from './job-cards';
 import type { Suggestions } from './mentions';
 import { importPageDrafts } from './old-drafts';
 import { existingPaths, openLink, showWhole } from './opening';
@@ -126,6 +127,8 @@ export async function handle(
       return session && resetLimits(session, await session.model());
     case 'retryDownload':
       return session && retryDownload(session, message.id);
+    case 'job':
+      return session && actOnJob(session, message.id, message.action);
     case 'chooseAgentOption':
       return chooseAgentOption(transcript, message.id);
     case 'command':

@@ -23,6 +23,7 @@ import { listOf } from '../labels';
 import type { EditorProvider } from '../models/editor-provider';
 import { describeRemembered } from '../sessions/allowed';
 import type { ComposerStatus } from './composer-status';
+import { jobCardsOf } from './job-cards';
 import { bounded } from './message-size';
 import { approvalText, MAX_TITLE_BYTES } from './opening';
 import { Prices } from './prices';
@@ -236,7 +237,7 @@ export function statusOf(
   { model, imageModel, offers }: Setup,
   session: Session | undefined,
 ): Omit<Status, keyof ComposerStatus> {
-  const idle = { model, imageModel, offers, whyNot: {}, busy: false };
+  const idle = { model, imageModel, offers, whyNot: {}, busy: false, jobs: [] };
   if (!session) return { ...idle, hasFolder: workspaceFolders().length > 0 };
 
   const { project, jobs, approvals } = session;
@@ -247,6 +248,7 @@ export function statusOf(
     banner: bannerOf(session),
     whyNot: unavailableActions(session),
     busy: jobs.length > 0,
+    jobs: jobCardsOf(session),
     allowed: allowedOf(remembered),
     approval: pending && approvalOf(pending),
   };

@@ -162,7 +162,11 @@ export class Transcript implements vscode.Disposable {
     const previous = this.ofSession;
     this.ofSession =
       session && surface
-        ? [session.approvals.addPanel(), session.changes.listen(() => this.didChange(session))]
+        ? [
+            session.approvals.addPanel(),
+            session.changes.listen(() => this.didChange(session)),
+            session.project.jobs.changes.listen(() => this.feed?.update()),
+          ]
         : [];
     vscode.Disposable.from(...previous).dispose();
     surface?.setTitle(session?.history.title ?? '');

@@ -97,6 +97,22 @@ export function viewerCommands({
       if (picture) await viewer.show({ picture, isExporting: true });
     },
 
+    async 'easel.animate'(argument) {
+      const picture = await pictureFrom(argument, vscode.l10n.t('Animate'));
+      if (!picture) return;
+      const opened = await pictures.asSource(picture);
+      const session =
+        'mediaId' in picture
+          ? (await targets.open(picture)).session
+          : await transcripts.sessionFor(vscode.Uri.parse(picture.file));
+      if (session.project !== opened.project)
+        throw new EaselError(
+          vscode.l10n.t('The session in view is in another folder. Start a new session first.'),
+        );
+      await transcripts.show(session);
+      await (await import('../media/animate')).animate(session, opened);
+    },
+
     'easel.openGallery': (query) =>
       gallery.open(typeof query === 'string' ? query.slice(0, 1000) : undefined),
   };

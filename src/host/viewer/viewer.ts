@@ -146,6 +146,11 @@ export class Viewer extends PageTab<FromViewer, ToViewer> {
         return change({ picture, other, fixed, showsDifference, lineageOf: lineageOf ? undefined : media });
       case 'toggleExport':
         return change({ picture, isExporting: !isExporting });
+      case 'animate':
+        return vscode.commands.executeCommand(
+          'easel.animate',
+          media ?? ('file' in picture && vscode.Uri.parse(picture.file)),
+        );
       case 'goToTurn':
         return media && this.goToTurn(media);
     }

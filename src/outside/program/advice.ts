@@ -17,8 +17,18 @@ const VARIABLE_PLACES: [RegExp, string][] = [
   [/^opencode/, 'in the shell that starts opencode'],
 ];
 
-const SET_KEY = '`easel key set openai` (or gemini, or openrouter)';
-const VARIABLE = 'OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY';
+const WITHOUT_KEY = {
+  image: {
+    problem: 'Nothing was drawn: Easel has no API key for an image model.',
+    setKey: '`easel key set openai` (or gemini, or openrouter)',
+    variables: 'OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY',
+  },
+  video: {
+    problem: 'Nothing was made: Easel has no API key for a video model.',
+    setKey: '`easel key set openrouter` (or gemini)',
+    variables: 'OPENROUTER_API_KEY or GEMINI_API_KEY',
+  },
+};
 
 function variablePlace(client: McpClient | undefined): string {
   if (!client) return 'in this shell';
@@ -27,12 +37,12 @@ function variablePlace(client: McpClient | undefined): string {
 }
 
 /** An agent is not told of the demo, which it would take for a way to get its job done. */
-export function noKeyMessage(client: McpClient | undefined): string {
-  const problem = 'Nothing was drawn: Easel has no API key for an image model.';
-  const variable = `${VARIABLE} ${variablePlace(client)}`;
+export function noKeyMessage(client: McpClient | undefined, kind: keyof typeof WITHOUT_KEY): string {
+  const { problem, setKey, variables } = WITHOUT_KEY[kind];
+  const variable = `${variables} ${variablePlace(client)}`;
   return client
-    ? `${problem} Ask the user to run ${SET_KEY} in a terminal, or "Easel: Set API Key" in the editor, and then call again. Or they can set ${variable}. Never ask for the key itself.`
-    : `${problem} Run ${SET_KEY}, or set ${variable}. To try Easel without a key, add --model demo/sketch, which is not a model.`;
+    ? `${problem} Ask the user to run ${setKey} in a terminal, or "Easel: Set API Key" in the editor, and then call again. Or they can set ${variable}. Never ask for the key itself.`
+    : `${problem} Run ${setKey}, or set ${variable}. To try Easel without a key, add --model demo/sketch, which is not a model.`;
 }
 
 /** A provider's failure names the editor's commands and settings. This says what stands for them here. */

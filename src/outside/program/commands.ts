@@ -8,6 +8,7 @@ import type { Cost } from '../../log/entries';
 import { InvalidArguments } from '../../tools/arguments';
 import { compareMedia } from '../../tools/compare-media';
 import { locateGiven, statIfExists } from '../../tools/files/reading';
+import { generateVideo } from '../../tools/generate-video';
 import { listMedia, scopeOf } from '../../tools/list-media';
 import { matchPage } from '../../tools/match-page';
 import { parseSize } from '../../tools/media-arguments';
@@ -88,6 +89,16 @@ const EXTENSIONS: Partial<Record<string, Extension>> = {
       force,
     },
     run: generate,
+  },
+  video: {
+    parameters: {
+      path: { type: 'string', description: 'A file or a directory. A name that is taken gets a number.' },
+      model: {
+        type: 'string',
+        description: '<provider>/<model id>. Default: videoModel, or the first key found.',
+      },
+    },
+    run: video,
   },
   list: {
     parameters: {
@@ -171,7 +182,7 @@ async function call<Facts>(
   });
   const approve = withAllowedVariables(byCall, allowEnv, { callIsConsent: true });
   // A command waits for a paid picture after Stop too, and can then print where that went.
-  const effects = { finishLater: undefined, tell };
+  const effects = { finishLater: undefined, waitUntil: Infinity, tell };
   return outputOf(await tools.call(place, tool, input, { approve, signal, effects, toWorkspace }));
 }
 
@@ -220,6 +231,13 @@ async function generate(tool: Tool, values: Values, invocation: Invocation): Pro
       ? { ...made, status: EXIT.failed, messages: [...made.messages, shortfall] }
       : made;
   return replaces ? savedAt(checked, values, invocation) : checked;
+}
+
+async function video(_tool: Tool, values: Values, invocation: Invocation): Promise<Output> {
+  const made = await call(generateVideo, values, invocation);
+  if (!made.facts) return made;
+  const { job, cost } = made.facts;
+  return { ...made, status: job.state === 'done' ? made.status : EXIT.failed, cost, facts: { job } };
 }
 
 const text = (value: unknown) => (typeof value === 'string' ? value : undefined);

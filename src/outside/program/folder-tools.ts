@@ -7,7 +7,7 @@ import { DEMO_MODEL } from '../../providers/demo/provider';
 import type { Project } from '../../sessions/project';
 import { Sessions } from '../../sessions/sessions';
 import { type Calls, runCalls } from '../../sessions/tool-session';
-import type { Tool, ToolContext } from '../../tools/tool';
+import { noEffects, type Tool, type ToolContext } from '../../tools/tool';
 import { type Caller, type ConsentRequest, type Outcome, runOperation } from '../../turn/operation';
 import type { McpClient } from '../mcp-caller';
 import { settingsOfProgram, type SharedSettings } from '../shared-settings';
@@ -74,14 +74,29 @@ export class FolderTools {
       const project = await this.project(place);
       await project.library.manifest.catchUp();
       const imageModel: ToolContext['imageModel'] = async (named, signal) => {
-        if ((named ?? (await project.imageModel())) === undefined) throw new EaselError(noKeyMessage(client));
+        if ((named ?? (await project.imageModel())) === undefined)
+          throw new EaselError(noKeyMessage(client, 'image'));
         return project.imageModelFor(named, signal);
       };
+      const videoModel: ToolContext['videoModel'] = async (named, signal) => {
+        if ((named ?? (await project.videoModel())) === undefined)
+          throw new EaselError(noKeyMessage(client, 'video'));
+        return project.videoModelFor(named, signal);
+      };
+      // A server picks up what an earlier one left. A command would only be cut off at it.
+      if (client) await project.jobs.resume();
       const origins = this.origins.get(place.folder) ?? new Map<string, boolean>();
       this.origins.set(place.folder, origins);
       const calls: Calls<Facts> = {
         ...caller,
-        context: { origins, imageModel, library: this.withLenders(project, place.others), ...caller.context },
+        context: {
+          origins,
+          imageModel,
+          videoModel,
+          library: this.withLenders(project, place.others),
+          ...caller.context,
+        },
+        effects: { waitUntil: client?.waitUntil, ...caller.effects },
         text: describeCall(tool, input),
         tool: reportingAt(place, tool),
         inputs: [input],
@@ -130,20 +145,16 @@ export class FolderTools {
       media: () => media,
     };
     const refuse = () => Promise.reject(new Error(`${tool.name} does more than read.`));
-    const effects = {
-      keep: refuse,
-      recordFile: refuse,
-      progress: () => undefined,
-      meter: project.newMeter(),
-    };
+    const effects = noEffects(project.newMeter(), refuse);
     const approve = consentByCall({ whyNotWrite: () => 'this call only reads.' });
     const outcome = await runOperation(reportingAt(place, tool), input, { context, effects, approve });
     return { ...outcome, facts: place.shown(outcome.facts) };
   }
 
-  /** Waits for the pictures that are paid for, also those of calls that were cancelled. */
+  /** Waits for the pictures that are paid for, also those of calls that were cancelled. Jobs stay on disk. */
   async close(): Promise<void> {
     await this.calls.run(() => Promise.all(this.sessions.loaded.map(({ late }) => late.settled())));
+    await Promise.all(this.sessions.projects.loaded.map(({ jobs }) => jobs.dispose()));
     await this.sessions.dispose();
     this.services.imaging.dispose();
   }

@@ -14,6 +14,7 @@ import { type Command, COMMANDS, EXIT, type Output } from './commands';
 import { ConfigError } from './config';
 import { SchemaCommand, type Syntax, type Values } from './flags';
 import { FolderTools } from './folder-tools';
+import { JOBS } from './jobs';
 import { Place } from './place';
 import { PROFILE_COMMANDS } from './profiles';
 import { UsageError } from './usage-error';
@@ -88,7 +89,7 @@ export function defineProgram(run: (command: Chosen, values: Values) => Promise<
     program.addCommand(parser);
   };
   add(MCP, COMMON);
-  for (const command of [...COMMANDS, ...PROFILE_COMMANDS, BUILD])
+  for (const command of [...COMMANDS, JOBS, ...PROFILE_COMMANDS, BUILD])
     add(command, { json: JSON_FLAG, ...COMMON });
   add(KEY, {});
   add(DOCTOR, { json: JSON_FLAG, ...COMMON });

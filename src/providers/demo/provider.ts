@@ -1,9 +1,14 @@
 import { oneLine } from '../../base/text';
+import { scaled } from '../../imaging/geometry';
 import type { Imaging } from '../../imaging/image-worker';
+import { sniff } from '../../imaging/sniff';
+import type { Order, VideoService } from '../backend';
+import { FREE } from '../cost';
 import { type Model, type ModelListing, type ModelProfile, type Provider, ProviderError } from '../model';
 
 export const DEMO_MODEL = 'demo/sketch';
 const LABEL = 'Demo (offline, not a model)';
+const CLIP_EDGE = 640;
 
 const profile: ModelProfile = {
   ref: DEMO_MODEL,
@@ -30,6 +35,24 @@ export class DemoProvider implements Provider {
 
   listModels(): Promise<ModelListing[]> {
     return Promise.resolve([{ id: 'sketch', label: LABEL, imageOutput: true }]);
+  }
+
+  /** Its clips are done at once, so there is nothing to ask about afterwards. */
+  video(): Promise<VideoService> {
+    const refuse = (): never => {
+      throw new ProviderError('internal', 'The demo keeps no jobs.');
+    };
+    const submit = async ({ prompt, source, size, seconds = 5 }: Order) => {
+      const { width = 16, height = 9 } = source ? await sniff(source.bytes) : {};
+      const shape = size ?? scaled({ width, height }, CLIP_EDGE / Math.max(width, height));
+      const { demoClip } = await import('./clip');
+      return [await demoClip({ prompt, seconds, ...shape, firstFrame: source?.bytes }, this.imaging)];
+    };
+    const model = { id: 'sketch', label: LABEL, source: profile.image, billed: false, estimate: () => FREE };
+    return Promise.resolve({
+      list: () => Promise.resolve([{ ...model, durations: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10] }]),
+      backend: () => ({ submit, poll: refuse, download: refuse }),
+    });
   }
 
   async model(id: string): Promise<Model> {

@@ -16,6 +16,7 @@ import { newEntryId } from '../../log/ids';
 import { findTurn, liveEntries, type ToolCall } from '../../log/turns';
 import { MAX_MESSAGE_BYTES } from '../../mcp/limits';
 import { ProviderError } from '../../providers/model';
+import { MCP_WAIT_MS } from '../../tools/job-result';
 import { NEVER_ALLOWED } from '../approvals';
 import { commit, type Doing, record, type TurnContext, type TurnEvent } from '../driver';
 import { newNoticeEntries, noticeEntries } from '../notices';
@@ -357,7 +358,8 @@ export class AgentTurn {
       const call: ToolCall = { type: 'tool-call', callId: newEntryId(), name, input: JSON.stringify(input) };
       this.served.push(name);
       yield commit({ type: 'reply', part: call });
-      for await (const event of runToolCalls({ ...turn, approve }, this.connection.tools, [call])) {
+      const effects = { ...turn.effects, waitUntil: Date.now() + MCP_WAIT_MS };
+      for await (const event of runToolCalls({ ...turn, approve, effects }, this.connection.tools, [call])) {
         yield event;
         if (event.type === 'record')
           result = event.entries.find((entry) => entry.type === 'tool-result') ?? result;

@@ -214,6 +214,12 @@ function CardActions({ card, entryId, showOutcome }: Props) {
   const remove = () => post({ type: 'turn', id: entryId ?? '', action: 'delete' });
   const more: (MenuItem | false)[] = [
     isPicture && { icon: 'sparkle', label: t('Vary'), whyNot: whyNot.send, run: vary },
+    isPicture && {
+      icon: 'device-camera-video',
+      label: t('Animate…'),
+      whyNot: whyNot.send,
+      run: act(card, 'animate'),
+    },
     isPicture && { icon: 'copy', label: t('Copy Picture'), run: copy },
     isPicture && { icon: 'go-to-file', label: t('Open'), run: act(card, 'open') },
     isPicture && { icon: 'export', label: t('Export…'), run: act(card, 'export') },

@@ -8,6 +8,7 @@ import type { Card, Live, Row, Status, ToPage } from '../protocol';
 import { ActionsContext } from './actions';
 import { useTurnAnnouncements } from './announce';
 import { Approval } from './approval';
+import { Job } from './job';
 import { Remedy } from './remedy';
 import { LiveReply } from './row';
 import { RowList } from './row-list';
@@ -76,7 +77,7 @@ export function TranscriptPage() {
   return (
     <ActionsContext.Provider value={actions}>
       {live && !approval && <div class="progress-bar" role="progressbar" aria-label={t('Working…')} />}
-      {rows.length === 0 && !status.busy ? (
+      {rows.length === 0 && !status.busy && status.jobs.length === 0 ? (
         <Welcome status={status} onSuggestion={write} />
       ) : (
         <RowList
@@ -86,6 +87,9 @@ export function TranscriptPage() {
           target={target}
           scrollToEndOn={approval?.id ?? draft.sentCount}
         >
+          {status.jobs.map((job) => (
+            <Job key={job.id} job={job} />
+          ))}
           {approval ? <Approval key={approval.id} approval={approval} /> : live && <LiveReply live={live} />}
         </RowList>
       )}

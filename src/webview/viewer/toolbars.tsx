@@ -110,6 +110,9 @@ export function PictureTools({
           onClick={doing('toggleExport')}
         />
       )}
+      {picture.isDecodable && !other && (
+        <IconButton icon="device-camera-video" label={t('Animate…')} onClick={doing('animate')} />
+      )}
       <IconButton icon="split-horizontal" label={t('Compare With…')} onClick={doing('compare')} />
       {(picture.mediaId ?? lineage) && (
         <IconButton

@@ -57,7 +57,7 @@ describe('the dates of prices and retirements', () => {
     };
     const [model, meter] = [await registry().model(FLASH), new Meter(new Ledger(options))];
     await costOf(model, meter);
-    await assert.rejects(meter.assertRoom(model, requestOf(), 1), /\$9\.00 is spent today/);
+    await assert.rejects(meter.assertRoom(model.pricing.estimate(requestOf())), /\$9\.00 is spent today/);
   });
 
   it("leave the user's own rates alone", async () => {

@@ -45,6 +45,8 @@ describe('built-in tools', () => {
       'compare_media',
       'capture_page',
       'match_page',
+      'generate_video',
+      'wait_for_job',
     ]);
   });
 });
