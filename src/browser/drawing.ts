@@ -139,5 +139,5 @@ function describeFaults({
     return `holds a picture (${oneLine(picture, 60)}) that is damaged, or that a browser cannot show`;
   if (font !== undefined) return `holds the font "${oneLine(font, 100)}", which is damaged`;
   if (characters.length === 0) return undefined;
-  return `has text that no font of this machine can draw: ${nameCharacters(characters)}. Install a font that has it, or link one with @font-face`;
+  return `has text that no font of this machine can draw: ${nameCharacters(characters)}. Install a font that has it, or in an SVG link one with @font-face`;
 }

@@ -3,9 +3,10 @@ import { areaOf, grown, intersection, magnified, overlap, wholeOf } from '../geo
 import { SVG_NAMESPACE } from '../svg/document';
 import type { Mark, Pixels, Region, Size } from '../types';
 import type { Frames } from './encode';
+import { drawLabel } from './label';
 import { CLEAR, crop, drawOver, filled, WHITE } from './pixels';
 import { drawMarkup } from './svg';
-import { drawText } from './text';
+import { drawText, LINE_HEIGHT } from './text';
 
 /** Few interfaces use it, and white text on it has a contrast of 5 to 1. */
 export const MARK_COLOR = '#d6125e';
@@ -89,7 +90,7 @@ async function tagOf(number: number, label: string | undefined, scale: number, r
   const [fontSize, padding, side] = [TAG.fontSize * scale, TAG.padding * scale, TAG.height * scale];
   const size = { width: (TAG.maxTextWidth + 4 * TAG.height) * scale, height: TAG.maxLines * side };
   const canvas = filled({ width: Math.ceil(size.width), height: Math.ceil(size.height) }, CLEAR);
-  const y = Math.round((side - 1.2 * fontSize) / 2);
+  const y = Math.round((side - LINE_HEIGHT * fontSize) / 2);
   const style = { y, fontSize, color: WHITE, font: 'bold' } as const;
   const numberWidth = Math.round(side + (String(number).length - 1) * fontSize * 0.6);
   await drawText([canvas], { ...style, text: String(number), x: 0, width: numberWidth, align: 'center' });
@@ -99,9 +100,8 @@ async function tagOf(number: number, label: string | undefined, scale: number, r
   drawOver(canvas, divider, numberWidth, Math.round((side - fontSize) / 2));
   const x = Math.round(numberWidth + padding * 0.8);
   const width = Math.max(4 * fontSize, Math.min(TAG.maxTextWidth * scale, room - x - padding));
-  const layer = { ...style, text: label, x, width, align: 'left' } as const;
-  const text = await drawText([canvas], layer, 'Change the label');
-  const height = Math.min(canvas.height, Math.round(side + (text.lines.length - 1) * 1.2 * fontSize));
+  const text = await drawLabel(canvas, { text: label, x, y, width, fontSize });
+  const height = Math.min(canvas.height, Math.round(side + (text.lineCount - 1) * LINE_HEIGHT * fontSize));
   return crop(canvas, wholeOf({ width: Math.round(x + text.width + padding), height }));
 }
 

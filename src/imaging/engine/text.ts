@@ -11,20 +11,16 @@ import type { Frames } from './encode';
 import { drawOver } from './pixels';
 import { drawMarkup } from './svg';
 
-const LINE_HEIGHT = 1.2;
+export const LINE_HEIGHT = 1.2;
 const ALIGNED_AT = { left: 0, center: 0.5, right: 1 };
 const bidi = createBidi();
 
-/** Draws into each frame, and says where the text lies. `advice` is for a character that the font lacks. */
-export async function drawText(
-  frames: Frames,
-  layer: TextLayer,
-  advice = 'Change the text, or give `font` a font file of the folder that has them',
-): Promise<Region & { lines: string[] }> {
+/** Draws into each frame, and says where the text lies. */
+export async function drawText(frames: Frames, layer: TextLayer): Promise<Region & { lines: string[] }> {
   const [canvas] = frames;
   const { x, y, fontSize, color, align } = layer;
   const text = layer.text.normalize('NFC').replaceAll('\t', '    ');
-  const font = openFont(layer.font, text, advice);
+  const font = openFont(layer.font, text);
   const scale = fontSize / font.unitsPerEm;
   const widthOf = (line: string) =>
     runsOf(font, line).reduce((sum, run) => sum + run.advanceWidth, 0) * scale;
@@ -70,22 +66,31 @@ export async function drawText(
 const BUNDLED_FONTS = { regular: 'Inter_400Regular.ttf', bold: 'Inter_700Bold.ttf' };
 const NEEDS_NO_GLYPH = /[\r\n\p{Default_Ignorable_Code_Point}]/u;
 
+export const bundledFont = (weight: keyof typeof BUNDLED_FONTS): Buffer =>
+  readFileSync(join(__dirname, BUNDLED_FONTS[weight]));
+
+export const isInBundledFont = (text: string): boolean =>
+  missingFrom(openFont('bold', ''), text.normalize('NFC')).length === 0;
+
+function missingFrom(font: Font | undefined, text: string): string[] {
+  return [...new Set(text)].filter((each) => !NEEDS_NO_GLYPH.test(each) && !canDraw(font, each));
+}
+
 /** Throws unless the font can draw all of `text`. */
-function openFont(wanted: TextLayer['font'], text: string, advice: string): Font {
+function openFont(wanted: TextLayer['font'], text: string): Font {
   const isBundled = typeof wanted === 'string';
   const subject = `The font ${isBundled ? 'Inter' : wanted.label}`;
   let font: Font | undefined;
   let missing: string[];
   try {
-    const file = create(
-      isBundled ? readFileSync(join(__dirname, BUNDLED_FONTS[wanted])) : asBuffer(wanted.bytes),
-    );
+    const file = create(isBundled ? bundledFont(wanted) : asBuffer(wanted.bytes));
     font = 'fonts' in file ? file.fonts[0] : file;
-    missing = [...new Set(text)].filter((each) => !NEEDS_NO_GLYPH.test(each) && !canDraw(font, each));
+    missing = missingFrom(font, text);
   } catch (cause) {
     throw new ImageError('is damaged, or is not a TTF, OTF, WOFF or WOFF2 file', { subject, cause });
   }
   if (font && missing.length === 0) return font;
+  const advice = 'Change the text, or give `font` a font file of the folder that has them';
   throw new ImageError(`has no glyph for ${nameCharacters(missing)}. ${advice}`, { subject });
 }
 

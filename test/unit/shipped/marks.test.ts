@@ -116,6 +116,15 @@ describe('redact and mark by box', () => {
     assert.ok(count(half.file, isMark) > 0.9 * count(whole.file, isMark));
   });
 
+  it('takes the letters that its own font lacks from the machine', async () => {
+    program.write('a.png', magick(['-size', '400x300', 'xc:black', 'png:-']));
+    const inkOf = async (label: string) =>
+      count((await save('a.png', 'png', { mark: [{ ...SECRET, label }] })).file, isMark);
+    // Hebrew, since every usual set of fonts has it. A longer label has a longer tag, and markup stays text.
+    const [short, long] = [await inkOf('שמור'), await inkOf('שמור <b>קובץ</b>')];
+    assert.ok(long > short + 1000, `${short} ${long}`);
+  });
+
   it('saves nothing for a box that misses, a label that cannot be drawn, or a step that would spoil it', async () => {
     program.write('a.png', magick([...picture(), 'png:-']));
     const outside = { ...SECRET, x: 400 };
@@ -123,7 +132,7 @@ describe('redact and mark by box', () => {
       [{ redact: [SECRET, outside] }, /is 400x300, and the box to redact holds none of it/],
       [{ mark: [SECRET, outside] }, /does not show the box of mark 2/],
       [{ mark: [SECRET], crop: { x: 200, y: 0, width: 50, height: 50 } }, /does not show the box of mark 1/],
-      [{ mark: [{ ...SECRET, label: '保存' }] }, /no glyph for .*Change the label/],
+      [{ mark: [{ ...SECRET, label: 'a \u{10FFFD}' }] }, /A label .*no font .*U\+10FFFD/],
       [{ mark: [SECRET], flip: 'horizontal' }, /flip would spoil mark/],
     ];
     for (const [options, message] of refusals)
