@@ -9,6 +9,9 @@ const MAX_KEPT = 200;
 /** These may stay open for as long as the page does. */
 const ENDLESS = new Set(['eventsource', 'websocket', 'media', 'ping']);
 
+/** A message on a WebSocket need not be answered, so it gets only this share of a request's time. */
+const SOCKET_SHARE = 1 / 8;
+
 /** What went wrong in a page, and what it is still waiting for. */
 export class PageLog {
   readonly errors = new Set<string>();
@@ -20,6 +23,8 @@ export class PageLog {
   readonly styleSheets = new Map<string, HTTPResponse>();
   /** When each started. */
   private readonly open = new Map<HTTPRequest, number>();
+  /** By a WebSocket's id, since when it has heard nothing after opening or sending. */
+  private readonly unanswered = new Map<string, number>();
   private readonly documents = new Map<Page, HTTPResponse>();
   /** Grows whenever a request starts or ends. */
   activity = 0;
@@ -31,6 +36,7 @@ export class PageLog {
   ) {}
 
   watch(page: Page): void {
+    this.watchSockets(page);
     let answer: HTTPResponse | undefined;
     // An answer that is a download or is empty leaves the page as it was.
     clientOf(page).on('Page.frameNavigated', ({ frame }) => {
@@ -83,7 +89,11 @@ export class PageLog {
 
   /** Whether a request is open that started within this time. An older one has been waited for, and may be a long poll. */
   isWaiting(ms: number): boolean {
-    return [...this.open.values()].some((start) => this.clock.now() - start < ms);
+    const isWithin = (limit: number) => (start: number) => this.clock.now() - start < limit;
+    return (
+      [...this.open.values()].some(isWithin(ms)) ||
+      [...this.unanswered.values()].some(isWithin(ms * SOCKET_SHARE))
+    );
   }
 
   get isLoadingCode(): boolean {
@@ -92,6 +102,19 @@ export class PageLog {
 
   note(sentence: string): void {
     if (this.notes.size < MAX_KEPT) this.notes.add(sentence);
+  }
+
+  /** With LiveView, Blazor or Streamlit, all that a click brings comes over a socket. */
+  private watchSockets(page: Page): void {
+    const expect = ({ requestId }: { requestId: string }) => {
+      if (!this.unanswered.has(requestId)) this.unanswered.set(requestId, this.clock.now());
+    };
+    const end = ({ requestId }: { requestId: string }) => {
+      if (this.unanswered.delete(requestId)) this.activity++;
+    };
+    const client = clientOf(page);
+    client.on('Network.webSocketCreated', expect).on('Network.webSocketFrameSent', expect);
+    client.on('Network.webSocketFrameReceived', end).on('Network.webSocketClosed', end);
   }
 
   private forget(isGone: (request: HTTPRequest) => boolean): void {

@@ -20,7 +20,9 @@ type Call = Awaited<ReturnType<Server['call']>>;
 export default async function (): Promise<Figure[]> {
   const profile = temporaryFolder().path;
   writeSettings(profile, quietSettings);
-  const editor = await startCodeServer({ profile, env: { PATH: process.env.PATH, HOME: profile } });
+  // Each round leaves an extension host of 170 MB, which the server would keep for three hours.
+  const env = { PATH: process.env.PATH, HOME: profile, CODE_SERVER_RECONNECTION_GRACE_TIME: '1' };
+  const editor = await startCodeServer({ profile, env });
   const url = `${editor.origin}/login`;
   const input = {
     url,
@@ -49,6 +51,7 @@ export default async function (): Promise<Figure[]> {
         writeFileSync(join(process.env.EASEL_TEST_SHOTS, `${name}-${round}.png`), picture);
       if (name === 'playwright')
         await playwright.call('browser_navigate', { url: `${editor.origin}/logout` });
+      console.log(`  round ${round + 1}, ${name}: ${Math.round(times[name][round])} ms`);
       await sleep(PAUSE_MS);
     }
   }
@@ -60,6 +63,8 @@ export default async function (): Promise<Figure[]> {
   return [
     { name: 'Easel: one call, median', value: median(times.easel), unit: 'ms', atMost: 0.7 * theirs.time },
     { name: '@playwright/mcp: five calls, median', value: theirs.time, unit: 'ms' },
+    { name: 'Easel: the first round', value: times.easel[0], unit: 'ms' },
+    { name: '@playwright/mcp: the first round, with nothing cached', value: times.playwright[0], unit: 'ms' },
     {
       name: `Easel, in its own session: sent in ${ROUNDS} rounds`,
       value: inSession / 1000,

@@ -20,6 +20,7 @@ export async function startSite(pages: Record<string, string | Uint8Array | Requ
   return {
     origin: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     requests,
+    server,
     async close() {
       server.closeAllConnections();
       await new Promise((resolve) => server.close(resolve));

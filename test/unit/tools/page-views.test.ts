@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { checkout } from '../../../scripts/checkout.mjs';
@@ -113,6 +114,24 @@ describe('the views of a capture', function () {
     });
     const { colours } = await capture({ device: 'phone, desktop', scale: 0.25, steps: ['scrollTo h2'] });
     assert.deepEqual(colours, [BLUE, BLUE]);
+  });
+
+  it('shows what a step brings over a WebSocket', async () => {
+    site = await startSite({
+      '/': `${FITS}<button onclick="socket.send('go')">Go</button><script>
+        const socket = new WebSocket('ws://' + location.host);
+        socket.onmessage = ({ data }) => (document.documentElement.style.background = data)</script>`,
+    });
+    site.server.removeAllListeners('upgrade').on('upgrade', ({ headers }, socket) => {
+      const key = `${headers['sec-websocket-key']}258EAFA5-E914-47DA-95CA-C5AB0DC85B11`;
+      const accept = `Sec-WebSocket-Accept: ${createHash('sha1').update(key).digest('base64')}`;
+      socket.write(`HTTP/1.1 101 OK\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n${accept}\r\n\r\n`);
+      const say = (word: string) => socket.write(Buffer.from([0x81, word.length, ...Buffer.from(word)]));
+      say('red');
+      socket.on('error', () => {}).once('data', () => setTimeout(() => (say('blue'), socket.end()), 400));
+    });
+    const { pixels } = await capture({ viewport: '200x100', steps: ['click button'] });
+    assert.deepEqual(pixelAt(pixels, 190, 90), BLUE);
   });
 
   it('a busy page gives the same pixels each time', async () => {
