@@ -69,7 +69,7 @@ export class Generation {
 
   constructor(
     private readonly context: GenerationContext,
-    private readonly request: GenerationRequest,
+    readonly request: GenerationRequest,
   ) {}
 
   /** Distinct items so far, whether or not they could be kept. */

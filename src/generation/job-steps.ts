@@ -29,6 +29,8 @@ interface Attempt {
 }
 
 const CUT_OFF = 'Easel was closed while it sent the request';
+const REPLY_CUT_OFF =
+  'Easel was closed before the reply was complete, and the provider may have billed it. Easel does not send it again.';
 
 /** Makes the job's one request. Only a failure that rules out any work counts as a refusal. */
 export async function send(
@@ -81,9 +83,11 @@ function doubtFrom(error: unknown): string {
 }
 
 /** Whoever sends a job holds its lock. So with the lock, a job that has no answer has lost its sender. */
-export async function withDoubt({ library }: JobServices, job: Job): Promise<Job> {
-  const hasAnswer = job.remoteId ?? job.doubt ?? job.delivered ?? job.ending;
-  return hasAnswer === undefined ? library.store.jobs.write({ ...job, doubt: CUT_OFF }) : job;
+export async function withDoubt(services: JobServices, job: Job): Promise<Job> {
+  if ((job.remoteId ?? job.doubt ?? job.delivered ?? job.ending) !== undefined) return job;
+  // There is nothing to ask about, and so nothing for the user to decide.
+  if (job.comesWithReply) return fail(services, job, REPLY_CUT_OFF, job.estimate);
+  return services.library.store.jobs.write({ ...job, doubt: CUT_OFF });
 }
 
 /** Takes a job as far as it can go now. All of this is free, and may be tried again. */

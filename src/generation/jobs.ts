@@ -7,6 +7,7 @@ import { unlessAborted } from '../base/waiting';
 import { type Ending, isResultOf, type Job, type JobFiles } from '../library/job-files';
 import { newMediaId } from '../log/ids';
 import type { MediaBackend, Order } from '../providers/backend';
+import { UNKNOWN_COST } from '../providers/cost';
 import { ProviderError } from '../providers/model';
 import { advance, fail, type JobServices, type Progress, send, withDoubt } from './job-steps';
 
@@ -80,6 +81,8 @@ export const needsUser = ({ state }: JobView): boolean => state === 'uncertain' 
 export class Jobs {
   readonly changes = new Emitter();
   private readonly followed = new Map<string, Followed>();
+  /** The ids of those whose request this process is making. */
+  private readonly sending = new Set<string>();
   private readonly closing = new AbortController();
   private readonly files: JobFiles;
 
@@ -96,17 +99,11 @@ export class Jobs {
   }
 
   /** Resolves to the job's id once its intent is on disk. A job that is open and would pay for the same stands in. */
-  async submit(backend: MediaBackend, order: Order, intent: Intent): Promise<string> {
+  submit(backend: MediaBackend, order: Order, intent: Intent): Promise<string> {
     const { library, ledger } = this.options;
-    const job: Job = {
-      version: 1,
-      id: newMediaId(),
-      createdAt: Date.now(),
-      ...intent,
-      remoteId: backend.newId?.(),
-    };
+    const job = { ...newJob(intent), remoteId: backend.newId?.() };
     return new Promise((resolve, reject) => {
-      const sending = this.files.lockOf(job.id).run(async (lock) => {
+      const sending = this.whileSending(job, async (lock) => {
         const { id } = await library.store.exclusively(
           async () => (await this.files.twinOf(job)) ?? this.files.write(job),
         );
@@ -125,9 +122,30 @@ export class Jobs {
     });
   }
 
+  /**
+   * For a picture that comes with the reply to its request. Its job is on disk until the result is called, so that
+   * the user hears of it if this process is killed. Neither rejects: a picture is kept even where the store fails.
+   */
+  begin(intent: Omit<Intent, 'kind' | 'estimate'>): Promise<() => Promise<void>> {
+    const job = newJob({ ...intent, kind: 'image', estimate: UNKNOWN_COST, comesWithReply: true });
+    const replied = new Emitter();
+    return new Promise((resolve) => {
+      const end = () => {
+        replied.fire();
+        return sending;
+      };
+      const sending = this.whileSending(job, async () => {
+        await this.files.write(job);
+        resolve(end);
+        await replied.next();
+        await this.files.remove(job);
+      }).catch(() => resolve(end));
+    });
+  }
+
   /** Follows every job that is on disk. */
   async resume(): Promise<void> {
-    for (const job of await this.files.all()) this.follow(job);
+    for (const job of await this.files.all()) if (!this.sending.has(job.id)) this.follow(job);
   }
 
   /** The jobs on disk, as far as that tells without asking a provider. */
@@ -197,6 +215,11 @@ export class Jobs {
   async dispose(): Promise<void> {
     this.closing.abort();
     await Promise.all([...this.followed.values()].flatMap(({ done }) => done ?? []));
+  }
+
+  private whileSending({ id }: Job, work: (lock: HeldLock) => Promise<void>): Promise<void> {
+    this.sending.add(id);
+    return this.files.lockOf(id).run(work).finally(() => this.sending.delete(id));
   }
 
   private async decide(id: string, change: (job: Job) => Promise<Job>): Promise<void> {
@@ -303,6 +326,8 @@ export class Jobs {
     };
   }
 }
+
+const newJob = (intent: Intent): Job => ({ version: 1, id: newMediaId(), createdAt: Date.now(), ...intent });
 
 function stateOf({ ending, delivered, remoteId, doubt }: Job): JobState {
   if (ending) return ending.failure === undefined ? 'done' : 'failed';

@@ -14,7 +14,8 @@ import {
   ProviderError,
   type ReplyEvent,
 } from '../providers/model';
-import type { DeliveredMedia, Generated } from './generation';
+import type { DeliveredMedia, Generated, Generation } from './generation';
+import type { Intent } from './jobs';
 
 /** The largest picture that models make when no size is given. */
 const USUAL_PIXELS = 1536 * 1024;
@@ -50,12 +51,17 @@ export type ReceivedEvent =
   /** The last event after Stop, where the request goes on without its caller. */
   | { type: 'goes-on' };
 
+/** Resolves once a picture's intent is on disk, to what removes it. */
+export type BeginJob = (intent: Pick<Intent, 'model' | 'prompt' | 'madeBy' | 'path'>) => Promise<() => Promise<void>>;
+
 interface Receiving {
   meter: Meter;
   signal: AbortSignal;
   diagnostics: Diagnostics;
-  /** Undefined for a repeat of earlier media. */
-  keep: (media: DeliveredMedia) => Promise<Generated | undefined>;
+  generation: Generation;
+  /** The place of its picture among those of the call. */
+  number?: number;
+  jobs: { begin: BeginJob };
   finishLater?: (rest: Promise<NewEntry[]>) => void;
 }
 
@@ -68,7 +74,7 @@ export async function* receiveReply(
   model: Model,
   request: ModelRequest,
 ): AsyncGenerator<ReceivedEvent> {
-  const { meter, signal, keep, finishLater } = context;
+  const { meter, signal, generation, number, jobs, finishLater } = context;
   const transfer = new AbortController();
   const progress = { isPaid: false };
 
@@ -82,13 +88,23 @@ export async function* receiveReply(
         yield event;
         continue;
       }
-      const kept = await keep(event);
+      const kept = await generation.keep(event, { number });
       if (kept) yield { type: 'kept', ...kept };
     }
   }
 
+  async function* receiveAsJob(): AsyncGenerator<ReceivedEvent, void> {
+    const { prompt, madeBy, path } = generation.request;
+    const end = await jobs.begin({ model: model.profile.ref, prompt, madeBy, path });
+    try {
+      yield* receive();
+    } finally {
+      await end();
+    }
+  }
+
   if (signal.aborted) return;
-  const events = receive();
+  const events = paysForMedia(model, request) ? receiveAsJob() : receive();
   let isHandedOver = false;
   try {
     for (;;) {

@@ -32,6 +32,8 @@ const jobSchema = z.object({
     imageOptions: true,
     pasteBack: true,
   }).shape,
+  /** A picture that is done at once, and has no id to ask about. */
+  comesWithReply: z.boolean().optional(),
   toWorkspace: z.boolean().optional(),
   seconds: z.number().optional(),
   size: z.object({ width: z.number(), height: z.number() }).optional(),

@@ -10,6 +10,7 @@ import type { SessionState } from './state';
 export function jobEffectsOf({ id: sessionId, project: { jobs } }: SessionState): JobEffects {
   return {
     submit: (backend, order, intent) => jobs.submit(backend, order, { ...intent, sessionId }),
+    begin: (intent) => jobs.begin({ ...intent, sessionId }),
     wait: (id, waiting) => jobs.wait(id, { ...waiting, sessionId }),
   };
 }
@@ -57,7 +58,7 @@ async function entriesOf(
   const said = [
     ...notices,
     ...lost,
-    ...(failure === undefined ? [] : [`There is no result for ${nameOf(job)}. ${failure}`]),
+    ...(failure === undefined ? [] : [`The job for ${nameOf(job)} has ended. ${failure}`]),
   ];
   const note = [`Job ${job.id} ${failure === undefined ? 'is done' : 'has ended'}.`, ...said].join(' ');
   return [{ type: 'note', text: note }, ...added, ...noticeEntries(said), usage];

@@ -6,7 +6,6 @@ import { plural } from '../base/units';
 import { assertNotStopped, STOPPED } from '../base/waiting';
 import { describeFile, type FileFacts } from '../generation/file-facts';
 import {
-  type DeliveredMedia,
   Generation,
   type GenerationRequest,
   storedPartOf,
@@ -124,8 +123,7 @@ export const generateImage = defineTool({
       const variants = await makeVariants(count, (number) => {
         if (model.backend) return makeVariantAsJob(model.backend, request, asked, running);
         const generation = new Generation(running, asked);
-        const keep = (media: DeliveredMedia) => generation.keep(media, { number });
-        return makeVariant(receiveReply({ ...running, keep }, model, request), running);
+        return makeVariant(receiveReply({ ...running, generation, number }, model, request), running);
       });
       const paidPictures = profile.billed ? variants.flatMap((variant) => variant.made).length : 0;
       return { ...resultOf(variants, prompt, sources), sources: added, paidPictures };

@@ -5,6 +5,7 @@ import { sha256 } from '../base/hash';
 import type { Browser } from '../browser/browser';
 import type { UserChoices } from '../generation/image-options';
 import type { Intent, Jobs } from '../generation/jobs';
+import type { BeginJob } from '../generation/paid-request';
 import type { Imaging } from '../imaging/image-worker';
 import type { Dependencies } from '../library/dependencies';
 import type { IncomingMedia, KeptMedia, RecordedFile } from '../library/intake';
@@ -158,6 +159,7 @@ export interface ToolContext {
 /** Jobs whose results go to the call's session. */
 export interface JobEffects extends Pick<Jobs, 'wait'> {
   submit: (backend: MediaBackend, order: Order, intent: Omit<Intent, 'sessionId'>) => Promise<string>;
+  begin: BeginJob;
 }
 
 /** What only a call that runs may do. */
@@ -198,7 +200,7 @@ export function noEffects(meter: Meter, refuse: () => Promise<never>): Omit<Tool
   return {
     keep: refuse,
     recordFile: refuse,
-    jobs: { submit: refuse, wait: refuse },
+    jobs: { submit: refuse, begin: refuse, wait: refuse },
     progress: () => undefined,
     meter,
   };

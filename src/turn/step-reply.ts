@@ -1,5 +1,5 @@
 import { mapStrings, parseJson } from '../base/json';
-import { type DeliveredMedia, Generation, type GenerationRequest } from '../generation/generation';
+import { Generation, type GenerationRequest } from '../generation/generation';
 import { assertDiskRoom, receiveReply } from '../generation/paid-request';
 import { withChosenOptions } from '../generation/reply-options';
 import { base64Spans, elideBase64 } from '../imaging/base64';
@@ -101,14 +101,13 @@ async function* receive(
   reply: Reply,
 ): AsyncGenerator<TurnEvent> {
   const { model, signal, toolContext, effects } = turn;
-  const keep = (media: DeliveredMedia) => generation.keep(media);
   let tokens: Usage | undefined;
   let pictures = 0;
 
   yield { type: 'doing', doing: { type: 'waiting' } };
   try {
     await assertDiskRoom(toolContext.store, model, request);
-    for await (const event of receiveReply({ ...toolContext, ...effects, signal, keep }, model, request)) {
+    for await (const event of receiveReply({ ...toolContext, ...effects, signal, generation }, model, request)) {
       if (event.type === 'goes-on') break;
       if (!reply.hasOutput && event.type !== 'usage' && event.type !== 'retry') {
         reply.hasOutput = true;

@@ -97,6 +97,8 @@ export class TestToolContext implements ToolContext, ToolEffects {
 
   canCall = () => true;
   readonly meter = new Meter();
+  /** Jobs are tested in a session. */
+  readonly jobs = { begin: async () => async () => {} };
 
   keep = async (item: IncomingMedia): Promise<KeptMedia> => {
     const kept = await this.library.intake.keep(SESSION_ID, item);
