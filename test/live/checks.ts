@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { wavDurationMs } from '../../src/imaging/wav';
 import { imageSize } from 'image-size';
+import type { VideoService } from '../../src/providers/backend';
 import type { Model, ModelOptions } from '../../src/providers/model';
 import { jpeg, png } from '../support/images';
 import { encodePng } from '../support/png';
@@ -17,6 +18,8 @@ import {
 
 export interface Access {
   model(id: string, options?: ModelOptions): Promise<Model>;
+  /** With the id of the default model. */
+  video(): Promise<{ service: VideoService; videoModel: string }>;
   tryKey(key?: string): Promise<void>;
   /** The ids in the provider's list, and the ones that Easel takes by default. */
   ids(): Promise<{ listed: string[]; defaults: string[] }>;

@@ -6,7 +6,7 @@ import { type Access, CHECKS, MODEL_IDS, type ModelIds } from './checks';
 const TIMEOUT_MS = 300_000;
 
 /** Runs the checks of every provider that `env` has a key for. */
-export async function runChecks(env: NodeJS.ProcessEnv, print: (line: string) => void) {
+export async function runChecks(env: NodeJS.ProcessEnv, print: (line: string) => void, checks = CHECKS) {
   const option = (name: string) => env[`EASEL_LIVE_${name.toUpperCase()}`] || undefined;
   const ids = Object.fromEntries(
     Object.entries(MODEL_IDS).map(([name, id]) => [name, option(name) ?? id]),
@@ -20,7 +20,7 @@ export async function runChecks(env: NodeJS.ProcessEnv, print: (line: string) =>
   const statuses = await registryOf({ settings, env, timeoutMs: TIMEOUT_MS }).status();
 
   const counts = { passed: 0, failed: 0, skipped: 0 };
-  for (const check of CHECKS) {
+  for (const check of checks) {
     const report = (outcome: keyof typeof counts, note?: string | void) => {
       counts[outcome]++;
       print(`${outcome.padEnd(8)}${check.provider}: ${check.claim}${note ? ` (${note})` : ''}`);
@@ -45,12 +45,12 @@ export async function runChecks(env: NodeJS.ProcessEnv, print: (line: string) =>
     }
   }
   print(`\n${counts.passed} passed, ${counts.failed} failed, ${counts.skipped} skipped for want of a key.`);
-  if (counts.skipped === CHECKS.length) print('Nothing was checked.');
+  if (counts.skipped === checks.length) print('Nothing was checked.');
   return counts;
 }
 
 function accessTo(provider: RemoteProvider, key: string | undefined): Access {
-  const { baseUrl, chatModel, imageModel } = provider.definition;
+  const { baseUrl, chatModel, imageModel, videoModel } = provider.definition;
   const signal = AbortSignal.timeout(TIMEOUT_MS);
   async function send(path: string, body?: object) {
     const response = await fetch(baseUrl + path, {
@@ -63,6 +63,7 @@ function accessTo(provider: RemoteProvider, key: string | undefined): Access {
   }
   return {
     model: (id, options) => provider.model(id, { signal, ...options }),
+    video: async () => ({ service: await provider.video(), videoModel }),
     tryKey: (tried = key) => provider.tryKey(tried, signal),
     ids: async () => ({
       listed: (await provider.listModels(signal)).map(({ id }) => id),

@@ -25,6 +25,7 @@ import {
   text,
   toolCall,
 } from '../support/provider';
+import { faults, startVideoService } from '../support/provider/videos';
 import { Viewer } from '../support/viewer';
 
 const STYLE = 'A fox, flat vector, two-tone teal, thick outline';
@@ -340,5 +341,47 @@ describe('finishing assets from a plain request', () => {
     const { messages } = server.lastRequest;
     assert.ok(messages.length > 2, 'the earlier turn goes with it');
     assert.deepEqual([/Recolour it/.test(messages.at(-1).text), messages.at(-1).images.length], [true, 1]);
+  });
+
+  it('animates a picture, and has the clip after a reload', async () => {
+    const videos = await startVideoService();
+    const openrouter = { ...videos.settings['openrouter'], apiKeyEnv: 'EASEL_TEST_KEY' };
+    await editor.updateSettings({ 'easel.providers': { ...server.settings, openrouter } });
+    const job = chat.frame.locator('.job');
+    try {
+      videos.holdsJobs = true;
+      videos.next('submit', faults.drops());
+      await chat.startNew();
+      await editor.executeCommand('workbench.view.explorer');
+      await editor.explorerItem('photo.jpg').click({ button: 'right' });
+      await editor.chooseFromMenu('Animate…');
+      await editor.quickInput.answer('What happens in the clip?', 'The clouds drift');
+      await editor.quickInput.row(/6 s.*\$0\.60/).waitFor();
+      await shoot('animate-length');
+      await editor.quickInput.pick(/4 s/);
+      await editor.quickInput.pick(/1280×720.*\$0\.40/);
+      await chat.frame.getByText('Estimated price: $0.40').waitFor();
+      await shoot('animate-approval');
+      await chat.button('Allow Once').click();
+      await job.getByText('Unconfirmed').waitFor();
+      await shoot('animate-unconfirmed');
+      await chat.button('Enter Its Id…').click();
+      await editor.quickInput.answer('Easel can fetch it', videos.jobs[0].id);
+      await job.getByText('Being made').waitFor();
+
+      server.reply(text('Of course.'));
+      await chat.send('Can we go on meanwhile?');
+      await editor.reload();
+      await job.getByText('Being made').waitFor();
+      await shoot('animate-running');
+      videos.finish();
+      await chat.cards.filter({ hasText: 'clouds-drift.mp4' }).waitFor();
+      await job.waitFor({ state: 'detached' });
+      await shoot('animate-done');
+      assert.deepEqual(read('generated-media/the-clouds-drift.mp4'), videos.clip);
+      assert.deepEqual([videos.requests.submit, videos.requests.download, videos.violations], [1, 1, []]);
+    } finally {
+      await videos.close();
+    }
   });
 });

@@ -9,8 +9,8 @@ import { imageSize } from 'image-size';
 import * as z from 'zod';
 import { temporaryFolder } from '../../../scripts/teardown.mjs';
 import { ffmpeg } from '../clips';
+import { KEY } from '.';
 
-const KEY = 'sk-video-test-key';
 export const VEO = 'openrouter/google/veo-3.1-fast';
 export const OMNI = 'gemini/gemini-omni-1.2-flash';
 
@@ -108,19 +108,27 @@ function checkOpenRouter(given) {
   return body.frame_images?.[0].image_url.url.split(',')[1];
 }
 
-let made: Buffer | undefined;
+const made = new Map<string, Buffer>();
 
-/** Four seconds at 1280x720, with its index at the end, as ffmpeg writes it by default. */
-export function sampleClip(): Buffer {
-  const source = ['-f', 'lavfi', '-i', 'testsrc2=size=1280x720:rate=2:duration=4'];
-  const output = ['-pix_fmt', 'yuv420p', '-preset', 'ultrafast', '-crf', '45', '-f', 'mp4'];
-  if (!made) {
+/** Four seconds at 1280x720, with its index at the end, as ffmpeg writes it by default. `source` is one of its own. */
+export function sampleClip(source = 'testsrc2='): Buffer {
+  if (!made.has(source)) {
     const folder = temporaryFolder();
-    ffmpeg([...source, ...output, join(folder.path, 'clip')]);
-    made = readFileSync(join(folder.path, 'clip'));
+    const path = join(folder.path, 'clip.mp4');
+    const output = ['-pix_fmt', 'yuv420p', '-preset', 'ultrafast', '-crf', '45', path];
+    ffmpeg(['-f', 'lavfi', '-i', `${source}size=1280x720:rate=2:duration=4`, ...output]);
+    made.set(source, readFileSync(path));
     folder.remove();
   }
-  return made;
+  return made.get(source);
+}
+
+/** The same, padded to a size. */
+export function paddedClip(bytes: number): Buffer {
+  const padding = Buffer.alloc(bytes - sampleClip().length, 1);
+  padding.writeUInt32BE(padding.length);
+  padding.write('mdat', 4);
+  return Buffer.concat([sampleClip(), padding]);
 }
 
 type Stage = 'list' | 'submit' | 'poll' | 'download';

@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
 import { CHECKS } from '../../live/checks';
 import { runChecks } from '../../live/run-checks';
+import { VIDEO_CHECKS } from '../../live/video-checks';
 import { png, wav } from '../../support/images';
 import { audio, commentary, image, KEY, text, thinking, toolCall, usage } from '../../support/provider';
+import { sampleClip, startVideoService } from '../../support/provider/videos';
 import { useProviders } from './fixture';
 
 describe('the live checks, against the scripted provider', () => {
@@ -68,6 +70,23 @@ describe('the live checks, against the scripted provider', () => {
     const { counts, output } = await run({ GEMINI_API_KEY: KEY });
     assert.deepEqual([counts.passed, counts.failed], [1, 7]);
     assert.match(output, /skipped openai: .*set OPENAI_API_KEY/);
+  });
+
+  it('for video pass only for a clip that starts from the first frame', async () => {
+    const videos = await startVideoService();
+    const env = {
+      ...videos.env,
+      EASEL_LIVE_OPENROUTER_URL: videos.settings['openrouter'].baseUrl,
+      EASEL_LIVE_GEMINI_URL: videos.settings['gemini'].baseUrl,
+    };
+    const ofOpenRouter = VIDEO_CHECKS.filter(({ provider }) => provider === 'openrouter');
+    try {
+      assert.deepEqual(await runChecks(env, () => {}, VIDEO_CHECKS), { passed: 3, failed: 2, skipped: 0 });
+      videos.clip = sampleClip('color=color=0xc81e1e:');
+      assert.deepEqual(await runChecks(env, () => {}, ofOpenRouter), { passed: 3, failed: 0, skipped: 0 });
+    } finally {
+      await videos.close();
+    }
   });
 
   it('send nothing with no key, and say so', async () => {

@@ -12,7 +12,7 @@ import { generateVideo } from '../../../src/tools/generate-video';
 import { failWith, healDisk } from '../../support/disk-faults';
 import { png } from '../../support/images';
 import { gate, MODELS, text, toolCall } from '../../support/provider';
-import { faults, OMNI, startVideoService, VEO, type VideoService } from '../../support/provider/videos';
+import { faults, OMNI, paddedClip, startVideoService, VEO, type VideoService } from '../../support/provider/videos';
 import { filesIn, send, until, useWindow } from '../../support/window';
 
 describe('a clip, as a job', () => {
@@ -270,10 +270,7 @@ describe('a clip, as a job', () => {
   });
 
   it('goes to the workspace alone if it is past the size limit', async () => {
-    const padding = Buffer.alloc(100_000_000);
-    padding.writeUInt32BE(padding.length);
-    padding.write('mdat', 4);
-    videos.clip = Buffer.concat([videos.clip, padding]);
+    videos.clip = paddedClip(100_000_001);
     videos.holdsJobs = true;
     await order();
     videos.finish();
