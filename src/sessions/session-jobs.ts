@@ -39,7 +39,7 @@ export async function logEndedJobs(session: SessionState): Promise<void> {
 }
 
 async function entriesOf(
-  { id, project }: SessionState,
+  { id, project, log }: SessionState,
   job: Job,
   ending: Ending,
   isReported = false,
@@ -47,10 +47,10 @@ async function entriesOf(
   const { parts, notices, failure, cost } = ending;
   const { bytes = 0, images = 0 } = job.sent ?? {};
   const usage: NewEntry = { type: 'usage', bytes, images, bytesLeftBehind: 0, cost };
-  // A hold ends when its media is logged, or erased.
+  // What is no longer held, and not logged either, was erased.
   const held = new Set((await project.store.held.heldBy(id)).map((media) => media.id));
   const added = parts.flatMap((part) =>
-    part.type === 'media' && held.has(part.media.id) ? { type: 'added' as const, part } : [],
+    part.type === 'media' && held.has(part.media.id) && !log.history.record(part.media.id) ? { type: 'added' as const, part } : [],
   );
   if (isReported) return [...added, usage];
 

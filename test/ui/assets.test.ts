@@ -356,10 +356,10 @@ describe('finishing assets from a plain request', () => {
       await editor.explorerItem('photo.jpg').click({ button: 'right' });
       await editor.chooseFromMenu('Animate…');
       await editor.quickInput.answer('What happens in the clip?', 'The clouds drift');
-      await editor.quickInput.row(/6 s.*\$0\.60/).waitFor();
+      await editor.quickInput.row('6 s').getByText('about $0.60').waitFor();
       await shoot('animate-length');
-      await editor.quickInput.pick(/4 s/);
-      await editor.quickInput.pick(/1280×720.*\$0\.40/);
+      await editor.quickInput.pick('4 s');
+      await editor.quickInput.pick('1280×720');
       await chat.frame.getByText('Estimated price: $0.40').waitFor();
       await shoot('animate-approval');
       await chat.button('Allow Once').click();

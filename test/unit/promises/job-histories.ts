@@ -11,7 +11,7 @@ import { filesIn } from '../../support/window';
 const KILLER = join(import.meta.dirname, '../../support/kill-at.cjs');
 const PATH = 'web/fox.mp4';
 /** More than an undisturbed `easel video` has, and than `easel jobs --wait` has. */
-export const EFFECTS = { order: 64, resume: 36 };
+export const EFFECTS = { order: 54, resume: 36 };
 
 const FAULTS = {
   busy: () => faults.refuses(503),
