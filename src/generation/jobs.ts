@@ -219,7 +219,10 @@ export class Jobs {
 
   private whileSending({ id }: Job, work: (lock: HeldLock) => Promise<void>): Promise<void> {
     this.sending.add(id);
-    return this.files.lockOf(id).run(work).finally(() => this.sending.delete(id));
+    return this.files
+      .lockOf(id)
+      .run(work)
+      .finally(() => this.sending.delete(id));
   }
 
   private async decide(id: string, change: (job: Job) => Promise<Job>): Promise<void> {

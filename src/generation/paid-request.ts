@@ -52,7 +52,9 @@ export type ReceivedEvent =
   | { type: 'goes-on' };
 
 /** Resolves once a picture's intent is on disk, to what removes it. */
-export type BeginJob = (intent: Pick<Intent, 'model' | 'prompt' | 'madeBy' | 'path'>) => Promise<() => Promise<void>>;
+export type BeginJob = (
+  intent: Pick<Intent, 'model' | 'prompt' | 'madeBy' | 'path'>,
+) => Promise<() => Promise<void>>;
 
 interface Receiving {
   meter: Meter;

@@ -50,7 +50,9 @@ async function entriesOf(
   // What is no longer held, and not logged either, was erased.
   const held = new Set((await project.store.held.heldBy(id)).map((media) => media.id));
   const added = parts.flatMap((part) =>
-    part.type === 'media' && held.has(part.media.id) && !log.history.record(part.media.id) ? { type: 'added' as const, part } : [],
+    part.type === 'media' && held.has(part.media.id) && !log.history.record(part.media.id)
+      ? { type: 'added' as const, part }
+      : [],
   );
   if (isReported) return [...added, usage];
 

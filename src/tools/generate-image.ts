@@ -5,11 +5,7 @@ import { clip, oneLine } from '../base/text';
 import { plural } from '../base/units';
 import { assertNotStopped, STOPPED } from '../base/waiting';
 import { describeFile, type FileFacts } from '../generation/file-facts';
-import {
-  Generation,
-  type GenerationRequest,
-  storedPartOf,
-} from '../generation/generation';
+import { Generation, type GenerationRequest, storedPartOf } from '../generation/generation';
 import type { SavedOptions } from '../generation/image-options';
 import { formatNamedBy, typeNamedBy } from '../imaging/media-types';
 import { assertDiskRoom, type ReceivedEvent, receiveReply } from '../generation/paid-request';

@@ -107,7 +107,11 @@ async function* receive(
   yield { type: 'doing', doing: { type: 'waiting' } };
   try {
     await assertDiskRoom(toolContext.store, model, request);
-    for await (const event of receiveReply({ ...toolContext, ...effects, signal, generation }, model, request)) {
+    for await (const event of receiveReply(
+      { ...toolContext, ...effects, signal, generation },
+      model,
+      request,
+    )) {
       if (event.type === 'goes-on') break;
       if (!reply.hasOutput && event.type !== 'usage' && event.type !== 'retry') {
         reply.hasOutput = true;

@@ -20,7 +20,10 @@ export default async function (): Promise<Figure[]> {
     );
     videos.clip = clip;
     const env = { ...bareEnvironment(home.path), ...videos.env, NODE_OPTIONS: `--require ${preload}` };
-    const { status, stderr } = await startProgram(script, ['video', 'A fox', '--path', 'a.mp4'], { cwd: folder.path, env });
+    const { status, stderr } = await startProgram(script, ['video', 'A fox', '--path', 'a.mp4'], {
+      cwd: folder.path,
+      env,
+    });
     assert.deepEqual([status, statSync(join(folder.path, 'a.mp4')).size], [0, clip.length], stderr);
     const kilobytes = Number(/VmHWM:\s*(\d+)/.exec(readFileSync(report, 'utf8'))[1]);
     for (const each of [home, folder]) each.remove();

@@ -26,11 +26,15 @@ async function animate(access: Access) {
   const model = await defaultModel(access, signal);
   const [seconds, size] = [secondsFor(model, model.durations[0]), sizeFor(model)];
   const source = { type: 'image', mimeType: 'image/png', bytes: png({ ...size, color: RED }) } as const;
-  const id = await model.backend.submit({ prompt: 'A white ball rolls in from the left.', source, seconds, size }, () => {});
+  const id = await model.backend.submit(
+    { prompt: 'A white ball rolls in from the left.', source, seconds, size },
+    () => {},
+  );
   assert.equal(typeof id, 'string');
 
   let status = await model.backend.poll(id as string, signal);
-  for (; ['waiting', 'running'].includes(status.state); await sleep(5000)) status = await model.backend.poll(id as string, signal);
+  for (; ['waiting', 'running'].includes(status.state); await sleep(5000))
+    status = await model.backend.poll(id as string, signal);
   assert.ok(status.state === 'done', JSON.stringify(status));
   // Easel asks again after a restart, and takes a new link from the answer.
   const again = await model.backend.poll(id as string, signal);
@@ -54,15 +58,22 @@ export const VIDEO_CHECKS: Check[] = [
     async run(access) {
       const { models, ...model } = await defaultModel(access, AbortSignal.timeout(60_000));
       const isUnpriced = (each) =>
-        each.estimate({ seconds: secondsFor(each, undefined), size: sizeFor(each), hasSource: false }).unknown;
+        each.estimate({ seconds: secondsFor(each, undefined), size: sizeFor(each), hasSource: false })
+          .unknown;
       assert.ok(!isUnpriced(model));
-      return `without a price: ${models.filter(isUnpriced).map(({ id }) => id).join(', ') || 'none'}`;
+      return `without a price: ${
+        models
+          .filter(isUnpriced)
+          .map(({ id }) => id)
+          .join(', ') || 'none'
+      }`;
     },
   },
   ...['openrouter', 'gemini'].flatMap((provider): Check[] => [
     {
       provider,
-      claim: 'a clip starts from its first frame, has the length, size and price that were ordered, and can be fetched later',
+      claim:
+        'a clip starts from its first frame, has the length, size and price that were ordered, and can be fetched later',
       run: animate,
     },
     {
@@ -71,7 +82,9 @@ export const VIDEO_CHECKS: Check[] = [
       async run(access) {
         const signal = AbortSignal.timeout(60_000);
         const { backend } = await defaultModel(access, signal);
-        await assert.rejects(backend.poll('gen-vid-1700000000-00000000000000000000', signal), { wasTurnedAway: true });
+        await assert.rejects(backend.poll('gen-vid-1700000000-00000000000000000000', signal), {
+          wasTurnedAway: true,
+        });
       },
     },
   ]),

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { restoreSession } from '../../../src/cleanup/restore';
@@ -12,7 +12,14 @@ import { generateVideo } from '../../../src/tools/generate-video';
 import { failWith, healDisk } from '../../support/disk-faults';
 import { png } from '../../support/images';
 import { gate, MODELS, text, toolCall } from '../../support/provider';
-import { faults, OMNI, paddedClip, startVideoService, VEO, type VideoService } from '../../support/provider/videos';
+import {
+  faults,
+  OMNI,
+  paddedClip,
+  startVideoService,
+  VEO,
+  type VideoService,
+} from '../../support/provider/videos';
 import { filesIn, send, until, useWindow } from '../../support/window';
 
 describe('a clip, as a job', () => {
@@ -52,7 +59,8 @@ describe('a clip, as a job', () => {
 
   const files = () => filesIn(world.machine.folder);
   const read = (path: string) => readFileSync(join(world.machine.folder, path));
-  const notices = () => session.history.entries.flatMap((entry) => (entry.type === 'notice' ? entry.text : [])).join('\n');
+  const notices = () =>
+    session.history.entries.flatMap((entry) => (entry.type === 'notice' ? entry.text : [])).join('\n');
   const spent = async () => (await session.project['ledger'].spentToday()).usd;
   const said = () => JSON.stringify(world.server.requests.at(-1).messages);
 
@@ -70,7 +78,10 @@ describe('a clip, as a job', () => {
     assert.equal(session.history.entries.at(-1)['bytes'], videos.received);
     world.server.reply(text('Good.'));
     await send(session, 'And?');
-    assert.match(said(), /is done.*\[video m\w+: \\"fox\.mp4\\", video\/mp4, 1280x720, 4 s, saved as web\/fox\.mp4\]/);
+    assert.match(
+      said(),
+      /is done.*\[video m\w+: \\"fox\.mp4\\", video\/mp4, 1280x720, 4 s, saved as web\/fox\.mp4\]/,
+    );
     assert.equal(world.server.requests.at(-1).images.length, 0);
     assert.deepEqual(readdirSync(session.project.store.jobs.directory), []);
   });
@@ -99,13 +110,19 @@ describe('a clip, as a job', () => {
     const stopped = send(session, 'Wait');
     await until(session, () => session.activity.status);
     session.stop();
-    assert.match(JSON.stringify((await stopped).results), /Stopped waiting.*charges for it.*saved when it comes/);
+    assert.match(
+      JSON.stringify((await stopped).results),
+      /Stopped waiting.*charges for it.*saved when it comes/,
+    );
 
     videos.finish();
     await hurry();
     world.server.reply(toolCall('wait_for_job', { job: id }));
     world.server.reply(text('Here.'));
-    assert.deepEqual((await send(session, 'Again')).media.map(({ path }) => path), ['generated-media/fox.mp4']);
+    assert.deepEqual(
+      (await send(session, 'Again')).media.map(({ path }) => path),
+      ['generated-media/fox.mp4'],
+    );
   });
 
   it('goes on after a reload, and is fetched and counted once by two windows', async () => {
@@ -119,8 +136,14 @@ describe('a clip, as a job', () => {
     await Promise.all(all.map((each) => each.resume()));
     while (all.some(({ open }) => open.length > 0)) await sleep(20);
     await session.lifecycle.refresh();
-    assert.deepEqual([videos.requests.submit, videos.requests.download, files()], [1, 1, ['generated-media/fox.mp4']]);
-    assert.deepEqual([mediaOf(session.history).length, costIn(session.history.entries), await spent()], [1, { usd: 0.42 }, 0.42]);
+    assert.deepEqual(
+      [videos.requests.submit, videos.requests.download, files()],
+      [1, 1, ['generated-media/fox.mp4']],
+    );
+    assert.deepEqual(
+      [mediaOf(session.history).length, costIn(session.history.entries), await spent()],
+      [1, { usd: 0.42 }, 0.42],
+    );
   });
 
   it('is not paid for again while it is open', async () => {
@@ -137,7 +160,10 @@ describe('a clip, as a job', () => {
     await order({ source: 'tall.png', model: OMNI, seconds: 4 });
     await hurry();
     const [{ body, firstFrame }] = videos.jobs;
-    assert.deepEqual([firstFrame.width, body.response_format.aspect_ratio, body.response_format.resolution], [90, '9:16', '720p']);
+    assert.deepEqual(
+      [firstFrame.width, body.response_format.aspect_ratio, body.response_format.resolution],
+      [90, '9:16', '720p'],
+    );
     const [source, clip] = mediaOf(session.history);
     assert.deepEqual(parentsOf(clip), [source.id]);
     // 2,000 tokens at $1.50, 23,168 at $12 and 1,000 at $9 for a million.
@@ -213,11 +239,18 @@ describe('a clip, as a job', () => {
     assert.deepEqual([await spent(), costIn(session.history.entries)], [0, { usd: 0 }]);
   });
 
-  for (const [what, fault] of Object.entries({ 'HTTP 500': faults.lies(500), 'connection dropped': faults.drops(), 'could not be read': faults.page() }))
+  for (const [what, fault] of Object.entries({
+    'HTTP 500': faults.lies(500),
+    'connection dropped': faults.drops(),
+    'could not be read': faults.page(),
+  }))
     it(`is never sent again where nobody knows whether it was taken: ${what}`, async () => {
       videos.next('submit', fault);
       for (const { text, isError } of [await order(), await order()]) {
-        assert.match(text, new RegExp(`unconfirmed.*${what}.*may bill it \\(about \\$0\\.40\\).*user decides`));
+        assert.match(
+          text,
+          new RegExp(`unconfirmed.*${what}.*may bill it \\(about \\$0\\.40\\).*user decides`),
+        );
         assert.ok(isError);
       }
       assert.deepEqual([videos.requests.submit, await spent()], [1, 0.4]);
@@ -237,7 +270,13 @@ describe('a clip, as a job', () => {
   });
 
   it('outlasts an outage, a job that is unknown for a moment, and downloads that break off or lie', async () => {
-    const outage = [faults.refuses(503), faults.drops(), faults.refuses(429), faults.refuses(500), faults.answers({})];
+    const outage = [
+      faults.refuses(503),
+      faults.drops(),
+      faults.refuses(429),
+      faults.refuses(500),
+      faults.answers({}),
+    ];
     videos.next('poll', faults.refuses(404), ...outage);
     videos.next('download', faults.half(true), faults.refuses(502), faults.half(true));
     await order();
@@ -245,7 +284,10 @@ describe('a clip, as a job', () => {
     videos.next('download', faults.half(false), faults.page());
     await order({ prompt: 'A duck' });
     await hurry();
-    assert.deepEqual([read('generated-media/fox.mp4'), read('generated-media/duck.mp4')], [videos.clip, videos.clip]);
+    assert.deepEqual(
+      [read('generated-media/fox.mp4'), read('generated-media/duck.mp4')],
+      [videos.clip, videos.clip],
+    );
     assert.deepEqual([videos.requests.submit, notices()], [2, '']);
   });
 
@@ -275,7 +317,10 @@ describe('a clip, as a job', () => {
     await order();
     videos.finish();
     await hurry();
-    assert.match(notices(), /over the limit of 100 MB an item\. It is kept in the workspace, as generated-media\/fox\.mp4/);
+    assert.match(
+      notices(),
+      /over the limit of 100 MB an item\. It is kept in the workspace, as generated-media\/fox\.mp4/,
+    );
     assert.equal(statSync(join(world.machine.folder, files()[0])).size, videos.clip.length);
   });
 
@@ -301,11 +346,25 @@ describe('a clip, as a job', () => {
     assert.equal(mediaOf((await world.window.sessions.open(id)).history).length, 1);
   });
 
+  it('is picked up from a file of version 1', async () => {
+    const { directory } = session.project.store.jobs;
+    cpSync(
+      join(import.meta.dirname, '../../fixtures/jobs/version-1.json'),
+      join(directory, 'mk3fh1r0y.json'),
+    );
+    videos.jobs.push({ id: 'gen-vid-1', body: {}, isHeld: false });
+    await jobs().resume();
+    await hurry();
+    assert.deepEqual(read('web/fox.mp4'), videos.clip);
+  });
+
   it('has a recipe that no build runs', async () => {
     world.window.settings.recipes = true;
     await order({ model: VEO, seconds: 4 });
     await hurry();
-    const { operation, input, prompt } = (await session.project.library.recipes.read()).recipes.get('generated-media/fox.mp4');
+    const { operation, input, prompt } = (await session.project.library.recipes.read()).recipes.get(
+      'generated-media/fox.mp4',
+    );
     assert.deepEqual([operation, input, prompt], ['generate_video', { seconds: 4 }, 'A fox']);
   });
 });

@@ -38,7 +38,10 @@ describe('jobs of the program that ships', function () {
 
     videos.finish();
     const { ok, media, cost, message } = await json('jobs', '--wait');
-    assert.deepEqual([ok, media[0].path, cost, program.read('web/fox.mp4')], [true, 'web/fox.mp4', { usd: 0.42 }, videos.clip]);
+    assert.deepEqual(
+      [ok, media[0].path, cost, program.read('web/fox.mp4')],
+      [true, 'web/fox.mp4', { usd: 0.42 }, videos.clip],
+    );
     assert.match(message, /lasts 4 seconds, although 8 were ordered/);
   });
 
@@ -68,7 +71,10 @@ describe('jobs of the program that ships', function () {
     videos.finish();
     const second = await program.connect();
     const { text, pictures } = await callTool(second, 'wait_for_job', { job: id });
-    assert.match(text, /^\[video m\w+: "fox\.mp4", video\/mp4, 1280x720, 4 s, saved as generated-media\/fox\.mp4\]$/);
+    assert.match(
+      text,
+      /^\[video m\w+: "fox\.mp4", video\/mp4, 1280x720, 4 s, saved as generated-media\/fox\.mp4\]$/,
+    );
     assert.deepEqual([pictures, videos.requests.submit], [[], 1]);
     assert.match((await callTool(second, 'wait_for_job', { job: '../store' })).text, /no job with the id/);
   });
