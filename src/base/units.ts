@@ -24,3 +24,5 @@ export function base64Length(bytes: number): number {
 export function formatShare(share: number): string {
   return share > 0 && share < 0.00001 ? '<0.001%' : `${Number((100 * share).toPrecision(3))}%`;
 }
+
+export const seconds = (ms: number): string => `${Math.round(ms / 10) / 100} s`;

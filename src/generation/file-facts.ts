@@ -1,5 +1,5 @@
-import { formatBytes } from '../base/units';
-import { kindOf } from '../imaging/media-types';
+import { formatBytes, seconds } from '../base/units';
+import { formatName, kindOf } from '../imaging/media-types';
 import { mayHaveAlpha } from '../imaging/metadata';
 import type { Imaging } from '../imaging/image-worker';
 import { CHANGED_ABOVE, type Closeness, type ConvertedImage, type MediaInfo } from '../imaging/types';
@@ -18,7 +18,19 @@ export type FileFacts = ReturnType<typeof factsOf>;
 export function factsOf(file: Partial<ConvertedImage> & { bytes: Uint8Array }) {
   const { mimeType, width, height, iconSides, isTransparent, frames, quality, noPalette, closeness } = file;
   const bytes = file.bytes.length;
-  return { mimeType, width, height, bytes, iconSides, isTransparent, frames, quality, noPalette, closeness };
+  return {
+    mimeType,
+    width,
+    height,
+    ...file.clip?.motion,
+    bytes,
+    iconSides,
+    isTransparent,
+    frames,
+    quality,
+    noPalette,
+    closeness,
+  };
 }
 
 /** "1200x630, 84 KB (84123 bytes), opaque." */
@@ -27,6 +39,7 @@ export function describeFile(file: FileFacts): string {
     file;
   const facts = [
     iconSides ? `${iconSides.join(', ')} px inside` : width && height && `${width}x${height}`,
+    file.framesPerSecond && `${seconds(file.durationMs ?? 0)} at ${file.framesPerSecond} frames a second`,
     `${formatBytes(bytes)}${bytes < 1000 ? '' : ` (${bytes} bytes)`}`,
     isTransparent !== undefined && (isTransparent ? 'with transparency' : 'opaque'),
     frames && framesKept(frames),
@@ -51,10 +64,17 @@ function describeCloseness({ psnr, changedShare }: Closeness): string {
 
 /** What the source had and the file lacks, although nobody asked for that. For the model and the user. */
 export function lossesOf(file: Partial<ConvertedImage>, name = 'the copy'): string[] {
-  const { frames, flattened, hardened, unappliedGamma } = file;
+  const { frames, flattened, hardened, unappliedGamma, clip, mimeType = '' } = file;
   return [
     frames?.kept === 'first' && `The source has ${frames.inSource} frames, and ${name} holds only the first.`,
-    flattened && `JPEG has no transparency, so ${name} is opaque.`,
+    flattened &&
+      (['image/jpeg', 'video/mp4'].includes(mimeType)
+        ? `${formatName(mimeType)} has no transparency, so ${name} is opaque.`
+        : `Only an ffmpeg that writes ${formatName(mimeType)} keeps its transparency, so ${name} is opaque.`),
+    clip?.lostSound && `The source has sound, and ${name} is silent.`,
+    clip?.wasHdr && `The source is HDR, and ${name} has its colours fitted to an ordinary screen.`,
+    clip?.isCutShort && `The source is cut short, and ${name} is made of what is left of it.`,
+    clip?.isDamaged && !clip.isCutShort && `The source is damaged, so frames of ${name} may be wrong.`,
     hardened && `GIF has no partial transparency, so each pixel of ${name} is either clear or solid.`,
     unappliedGamma &&
       `The source states a gamma of ${unappliedGamma}, which was not applied: a browser shows it in other shades than ${name}.`,

@@ -1,5 +1,8 @@
 import type { Color } from './types';
 
+/** A grey that is seen as a block on both light and dark pages. */
+export const REDACTED: Color = [75, 82, 96, 255];
+
 export interface MainColor {
   color: Color;
   /** Of the pixels, from 0 to 1. */

@@ -13,6 +13,13 @@ export interface Scene {
   pointer?: Point & { presses: boolean };
 }
 
+export interface Detail {
+  /** Of each patch of a GIF. */
+  colours: number;
+  /** Of a WebP's patches that show photographs. */
+  quality: number;
+}
+
 export interface Film {
   scenes: Scene[];
   /** The screenshots' pixels to a CSS pixel. */
@@ -21,6 +28,8 @@ export interface Film {
   isTouch: boolean;
   format: 'gif' | 'webp';
   maxBytes?: number;
+  /** In place of the best that fits. */
+  detail?: Detail;
 }
 
 export interface EncodedFilm extends EncodedImage {

@@ -98,6 +98,12 @@ export function contains(outer: Region, { x, y, width, height }: Region): boolea
   );
 }
 
+/** Every pixel that has a part in it. */
+export function touchedBy({ x, y, width, height }: Region): Region {
+  const [left, top] = [Math.floor(x), Math.floor(y)];
+  return { x: left, y: top, width: Math.ceil(x + width) - left, height: Math.ceil(y + height) - top };
+}
+
 /** The whole pixels of `wanted` that lie in the image, if any do. */
 export function overlap(wanted: Region, image: Size): Region | undefined {
   const x = Math.max(0, Math.round(wanted.x));

@@ -34,7 +34,9 @@ import {
   type MediaInfo,
   type NamedBytes,
   type Output,
+  type Pixels,
   type Region,
+  type Size,
 } from './types';
 import { excessOver, unchangedCopy } from './unchanged';
 
@@ -129,12 +131,12 @@ export class ImageWorker {
     return this.call('animationFrames', [{ bytes }, wanted], { inputs: [{ bytes }], signal });
   }
 
-  zoomedFrames(bytes: Uint8Array, zooms: number[], signal?: AbortSignal): Promise<Uint8Array[]> {
-    return this.call('zoomedFrames', [{ bytes }, zooms], {
-      inputs: [{ bytes }],
-      pictures: zooms.length,
-      signal,
-    });
+  opaquePixels(bytes: Uint8Array, size: Size, signal?: AbortSignal): Promise<Pixels> {
+    return this.call('opaquePixels', [{ bytes }, size], { inputs: [{ bytes }], signal });
+  }
+
+  zoomedFrames(picture: Pixels, zooms: number[], signal?: AbortSignal): Promise<Uint8Array[]> {
+    return this.call('zoomedFrames', [picture, zooms], { inputs: [], signal });
   }
 
   compose(composition: Composition, signal?: AbortSignal): Promise<ComposedImage> {

@@ -117,6 +117,7 @@ export function formatName(mimeType: string): string {
   const type = canonicalType(mimeType);
   if (type === 'image/jpeg') return 'JPEG';
   if (type === 'image/webp') return 'WebP';
+  if (type === 'video/webm') return 'WebM';
   return EXTENSIONS.get(type)?.[0]?.toUpperCase() ?? type;
 }
 

@@ -149,6 +149,19 @@ export interface ConvertedImage extends EncodedImage {
   isBackgroundHidden?: boolean;
   /** The side of each picture in an icon. */
   iconSides?: number[];
+  /** For a file that was made from a video. */
+  clip?: ClipFacts;
+}
+
+export interface ClipFacts {
+  /** Absent for a still. */
+  motion?: { durationMs: number; framesPerSecond: number };
+  /** Why it has another size than was asked for, or than the source has. */
+  resized?: 'even' | 'smaller';
+  lostSound?: boolean;
+  wasHdr?: boolean;
+  isDamaged?: boolean;
+  isCutShort?: boolean;
 }
 
 export interface PictureLayer extends Placement {

@@ -3,8 +3,9 @@ import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
-import { contentHash } from '../base/hash';
+import { contentHash, hashOfFile } from '../base/hash';
 import { MAX_ITEM_BYTES } from '../imaging/limits';
+import { kindOf, typeNamedBy } from '../imaging/media-types';
 import { CLOCK_STEP_MS, filesInFolder, PlainFiles, stampOf } from './plain-files';
 import type { Store } from './store';
 
@@ -33,12 +34,16 @@ export class ContentHashes {
     const { folder } = this.store;
     const stats = new PlainFiles(folder, { anyCase: true }).at(path);
     if (typeof stats === 'string') return stats;
-    if (stats.size > MAX_ITEM_BYTES) return 'refused';
+    // A recipe can start from a video of any size.
+    const isVideo = stats.size > MAX_SYNC_BYTES && kindOf(typeNamedBy(path) ?? '') === 'video';
+    if (stats.size > MAX_ITEM_BYTES && !isVideo) return 'refused';
     const key = `${stampOf(stats)} ${path}`;
     const isSettled = Date.now() - stats.ctimeMs > CLOCK_STEP_MS;
     try {
       const read = (file: string) => (stats.size > MAX_SYNC_BYTES ? readFile(file) : readFileSync(file));
-      const hash = this.known.get(key) ?? contentHash(await read(join(folder ?? '', path)));
+      const file = join(folder ?? '', path);
+      const hash = this.known.get(key) ?? (isVideo ? await hashOfFile(file) : contentHash(await read(file)));
+      if (hash === undefined) return 'refused';
       if (isSettled) this.known.set(key, hash);
       return { hash, bytes: stats.size };
     } catch {

@@ -10,6 +10,8 @@ export interface Order {
   source?: ImagePart;
   size?: Size;
   seconds?: number;
+  /** The type that its path names, for a model that has a choice. */
+  mimeType?: string;
 }
 
 /** `link` is whatever `download` takes. It may hold a token, so it is never shown. */

@@ -1,4 +1,5 @@
 import { oneLine } from '../base/text';
+import { seconds } from '../base/units';
 import { kindOf } from '../imaging/media-types';
 import type { FittedCopy } from '../imaging/types';
 import type { Withheld } from '../log/entries';
@@ -69,8 +70,6 @@ function sizeNote({ tiles, scale }: FittedCopy, media: MediaRecord): string | un
   const order = (media.height ?? 0) > (media.width ?? 0) ? 'top to bottom' : 'left to right';
   return `Shown as ${tiles.length} overlapping tiles of ${size}, ${order}${scaled}.`;
 }
-
-export const seconds = (ms: number): string => `${Math.round(ms / 10) / 100} s`;
 
 function framesNote(
   { width, height, timesMs, durationMs, perTile }: NonNullable<FittedCopy['frames']>,

@@ -4,7 +4,7 @@
  */
 import * as z from 'zod';
 import { formatBytes, plural } from '../base/units';
-import { hasSizeAndFormat, isIcon } from '../imaging/media-types';
+import { hasSizeAndFormat, isIcon, kindOf } from '../imaging/media-types';
 import type { Conversion, Converted } from '../imaging/image-worker';
 import {
   boxArgument,
@@ -40,6 +40,8 @@ export interface Step<Schema extends z.ZodType = z.ZodType, Value = NonNullable<
   keeps(conversion: Conversion): Kept;
   /** Later steps that would spoil its work. */
   excludes?: (keyof Conversion)[];
+  /** Whether it has no meaning for the frames of a video together, or no way to be done to them. */
+  needsStill?(conversion: Conversion): boolean;
   /** Whether the source's own bytes will do. By default they will not. */
   isMet?(source: Source, conversion: Conversion): boolean;
   /** What was decided for the caller, and how to have it otherwise. */
@@ -51,9 +53,27 @@ export interface Step<Schema extends z.ZodType = z.ZodType, Value = NonNullable<
 const step = <Schema extends z.ZodType>(declaration: Step<Schema>) => declaration;
 
 export const STEPS = {
+  start: step({
+    option: z.number().min(0).optional().describe('Seconds into a video.'),
+    ask: (start) => ({ start }),
+    keeps: () => 'nothing',
+    remarks: ({ file: { clip }, conversion: { start, frame } }) => [
+      clip && !clip.motion && !start && !frame && 'It is the first frame. Pick another with start.',
+    ],
+  }),
+
+  end: step({
+    option: z.number().min(0).optional(),
+    ask: (end) => ({ end }),
+    keeps: () => 'nothing',
+    whyUnused: ({ file: { clip, frames } }) =>
+      !clip?.motion && frames?.kept !== 'all' && 'the file has only the frame at start',
+  }),
+
   frame: step({
     option: z.int().min(1).optional().describe('Take one frame or page, from 1.'),
     ask: (frame) => ({ frame }),
+    needsStill: () => true,
     keeps: () => 'all',
     remarks({ file, source, conversion }) {
       const canMove = source.info.durationMs && !isIcon(conversion.format);
@@ -87,6 +107,7 @@ export const STEPS = {
       .optional()
       .describe("Outline and number. All boxes are in the source's pixels."),
     ask: (mark) => ({ mark }),
+    needsStill: () => true,
     keeps: () => 'shape',
     excludes: ['pixelArt', 'removeBackground', 'rotate', 'flip'],
   }),
@@ -94,6 +115,7 @@ export const STEPS = {
   pixelArt: step({
     option: z.boolean().optional().describe('Snap to its grid: hard edges, few colours.'),
     ask: (pixelArt) => ({ pixelArt }),
+    needsStill: () => true,
     keeps: () => 'nothing',
   }),
 
@@ -103,6 +125,7 @@ export const STEPS = {
       .optional()
       .describe('Make a flat background clear: true, or its colour.'),
     ask: (color) => ({ removeBackground: color === true ? {} : { color: parseColor(color) } }),
+    needsStill: () => true,
     keeps: () => 'shape',
     whyUnused: ({ file }) => !file.holes && 'the background is clear already',
   }),
@@ -128,12 +151,14 @@ export const STEPS = {
   trim: step({
     option: z.boolean().optional().describe('Cut off an even or clear border.'),
     ask: (trim) => ({ trim }),
+    needsStill: () => true,
     keeps: () => 'nothing',
   }),
 
   rotate: step({
     option: z.number().optional().describe('Degrees clockwise.'),
     ask: (rotate) => ({ rotate }),
+    needsStill: ({ rotate = 0 }) => rotate % 90 !== 0,
     keeps: () => 'nothing',
     isMet: (_, { rotate = 0 }) => rotate % 360 === 0,
     whyUnused: ({ conversion: { rotate = 0 } }) => rotate % 360 === 0 && 'it is a whole turn',
@@ -149,7 +174,12 @@ export const STEPS = {
     option: sizeArgument,
     ask: (size) => ({ size: parseSize(size) }),
     keeps: ({ size }) => (size ? 'part' : 'all'),
-    isMet: ({ info }, { size }) => hasSizeAndFormat(info, { size }),
+    isMet: (source, { size }) => !isVideo(source) && hasSizeAndFormat(source.info, { size }),
+    remarks: ({ file: { clip }, conversion: { maxBytes } }) => [
+      clip?.resized === 'even' && 'An odd side lost a pixel, since players need even ones.',
+      clip?.resized === 'smaller' &&
+        `It was scaled down${maxBytes ? ' to fit' : ', since an animation is large'}; size chooses otherwise.`,
+    ],
   }),
 
   fit: step({
@@ -190,24 +220,35 @@ export const STEPS = {
     option: outputArguments.quality,
     ask: (quality) => ({ quality }),
     keeps: () => 'all',
-    isMet: (_, { quality, format }) => quality === 'auto' && !format,
+    isMet: (source, { quality, format }) => quality === 'auto' && !format && !isVideo(source),
     remarks({ file, source: { info, bytes }, conversion }) {
       const { quality, format } = conversion;
+      if (file.clip)
+        return [
+          quality === 'auto' &&
+            file.clip.motion &&
+            '"auto" measures only pictures, so it has the usual quality.',
+        ];
       if (quality === 'auto') return [format && !isIcon(format) && outcomeOfAuto(file, bytes)];
       const grew = !!file.quality && file.mimeType === info.mimeType && file.bytes.length > bytes.length;
       return [grew && `It is larger than the source, which has ${bytes.length} bytes.`];
     },
-    whyUnused: ({ conversion: { format } }) =>
-      format ? isIcon(format) && `an ${format.toUpperCase()} is lossless` : 'Easel cannot write this format',
+    whyUnused: ({ conversion: { format }, file }) =>
+      format
+        ? isIcon(format) && `an ${format.toUpperCase()} is lossless`
+        : !file.clip && 'Easel cannot write this format',
   }),
 
   maxBytes: step({
     option: outputArguments.maxBytes,
     ask: (maxBytes) => ({ maxBytes }),
     keeps: () => 'all',
-    isMet: ({ bytes }, { maxBytes = Infinity }) => bytes.length <= maxBytes,
+    isMet: (source, { maxBytes = Infinity }) => !isVideo(source) && source.bytes.length <= maxBytes,
   }),
 };
+
+/** With a size, a quality or a limit it is meant to ship, so it is made silent and quick to start even if it has them. */
+const isVideo = ({ info }: Source) => kindOf(info.mimeType) === 'video';
 
 function outcomeOfAuto(file: SavedFile, source: Uint8Array): string {
   if (file.bytes === source) return 'No file that looks the same is much smaller, so it stays as it is.';

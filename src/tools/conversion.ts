@@ -17,6 +17,8 @@ import {
 import { IMAGE_FORMATS } from '../imaging/types';
 import { fullPictureOf, sourceTypeOf } from '../library/lineage';
 import type { OriginalSource } from '../log/media';
+import { isRecording } from '../recordings/recordings';
+import type { MovingFormat } from '../recordings/video';
 import { type Kept, type Outcome, type SavedFile, type Step, STEPS } from './conversion-steps';
 import { openFullPicture } from './full-picture';
 import { formatFor } from './media-arguments';
@@ -37,6 +39,8 @@ export interface CheckedConversion {
   conversion: Conversion;
   /** The steps whose options were given. */
   asked: [StepName, Step][];
+  /** Set where the source's movement goes through ffmpeg or the browser. */
+  moving?: MovingFormat;
   /** The file will be the source's own bytes. A conversion may find that too, where only the pixels can tell. */
   isExact: boolean;
 }
@@ -60,9 +64,56 @@ export function checkConversion(source: Source, input: ConversionInput): Checked
         `${other} would spoil ${name}. Save with ${other} first, and then ${name} that file.`,
       );
   }
+  const { start = 0, end = 0 } = conversion;
+  if (end > 0 && end <= start)
+    throw new EaselError(`end must be after start. Both are seconds from the beginning.`);
   const unmet = asked.filter(([, step]) => !step.isMet?.(source, conversion)).map(([name]) => name);
+  const isCopy = unmet.length === 0 && typeNamedBy(input.path) === mimeType;
+  if (!isCopy && involvesVideo(source, input.path))
+    return {
+      source,
+      conversion,
+      asked,
+      moving: movingFormatOf(source, input.path, conversion, asked),
+      isExact: false,
+    };
   assertSavable(source, input.path, unmet, conversion);
   return { source, conversion, asked, isExact: unmet.length === 0 };
+}
+
+const VIDEO_FORMATS: Partial<Record<string, MovingFormat>> = { 'video/mp4': 'mp4', 'video/webm': 'webm' };
+
+function involvesVideo({ info }: Source, path: string): boolean {
+  return kindOf(info.mimeType) === 'video' || (isRecording(info) && !!VIDEO_FORMATS[typeNamedBy(path) ?? '']);
+}
+
+/** Undefined for a still. Throws for what cannot be made of a video, or into one. */
+function movingFormatOf(
+  { label, info: { mimeType } }: Source,
+  path: string,
+  conversion: Conversion,
+  asked: CheckedConversion['asked'],
+): MovingFormat | undefined {
+  const { format, frame } = conversion;
+  const named = typeNamedBy(path);
+  const animated = (format === 'gif' || format === 'webp') && !frame ? format : undefined;
+  const moving = VIDEO_FORMATS[named ?? ''] ?? animated;
+  if (!named || !(moving ?? format)) {
+    const own = VIDEO_FORMATS[mimeType] ? '' : ` Only an unchanged copy can be .${extensionFor(mimeType)}`;
+    const endings =
+      'so the path must end in .mp4, .webm, .gif or .webp, or for a still in .png, .jpg or .avif';
+    throw new FileProblem(label, `is a video, ${endings}${own && `.${own}`}`);
+  }
+  if (mimeType === 'image/webp')
+    throw new FileProblem(label, 'is a WebP, which ffmpeg cannot play. Save it as .gif first');
+  const unfit = asked.filter(([, step]) => step.needsStill?.(conversion)).map(([name]) => name);
+  if (moving && unfit.length > 0) {
+    const what = unfit.map((name) => (name === 'rotate' ? 'rotate by other than quarter turns' : name));
+    throw new EaselError(
+      `A moving file that is made from or into a video cannot have: ${what.join(', ')}. A still can, and so can a GIF or WebP of it afterwards.`,
+    );
+  }
+  return moving;
 }
 
 export interface ConversionResult {
@@ -77,7 +128,11 @@ export async function runConversion(
   context: ToolContext,
   checked: CheckedConversion,
 ): Promise<ConversionResult> {
-  const { file, full } = await (checked.isExact ? unchanged : converted)(context, checked);
+  const isOfVideo = checked.moving !== undefined || kindOf(checked.source.info.mimeType) === 'video';
+  const { file, full } = await (checked.isExact ? unchanged : isOfVideo ? ofVideo : converted)(
+    context,
+    checked,
+  );
   const outcome: Outcome = { ...checked, file };
   const remarks = steps.flatMap(([, step]) => step.remarks?.(outcome) ?? []);
   const unused = checked.asked.map(([name, step]) => {
@@ -91,6 +146,19 @@ async function unchanged({ imaging, signal }: ToolContext, { source }: CheckedCo
   const { bytes, info, record } = source;
   const isTransparent = await transparencyOf(imaging, bytes, info, signal);
   return { file: { ...info, bytes, isTransparent }, full: fullPictureOf(record) };
+}
+
+async function ofVideo(
+  { recordings, signal }: ToolContext,
+  { source, conversion, moving }: CheckedConversion,
+) {
+  const { bytes, info, clip, label } = source;
+  const { mimeType } = info;
+  const job = { conversion, moving, statedMs: clip?.isCutShort ? 0 : info.durationMs };
+  const work = (signal: AbortSignal) =>
+    recordings.convert(clip ? { mimeType, path: clip.path } : { mimeType, bytes }, { ...job, signal });
+  const file = await pixelWork(label, work, signal);
+  return { file: { ...file, clip: { ...file.clip, isCutShort: clip?.isCutShort } }, full: undefined };
 }
 
 async function converted(context: ToolContext, { source, conversion, asked }: CheckedConversion) {

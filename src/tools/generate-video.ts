@@ -54,7 +54,13 @@ export const generateVideo = defineTool({
     const source = input.source === undefined ? undefined : await openSource(context, input.source);
     if (!source && model.needsSource) throw new EaselError(`${model.ref} needs a first frame as \`source\`.`);
     const [seconds, size] = [secondsFor(model, input.seconds), sizeFor(model, input.size, source?.info)];
-    const order = { prompt, seconds, size, source: source && (await firstFrameOf(context, model, source)) };
+    const order = {
+      prompt,
+      seconds,
+      size,
+      mimeType: typeNamedBy(path ?? ''),
+      source: source && (await firstFrameOf(context, model, source)),
+    };
     const estimate = model.estimate({ seconds, size, hasSource: source !== undefined });
 
     // A caller that was cut off, or ran out of time, calls again. That must not pay again.

@@ -1,16 +1,19 @@
+import { stat } from 'node:fs/promises';
 import { posix } from 'node:path';
 import { FileProblem } from '../base/errors';
-import { sha256 } from '../base/hash';
+import { hashOfFile, sha256 } from '../base/hash';
 import { oneLine } from '../base/text';
 import { MAX_ITEM_BYTES } from '../imaging/limits';
 import { kindOf, SVG, typeNamedBy } from '../imaging/media-types';
 import { sniff } from '../imaging/sniff';
 import type { MediaInfo } from '../imaging/types';
+import { withoutFrames } from '../imaging/video/without-frames';
 import type { KeptMedia } from '../library/intake';
 import { madeFrom, originalSourcesOf } from '../library/lineage';
 import type { Store } from '../library/store';
+import type { WorkspacePath } from '../library/workspace-paths';
 import type { MadeBy, MediaRecord } from '../log/media';
-import { locateGiven, readIfExists } from './files/reading';
+import { locateGiven, readIfExists, statIfExists } from './files/reading';
 import { containsSecret, holdsSecrets } from './files/sensitive';
 import { assertLinksHold, embedLinks } from './svg-links';
 import { folderOf, type Result, type ToolContext, type ToolEffects } from './tool';
@@ -25,6 +28,8 @@ export interface Source {
   /** Absent for media that has no file in the folder. */
   path?: string;
   bytes: Uint8Array;
+  /** Of a video that was opened by its path. `bytes` is then the file without its frames. */
+  clip?: { path: string; size: number; isCutShort: boolean };
   /** By which records know it. For a file that Easel wrote without its position, that of the original. */
   hash: string;
   info: MediaInfo;
@@ -38,14 +43,19 @@ export interface Source {
   embedded?: MediaRecord[];
 }
 
+interface Opening {
+  /** A video stays on the disk, and may be of any size. */
+  byPath?: boolean;
+}
+
 /** An SVG of the folder comes with the files that it links embedded, and is then a picture of its own. */
-export async function openSource(context: ToolContext, source: string): Promise<Source> {
-  const found = await findSource(context, source);
+export async function openSource(context: ToolContext, source: string, opening?: Opening): Promise<Source> {
+  const found = await findSource(context, source, opening);
   const { label, path, info, bytes } = found;
   if (info.mimeType !== SVG || path === undefined) return found;
   const linked: Source[] = [];
   const embedded = await embedLinks(context, { path, bytes }, async (file) => {
-    const picture = await openFile(context, file.path, file.path, file.bytes);
+    const picture = await openFile(context, file.path, file.path, file);
     if (!context.byHand) {
       assertNotExcluded(context, picture);
       await assertNotExcludedByLender(context, picture);
@@ -56,12 +66,17 @@ export async function openSource(context: ToolContext, source: string): Promise<
   // Checked now, because embedding the links changes the hash by which the exclusion is known.
   if (!context.byHand) assertNotExcluded(context, found);
   const records = [found, ...linked].flatMap(({ record }) => record ?? []);
-  return { ...(await openFile(context, label, path, embedded)), embedded: records };
+  return { ...(await openFile(context, label, path, { bytes: embedded })), embedded: records };
 }
 
 /** `openSource` for what is to be saved at `target`. An SVG that stays one keeps its bytes. */
-export async function openSourceFor(context: ToolContext, source: string, target: string): Promise<Source> {
-  if (typeNamedBy(target) !== SVG) return openSource(context, source);
+export async function openSourceFor(
+  context: ToolContext,
+  source: string,
+  target: string,
+  opening?: Opening,
+): Promise<Source> {
+  if (typeNamedBy(target) !== SVG) return openSource(context, source, opening);
   const found = await findSource(context, source);
   const { path, info, bytes } = found;
   if (info.mimeType === SVG && path !== undefined)
@@ -69,24 +84,25 @@ export async function openSourceFor(context: ToolContext, source: string, target
   return found;
 }
 
-async function findSource(context: ToolContext, source: string): Promise<Source> {
-  const found = await lookUp(context, source);
+async function findSource(context: ToolContext, source: string, opening: Opening = {}): Promise<Source> {
+  const found = await lookUp(context, source, opening);
   if (!context.byHand) await assertNotExcludedByLender(context, found);
   return found;
 }
 
-async function lookUp(context: ToolContext, source: string): Promise<Source> {
+async function lookUp(context: ToolContext, source: string, opening: Opening): Promise<Source> {
   const hasId = ({ id }: MediaRecord) => id.toLowerCase() === source.trim().toLowerCase();
   // The user may have chosen a picture of another revision, or of a turn that was deleted since.
   const own = context.media().find(hasId) ?? context.userChoices?.sources?.find(hasId);
-  if (own) return openRecord(context, own);
+  if (own) return openRecord(context, own, opening);
 
   const { folder } = context.store;
   const file = folder === undefined ? undefined : await locateGiven(folder, source);
-  const bytes = file && (await readIfExists(file, MAX_ITEM_BYTES));
-  if (bytes) {
-    context.dependencies?.addFile(file.relative, bytes);
-    const opened = await openFile(context, oneLine(source, 300), file.relative, bytes);
+  const content = file && (await contentOf(file, opening));
+  if (content) {
+    const { bytes } = content;
+    addDependency(context, file.relative, content);
+    const opened = await openFile(context, oneLine(source, 300), file.relative, content);
     // Text with secrets is refused, since a renamed copy or a picture of it could reach a model without approval.
     const mayBeText = opened.info.mimeType === SVG || kindOf(opened.info.mimeType) === 'other';
     if (mayBeText && (holdsSecrets(file.named, file.absolute) || containsSecret(bytes)))
@@ -95,33 +111,85 @@ async function lookUp(context: ToolContext, source: string): Promise<Source> {
   }
 
   const [other] = await ofOtherSessions(context, source, hasId);
-  if (other) return openRecord(context, other);
+  if (other) return openRecord(context, other, opening);
   for (const { store, mediaIndex } of await context.library.lenders()) {
     const lent = (await mediaIndex.items()).find(({ media }) => hasId(media));
-    if (lent) return openRecord(context, lent.media, store);
+    if (lent) return openRecord(context, lent.media, {}, store);
   }
   const advice = context.canCall('list_media') ? '. See list_media' : '';
   throw new FileProblem(source, `is neither a media id of this workspace nor a file in its folder${advice}`);
 }
 
-async function openRecord(context: ToolContext, record: MediaRecord, lender?: Store): Promise<Source> {
+/** `fileHash` comes with a `clip`, whose bytes do not give it. */
+type Content = Pick<Source, 'bytes' | 'clip'> & { fileHash?: string };
+
+/** Undefined for what is no MP4, MOV, WebM or Matroska file, or cannot be read. */
+async function clipAt(path: string): Promise<Content | undefined> {
+  const video = await withoutFrames(path).catch(() => undefined);
+  const fileHash = video && (await hashOfFile(path));
+  if (!video || !fileHash) return undefined;
+  const { bytes, isCutShort } = video;
+  return { bytes, fileHash, clip: { path, size: (await stat(path)).size, isCutShort } };
+}
+
+async function contentOf(file: WorkspacePath, { byPath }: Opening): Promise<Content | undefined> {
+  const clip = byPath && (await statIfExists(file))?.isFile() ? await clipAt(file.absolute) : undefined;
+  const bytes = clip ? undefined : await readIfExists(file, MAX_ITEM_BYTES);
+  return bytes ? { bytes } : clip;
+}
+
+/** Undefined when it is gone, or damaged. */
+async function originalOf(
+  record: MediaRecord,
+  { originals }: Store,
+  { byPath }: Opening,
+): Promise<Content | undefined> {
+  const clip = byPath ? await clipAt(originals.pathOf(record)) : undefined;
+  if (clip) return clip.fileHash === record.hash ? clip : undefined;
+  const bytes = await originals.read(record);
+  return bytes && { bytes };
+}
+
+function addDependency({ dependencies }: ToolContext, path: string, { bytes, fileHash }: Content): void {
+  if (fileHash === undefined) dependencies?.addFile(path, bytes);
+  else dependencies?.files.set(path, fileHash);
+}
+
+async function openRecord(
+  context: ToolContext,
+  record: MediaRecord,
+  opening: Opening,
+  lender?: Store,
+): Promise<Source> {
   const { id, name, hash } = record;
   const label = `${oneLine(name, 200)} (${id})`;
-  const bytes = await (lender ?? context.store).originals.read(record);
-  if (!bytes) throw new FileProblem(label, "is missing from Easel's store, or damaged there");
+  const content = await originalOf(record, lender ?? context.store, opening);
+  if (!content) throw new FileProblem(label, "is missing from Easel's store, or damaged there");
+  const { bytes, clip } = content;
   const path = await context.fileOf(record);
-  if (path !== undefined) context.dependencies?.addFile(path, bytes);
-  return { label, name, place: path ?? name, path, bytes, hash, info: await sniff(bytes), record, lender };
+  if (path !== undefined) addDependency(context, path, content);
+  return {
+    label,
+    name,
+    place: path ?? name,
+    path,
+    bytes,
+    clip,
+    hash,
+    info: await sniff(bytes),
+    record,
+    lender,
+  };
 }
 
 async function openFile(
   context: ToolContext,
   label: string,
   place: string,
-  bytes: Uint8Array,
+  { bytes, clip, fileHash = sha256(bytes) }: Content,
 ): Promise<Source> {
   const { originals, strippedCopies } = context.store;
-  const [hash, info] = [await strippedCopies.pictureIn(sha256(bytes)), await sniff(bytes)];
+  const [hash, info] = [await strippedCopies.pictureIn(fileHash), await sniff(bytes)];
   const hasBytes = (media: MediaRecord) => media.hash === hash;
   let known = context.media().filter(hasBytes);
   // Only bytes that the store has can be another session's, which saves reading every log.
@@ -132,8 +200,8 @@ async function openFile(
   const places = await Promise.all(known.map((media) => context.fileOf(media)));
   const same = known[places.lastIndexOf(place)] ?? known[0];
   // Without its original a record is of no use, and keeping the file anew brings the original back.
-  const record = same && (await originals.read(same)) ? same : undefined;
-  return { label, name: posix.basename(place), place, path: place, bytes, hash, info, record };
+  const record = same && (await originalOf(same, context.store, { byPath: !!clip })) ? same : undefined;
+  return { label, name: posix.basename(place), place, path: place, bytes, clip, hash, info, record };
 }
 
 /** Oldest first. What one session excludes cannot be brought into another, where a copy would lose the mark. */
@@ -207,7 +275,7 @@ export async function keepSources(
   for (const source of sources) {
     const { record, hash, label } = source;
     if (record && own.has(record.id)) ids.set(hash, record.id);
-    if (ids.has(hash) || (source.isWithheld && !record)) continue;
+    if (ids.has(hash) || ((source.isWithheld || source.clip) && !record)) continue;
     const { part } = await keepSource(context, effects, source);
     added.push({ label, part });
     if (part.type === 'media') ids.set(hash, part.media.id);

@@ -57,7 +57,7 @@ export const saveMediaWith = (convert: Convert) =>
     needsFolder: true,
     offeredTo: 'everyone',
     summary:
-      'Save a picture at a path: as it is, sized, cropped and converted, or as a set of icons or widths.',
+      'Save a picture or clip at a path: as it is, sized, cut and converted, or as a set of icons or widths.',
     icon: 'save',
     command: {
       name: 'save',
@@ -66,8 +66,8 @@ export const saveMediaWith = (convert: Convert) =>
       doing: 'Saving',
     },
     description:
-      'Save media at exactly this path: the same bytes, or finished locally at no cost by the options, which apply ' +
-      'in the order listed. An .ico holds 16, 32 and 48 px. Replacing a file needs approval.',
+      'Save media at exactly this path: the same bytes, or changed at no cost by the options, in their order. An .ico ' +
+      'holds 16, 32 and 48 px. A video can become a still, a GIF or a silent clip. Replacing a file needs approval.',
     input: inputSchema,
     async prepare(input, context) {
       const plan = await planFiles(context, input, convert);
@@ -115,13 +115,20 @@ export async function planFiles(
   const isWithheld = input.redact !== undefined;
   if (!preset) {
     const target = await openTarget(context, input.path, MAX_ITEM_BYTES);
-    const source = { ...(await openSourceFor(context, named, target.relative)), isWithheld };
     const call = { ...input, path: target.relative };
-    return { source, files: [{ target, call, checked: checkConversion(source, call) }] };
+    const check = async (byPath: boolean) =>
+      checkConversion(
+        { ...(await openSourceFor(context, named, target.relative, { byPath })), isWithheld },
+        call,
+      );
+    const first = await check(true);
+    // A copy is searched for a position, which may lie among the frames.
+    const checked = first.isExact && first.source.clip ? await check(false) : first;
+    return { source: checked.source, files: [{ target, call, checked }] };
   }
   const { relative: path } = await locateGiven(folderOf(context), input.path, { anyCase: false });
   // An SVG that is an icon can load nothing, so it is saved with its links embedded.
-  const source = { ...(await openSource(context, named)), isWithheld };
+  const source = { ...(await openSource(context, named, { byPath: true })), isWithheld };
   const { files: wanted, ...set } = await planSet({ context, source, convert }, { ...input, path });
   const files = [];
   for (const { input: steps, call } of wanted) {

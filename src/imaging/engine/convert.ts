@@ -12,14 +12,16 @@ import { encodeFile } from './output';
 import { CLEAR, onBackground } from './pixels';
 import type { FileSource, InputImage } from './source';
 import { applySteps, type Conversion, type StepFacts } from './steps';
-import { assertFramesFit, comesToRest, frameCountOf, readFrames, stillOf } from './timeline';
+import { assertFramesFit, comesToRest, during, frameCountOf, readFrames, stillOf } from './timeline';
 
 const FAVICON_SIDES = [16, 32, 48];
 
 export type Converted = ConvertedImage & StepFacts;
 
 export async function convert(input: InputImage, conversion: Conversion): Promise<Converted> {
-  const original = await openSource(input);
+  const whole = await openSource(input);
+  const isCut = Boolean(conversion.start) || Boolean(conversion.end);
+  const original = isCut ? { ...whole, ...during(whole, conversion) } : whole;
   const { bytes, mimeType } = original.file;
   const { format = formatOf(mimeType) ?? 'png', background, pixelArt, quick } = conversion;
   const count = frameCountOf(original);
@@ -40,6 +42,7 @@ export async function convert(input: InputImage, conversion: Conversion): Promis
   const layout = layOutSource(source, picture, placement, pixelArt);
   const isSame =
     !isReworked &&
+    !isCut &&
     !conversion.encodesAnew &&
     (!quick || original.isPlain) &&
     format === formatOf(mimeType) &&
@@ -88,7 +91,10 @@ export async function convert(input: InputImage, conversion: Conversion): Promis
     ...facts,
     shown: isReworked ? undefined : layout.region,
     shareCutOff: 1 - areaOf(layout.region) / areaOf(picture),
-    frames: count > 1 && !(kept === 'first' && comesToRest(original)) ? { inSource: count, kept } : undefined,
+    frames:
+      count > 1 && !(kept === 'first' && (isCut || comesToRest(original)))
+        ? { inSource: count, kept }
+        : undefined,
     iconSides: iconLayouts?.map(({ canvas }) => canvas.width),
     unappliedGamma: original.unappliedGamma,
     isBackgroundHidden: background && !showsBackground,

@@ -14,7 +14,7 @@ import { mainColors } from './main-colors';
 import { openSource } from './open';
 import type { InputImage } from './source';
 import { surroundingsOf } from './visible-background';
-import { zoomedFrames } from './zoom';
+import { opaquePixels, zoomedFrames } from './zoom';
 
 /** All that the thread can be asked. Arguments and results are plain data. */
 export const operations = {
@@ -25,6 +25,7 @@ export const operations = {
   areaInput,
   pasteBack,
   animationFrames,
+  opaquePixels,
   zoomedFrames,
   compare,
   isCopy,

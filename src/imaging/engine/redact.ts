@@ -1,23 +1,14 @@
-import { clampedTo, magnified, overlap, wholeOf } from '../geometry';
-import type { Color, Pixels, Region } from '../types';
+import { REDACTED } from '../color';
+import { clampedTo, magnified, overlap, touchedBy, wholeOf } from '../geometry';
+import type { Pixels, Region } from '../types';
 import { filled, paste } from './pixels';
 import { type Reading, type Source, sourceOf } from './source';
 
-/** A grey that is seen as a block on both light and dark pages. */
-const BLOCK: Color = [75, 82, 96, 255];
-
 /** Replaces every pixel that a box touches. */
 function cover(image: Pixels, boxes: Region[]): Pixels {
-  for (const { x, y, width, height } of boxes) {
-    const [left, top] = [Math.floor(x), Math.floor(y)];
-    const touched = {
-      x: left,
-      y: top,
-      width: Math.ceil(x + width) - left,
-      height: Math.ceil(y + height) - top,
-    };
-    const block = overlap(touched, image);
-    if (block) paste(image, filled(block, BLOCK), block.x, block.y);
+  for (const box of boxes) {
+    const block = overlap(touchedBy(box), image);
+    if (block) paste(image, filled(block, REDACTED), block.x, block.y);
   }
   return image;
 }

@@ -1,6 +1,7 @@
 /** The pixel work of a conversion's steps. Their options are declared, in the same order, in `tools/conversion-steps.ts`. */
 import { areaOf, clampedTo, completeSize, intersection, magnified, scaled, wholeOf } from '../geometry';
 import { MAX_PIXELS } from '../limits';
+import type { TimeRange } from '../time-range';
 import {
   type Color,
   ImageError,
@@ -22,7 +23,7 @@ import { pixelsFrom, rawImage, type Reading, type Source, sourceOf } from './sou
 import { assertFramesFit, frameCountOf, frameOf, readFrames, sourceOfFrames } from './timeline';
 
 /** The steps come first. Their result is then placed, put on `background` and written. */
-export interface Conversion extends Placement, Output, Pick<BackgroundRemoval, 'holes'> {
+export interface Conversion extends TimeRange, Placement, Output, Pick<BackgroundRemoval, 'holes'> {
   /** One frame of an animation, or one page, counted from 1. */
   frame?: number;
   /** In the upright original's pixels, as are `crop` and `mark`. */

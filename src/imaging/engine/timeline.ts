@@ -1,6 +1,7 @@
 /** The frames of a source, and when each shows. */
 import { plural } from '../../base/units';
 import { MAX_PIXELS } from '../limits';
+import { msWithin, type TimeRange } from '../time-range';
 import { ImageError, type Pixels, type Size } from '../types';
 import { type Animation, type Reading, type Source, sourceOf } from './source';
 
@@ -48,6 +49,25 @@ export function frameAtTime(starts: number[], timeMs: number): number {
 }
 
 export const durationOf = ({ delaysMs }: Animation) => delaysMs.reduce((sum, delay) => sum + delay, 0);
+
+/** The part of an animation that shows in a range of time. Its first and last frames are shortened to fit. */
+export function during(source: Source, range: TimeRange): Source {
+  const { animation, pages } = source;
+  if (!animation) throw new ImageError('is a still picture, so leave out start and end');
+  const { startMs, endMs } = msWithin(range, durationOf(animation));
+  const starts = startsOf(animation.delaysMs);
+  const first = frameAtTime(starts, startMs);
+  const kept = [startMs, ...starts.slice(first + 1).filter((start) => start < endMs)];
+  const delaysMs = kept.map((start, index) => (kept[index + 1] ?? endMs) - start);
+  const read = async (reading?: Reading) => (await animation.read(reading)).slice(first, first + kept.length);
+  return {
+    ...source,
+    read: async (reading) =>
+      pages ? sourceOf(await pages.read(first)).read(reading) : ((await read(reading))[0] as Pixels),
+    pages: pages && { count: kept.length, read: (index) => pages.read(first + index) },
+    animation: { ...animation, delaysMs, read },
+  };
+}
 
 /** An animation starts again until it has played its loops, and then keeps its last frame. */
 export function frameShownAt(animation: Animation, timeMs: number): number {

@@ -1,4 +1,5 @@
-import type { Pixels } from '../types';
+import { coveredBy, wholeOf } from '../geometry';
+import type { Pixels, Size } from '../types';
 import { openSource } from './open';
 import { onBackground, WHITE } from './pixels';
 import type { InputImage } from './source';
@@ -6,9 +7,14 @@ import { encodeWebp } from './webp';
 
 const QUALITY = 75;
 
+/** The middle of a picture, scaled to fill `size`, on white. */
+export async function opaquePixels(input: InputImage, size: Size): Promise<Pixels> {
+  const source = await openSource(input);
+  return onBackground(await source.read({ region: coveredBy(size, wholeOf(source)), size }), WHITE);
+}
+
 /** The picture at each magnification about its bottom right corner, where the demo has its mark, as lossy WebPs. */
-export async function zoomedFrames(input: InputImage, zooms: number[]): Promise<Uint8Array[]> {
-  const picture = onBackground(await (await openSource(input)).read(), WHITE);
+export async function zoomedFrames(picture: Pixels, zooms: number[]): Promise<Uint8Array[]> {
   const frames: Uint8Array[] = [];
   for (const zoom of zooms) frames.push(await encodeWebp(zoomed(picture, zoom), QUALITY));
   return frames;

@@ -42,11 +42,12 @@ export class DemoProvider implements Provider {
     const refuse = (): never => {
       throw new ProviderError('internal', 'The demo keeps no jobs.');
     };
-    const submit = async ({ prompt, source, size, seconds = 5 }: Order) => {
+    const submit = async ({ prompt, source, size, seconds = 5, mimeType }: Order) => {
       const { width = 16, height = 9 } = source ? await sniff(source.bytes) : {};
       const shape = size ?? scaled({ width, height }, CLIP_EDGE / Math.max(width, height));
+      const format = mimeType === 'video/webm' ? 'webm' : 'mp4';
       const { demoClip } = await import('./clip');
-      return [await demoClip({ prompt, seconds, ...shape, firstFrame: source?.bytes }, this.imaging)];
+      return [await demoClip({ prompt, seconds, ...shape, format, firstFrame: source?.bytes }, this.imaging)];
     };
     const model = { id: 'sketch', label: LABEL, source: profile.image, billed: false, estimate: () => FREE };
     return Promise.resolve({

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { demoClip } from '../../../src/providers/demo/clip';
-import { frameOf, probe } from '../../support/clips';
+import { assertColor, frameOf, probe } from '../../support/clips';
 import { decode, pixelAt, png } from '../../support/images';
 import { testImaging } from '../../support/imaging';
 import { answer, registryOf, user } from '../../support/provider/client';
@@ -59,13 +59,23 @@ describe('the demo', () => {
     assert.deepEqual((await draw(['Sum up'], 'none')).media, []);
   });
 
-  it('makes a clip of the length and size asked for, which starts at the first frame and zooms in', async () => {
-    const firstFrame = png({ width: 320, height: 180, paint: (x) => (x < 8 ? [255, 0, 0] : [0, 0, 255]) });
-    const wanted = { prompt: 'a boat', seconds: 1.5, width: 160, height: 90, firstFrame };
-    const clip = await demoClip(wanted, await testImaging());
-    const { codec_name, width, height, seconds, frames } = probe(clip);
-    assert.deepEqual([codec_name, width, height, seconds, frames], ['vp8', 160, 90, 1.5, 30]);
-    const isRedAtEdge = (frame: number) => pixelAt(frameOf(clip, frame), 0, 45)[0] > 200;
-    assert.deepEqual([isRedAtEdge(0), isRedAtEdge(29)], [true, false]);
-  });
+  for (const [format, codec] of [
+    ['mp4', 'h264'],
+    ['webm', 'vp8'],
+  ] as const) {
+    it(`makes a clip in ${format} of the length and size asked for, which zooms into the first frame`, async () => {
+      const firstFrame = png({
+        width: 360,
+        height: 180,
+        paint: (x) => (x < 4 ? [255, 0, 0] : [30, 144, 255]),
+      });
+      const wanted = { prompt: 'a boat', seconds: 1.5, width: 180, height: 90, firstFrame, format };
+      const clip = await demoClip(wanted, await testImaging());
+      const { codec_name, width, height, seconds, frames } = probe(clip);
+      assert.deepEqual([codec_name, width, height, seconds, frames], [codec, 180, 90, 1.5, 30]);
+      assertColor(pixelAt(frameOf(clip, 0), 0, 45), [255, 0, 0], 30);
+      assertColor(pixelAt(frameOf(clip, 29), 2, 45), [30, 144, 255]);
+      assert.ok(pixelAt(frameOf(clip, 29), 0, 45)[0] < 100, 'the red edge has left the picture');
+    });
+  }
 });

@@ -14,7 +14,7 @@ describe('built-in tools', () => {
     assert.deepEqual(
       sorted(parameters('save_media')),
       sorted(
-        'source path size format fit crop trim background removeBackground pixelArt quality maxBytes padding frame holes rotate flip redact mark preset widths name',
+        'source path start end size format fit crop trim background removeBackground pixelArt quality maxBytes padding frame holes rotate flip redact mark preset widths name',
       ),
     );
     assert.deepEqual(

@@ -1,11 +1,11 @@
 import { formatBytes } from '../../../base/units';
-import type { EncodedFilm, Film, Scene } from '../../film';
+import type { Detail, EncodedFilm, Film, Scene } from '../../film';
 import { magnified, scaled } from '../../geometry';
 import { mimeTypeOfFormat } from '../../media-types';
 import { ImageError, type Pixels, type Point, type Size } from '../../types';
 import { drawMarks } from '../marks';
 import { openRaster } from '../raster';
-import { changeBetween, type Detail, FORMATS, type Patch } from './patches';
+import { changeBetween, FORMATS, type Patch } from './patches';
 import { drawPointer, posesIn } from './pointer';
 
 interface Level extends Detail, Pick<EncodedFilm, 'reduced'> {
@@ -27,7 +27,7 @@ const MAX_PASSING_BYTES = 250_000;
 export async function encodeFilm(film: Film): Promise<EncodedFilm> {
   const { maxBytes = Infinity } = film;
   let least = Infinity;
-  for (const level of LEVELS) {
+  for (const level of film.detail ? [{ ...film.detail, zoom: 1 }] : LEVELS) {
     const file = await encodeAt(film, level, level === LEVELS.at(-1) ? Infinity : maxBytes);
     if (file && file.bytes.length <= maxBytes) return file;
     least = file?.bytes.length ?? least;

@@ -3,6 +3,7 @@
  * chooses colours for each whole frame. Here it encodes the parts one by one, and they are joined into a file.
  */
 import { blocksOf } from '../../blocks';
+import type { Detail } from '../../film';
 import { areaOf } from '../../geometry';
 import type { Pixels, Region, Size } from '../../types';
 import { crop } from '../pixels';
@@ -13,13 +14,6 @@ import { encodeWebp } from '../webp';
 export interface Patch extends Region {
   file: Uint8Array;
   durationMs: number;
-}
-
-export interface Detail {
-  /** Of each patch of a GIF. */
-  colours: number;
-  /** Of a WebP's patches that show photographs. */
-  quality: number;
 }
 
 export interface Change {
