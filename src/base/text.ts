@@ -8,15 +8,9 @@ export const graphemesOf = (text: string): Intl.Segments =>
 /** The longest start of `text` that fits `maxBytes` of UTF-8 without splitting a character. */
 export function takeBytes(text: string, maxBytes: number): string {
   if (Buffer.byteLength(text) <= maxBytes) return text;
-  let taken = '';
-  let size = 0;
-  // A UTF-16 unit is at least one byte, so nothing past this slice can fit.
-  for (const { segment } of graphemesOf(text.slice(0, maxBytes + 2))) {
-    size += Buffer.byteLength(segment);
-    if (size > maxBytes) break;
-    taken += segment;
-  }
-  return taken;
+  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, maxBytes)));
+  // Walking through the segments would take time by the square of the length.
+  return text.slice(0, graphemesOf(text.slice(0, read + 2)).containing(read)?.index);
 }
 
 /** Like `takeBytes`, with an ellipsis inside the limit where something was cut. */

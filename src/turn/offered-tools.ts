@@ -26,22 +26,29 @@ interface Offer {
 export function offerTools(own: Tool[], outside: Tool[], profile: ModelProfile, system: string): Offer {
   const all = [...own, ...outside];
   const room = profile.contextWindow * MAX_SHARE * BYTES_PER_TOKEN - Buffer.byteLength(system);
-  const cost = (tool: Tool) => (KEPT_LONGEST.includes(tool.name) ? 0 : bytesOf(briefSpecs([tool])));
-  const kept = [...own.toSorted((a, b) => cost(a) - cost(b)), ...outside].slice(0, MAX_TOOLS);
+  const cheapestFirst = own
+    .map((tool) => ({ tool, cost: KEPT_LONGEST.includes(tool.name) ? 0 : bytesOf(tool.inputSchema) }))
+    .sort((a, b) => a.cost - b.cost)
+    .map(({ tool }) => tool);
+  const kept = [...cheapestFirst, ...outside].slice(0, MAX_TOOLS);
   const specsOfKept = () => [
     ...briefSpecs(own.filter((tool) => kept.includes(tool))),
     ...kept
       .slice(own.length)
       .map(({ name, description, inputSchema }) => ({ name, description, inputSchema })),
   ];
-  while (kept.length > 0 && bytesOf(specsOfKept()) > room) kept.pop();
+  let specs = specsOfKept();
+  while (kept.length > 0 && bytesOf(specs) > room) {
+    kept.pop();
+    specs = specsOfKept();
+  }
 
   const tooMany = all.slice(MAX_TOOLS);
   const tooLong = all.slice(0, MAX_TOOLS).filter((tool) => !kept.includes(tool));
   const window = `${profile.ref} has a window of ${profile.contextWindow} tokens`;
   return {
     callable: all.filter((tool) => kept.includes(tool)),
-    specs: specsOfKept(),
+    specs,
     leftOut: [...tooLong, ...tooMany],
     notices: [
       ...notice(`A model takes at most ${MAX_TOOLS} tools`, tooMany, 'Disable an MCP server to make room'),
@@ -50,7 +57,7 @@ export function offerTools(own: Tool[], outside: Tool[], profile: ModelProfile, 
   };
 }
 
-const bytesOf = (specs: ToolSpec[]) => Buffer.byteLength(JSON.stringify(specs));
+const bytesOf = (json: object) => Buffer.byteLength(JSON.stringify(json));
 
 function notice(cause: string, leftOut: Tool[], advice: string): string[] {
   if (leftOut.length === 0) return [];
