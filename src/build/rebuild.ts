@@ -10,7 +10,9 @@ import { History } from '../log/history';
 import type { Project } from '../sessions/project';
 import type { Calls } from '../sessions/tool-session';
 import { BUILT_IN_TOOLS } from '../tools/built-in';
+import { capturePage } from '../tools/capture-page';
 import { addressOf } from '../tools/pages/address';
+import { describeStep, type GivenStep, stepsOf } from '../tools/pages/step-arguments';
 import { noEffects, type ToolContext, type ToolEffects } from '../tools/tool';
 import { type Caller, messagesOf, type Outcome, runOperation } from '../turn/operation';
 import {
@@ -98,6 +100,15 @@ export async function rebuild(builder: Builder, path: string, recipe: Recipe): P
   if (isError)
     throw refused.length > 0 ? new NotGranted(allOf(refused)) : new EaselError(messagesOf(outcome).join(' '));
   return { verdict: changes.length > 0 ? 'written' : 'same', notices };
+}
+
+/** The address and the numbered steps of a capture, read as the tool will read them. Whole, since the user consents to them. */
+export async function describeCapture(project: Project, { input }: Recipe): Promise<string> {
+  const context = project.contextByHand(() => new History(), new AbortController().signal);
+  const read = await capturePage().changePaths?.(input, project.store.folder, (path) => Promise.resolve(path));
+  const { url, steps = [] } = read as { url: string; steps?: GivenStep[] };
+  const lines = (await stepsOf(steps, context, (await addressOf(context, url)).url)).map(describeStep);
+  return [oneLine(url, Infinity), ...lines.map((line, index) => `${index + 1}. ${line}`)].join('\n');
 }
 
 /** A page is drawn even without its pictures or its fonts. That must not replace a picture that has them. */

@@ -1,6 +1,6 @@
 /** Recipes in the editor: the commands that build and prune, and the offers that lead to them. */
 import * as vscode from 'vscode';
-import { EaselError } from '../base/errors';
+import { EaselError, explain } from '../base/errors';
 import { oneLine } from '../base/text';
 import {
   build,
@@ -11,6 +11,7 @@ import {
   startRecipes,
 } from '../build/build';
 import { allOf, type Grants, NO_GRANTS } from '../build/consent';
+import { describeCapture } from '../build/rebuild';
 import { findRenames, withRenames } from '../build/renames';
 import type { Status } from '../build/status';
 import type { Library } from '../library/library';
@@ -18,6 +19,7 @@ import { parentsOf } from '../library/lineage';
 import type { MadeFile } from '../library/recipe';
 import { RECIPES } from '../library/recipes';
 import type { MediaRecord } from '../log/media';
+import type { Project } from '../sessions/project';
 import type { Sessions } from '../sessions/sessions';
 import { ToolSession } from '../sessions/tool-session';
 import type { SavedFiles } from './explorer/saved-files';
@@ -127,16 +129,16 @@ export class Rebuilds implements vscode.Disposable {
           throw stop.signal.aborted ? new vscode.CancellationError() : error;
         });
     });
-    this.showReport(library, granted, report);
+    this.showReport(project, granted, report);
   }
 
-  private showReport(library: Library, granted: Grants, { files, renames }: BuildReport): void {
+  private showReport(project: Project, granted: Grants, { files, renames }: BuildReport): void {
     const rebuilt = files.filter(({ state }) => state === 'rebuilt');
     const waiting = files.filter(({ needs }) => needs);
     const left = files.filter(({ message, needs }) => message && !needs);
     const isWarning = files.some(({ state, isStale }) => isStale || state === 'failed');
     const details = () => showText(left.map(({ message }) => message).join('\n'));
-    const allow = async () => this.rebuild(library, allOf([granted, await confirm(library, waiting)]));
+    const allow = async () => this.rebuild(project.library, allOf([granted, await confirm(project, waiting)]));
     offer(
       this.needs.guard,
       [
@@ -219,9 +221,9 @@ function namesOf(files: { path: string }[]): string {
 }
 
 /** Resolves to what these files need, if the user allows it for one build. */
-async function confirm({ recipes }: Library, files: FileReport[]): Promise<Grants> {
+async function confirm(project: Project, files: FileReport[]): Promise<Grants> {
   const needs = allOf(files.flatMap((file) => file.needs ?? []));
-  const book = await recipes.read();
+  const book = await project.library.recipes.read();
   const labels: Record<keyof Grants, string> = {
     origins: vscode.l10n.t('Server'),
     profiles: vscode.l10n.t('Browser profile'),
@@ -231,15 +233,17 @@ async function confirm({ recipes }: Library, files: FileReport[]): Promise<Grant
   const wanted = Object.entries(labels).flatMap(([kind, label]) =>
     needs[kind as keyof Grants].map((name) => `${label}: ${oneLine(name, 200)}`),
   );
-  const calls = files.map(({ path }) => {
-    const { url, steps } = book.recipes.get(path)?.input ?? {};
-    // Whole, since the user consents to every step.
-    return oneLine(`${path} ← ${String(url)} ${steps ? JSON.stringify(steps) : ''}`, Infinity);
-  });
+  const calls = [...book.recipes]
+    .filter(([path]) => files.some((file) => file.path === path))
+    .map(async ([path, recipe]) => {
+      // One that cannot be read will not run either.
+      const capture = await describeCapture(project, recipe).catch((error: unknown) => oneLine(explain(error), 300));
+      return `${oneLine(path, Infinity)} ← ${capture}`;
+    });
   const warning = vscode.l10n.t(
     'The recipes come from the repository, and their steps can click and type on these pages.',
   );
-  const detail = [wanted.join('\n'), calls.join('\n'), warning].join('\n\n');
+  const detail = [wanted.join('\n'), ...(await Promise.all(calls)), warning].join('\n\n');
   orCancel(
     await ask(
       vscode.l10n.t('Let the recipes use these, for this build?'),

@@ -5,11 +5,11 @@ import { findChromium } from '../../scripts/editor/find-chromium';
 import { hasPublicPictures, photo, PUBLIC_PICTURES, svgOf } from '../support/artwork';
 import { Chat } from '../support/chat';
 import { type Editor, launchEditor } from '../support/editor/launch';
-import { decode, GPS_LATITUDE, jpeg, pixelAt, withExif } from '../support/images';
+import { decode, GPS_LATITUDE, jpeg, pixelAt, png, withExif } from '../support/images';
 import { MODELS, type ScriptedProvider, startScriptedProvider, text, toolCall } from '../support/provider';
 import { startSite } from '../support/site';
 import { Gallery, Viewer } from '../support/viewer';
-import { eventually } from './transcript/studio';
+import { eventually, saveInDialog } from './transcript/studio';
 
 describe('an attached picture on its way out', () => {
   let server: ScriptedProvider;
@@ -97,8 +97,8 @@ describe('an attached picture on its way out', () => {
     const colorOf = (path: string) => pixelAt(decode(readFileSync(at(path))), 20, 20).slice(0, 3);
     const choose = (message: string | RegExp, action: string) =>
       editor.notification(message).getByRole('button', { name: action }).click();
-    const mark = () =>
-      editor.explorerItem('icon-192.png').locator('[aria-label*="Out of date: logo.svg has changed"]');
+    const mark = (source = 'logo.svg') =>
+      editor.explorerItem('icon-192.png').locator(`[aria-label*="Out of date: ${source} has changed"]`);
 
     it('offers them for a first set, marks it when its logo is saved, and rebuilds it', async () => {
       writeFileSync(at('logo.svg'), svgOf(64, 64, '<rect width="64" height="64" fill="red"/>'));
@@ -144,7 +144,7 @@ describe('an attached picture on its way out', () => {
       try {
         const live = {
           operation: 'capture_page',
-          input: { url: site.origin, viewport: '64x64', steps: [{ click: 'button' }] },
+          input: { url: site.origin, viewport: '64x64', Steps: 'click button' },
         };
         writeFileSync(
           at('.easel/recipes.json'),
@@ -153,6 +153,7 @@ describe('an attached picture on its way out', () => {
         await editor.runCommand('Easel: Rebuild Assets');
         await choose('Capturing live.png needs your consent', 'Review…');
         await editor.dialog().getByText(`Server: ${site.origin}`).waitFor();
+        await editor.dialog().getByText('1. click button').waitFor();
         await shoot('consent');
         assert.deepEqual(site.requests, []);
         await editor.dialog().getByRole('button', { name: 'Allow and Capture' }).click();
@@ -161,6 +162,30 @@ describe('an attached picture on its way out', () => {
       } finally {
         await site.close();
       }
+    });
+
+    it('offers to save a source that lies only in the store, which the recipe then takes', async () => {
+      await editor.clearNotifications();
+      writeFileSync(at('photo.png'), png({ width: 64, height: 64 }));
+      server
+        .reply(toolCall('save_media', { source: 'photo.png', path: 'photo.png', size: '32' }))
+        .reply(text('Done.'));
+      await chat.startNew();
+      await chat.type('Shrink it.');
+      await chat.button('Allow Once').click();
+      await choose('photo.png cannot be rebuilt', 'Save Source…');
+      await saveInDialog(editor, 'photo.png', at('full.png'), ['assets', 'assets']);
+      await eventually('the recipe to take it', () => assets()['photo.png'].input.source === 'full.png');
+      assert.equal(decode(readFileSync(at('full.png'))).width, 64);
+    });
+
+    it('marks a stale file in a new window, before Easel is opened', async () => {
+      await editor.executeCommand('workbench.action.closeAllEditors');
+      await editor.executeCommand('workbench.view.explorer');
+      writeFileSync(at('brand.svg'), svgOf(64, 64, '<rect width="64" height="64" fill="green"/>'));
+      await editor.reload();
+      await editor.executeCommand('workbench.view.explorer');
+      await mark('brand.svg').waitFor();
     });
   });
 });

@@ -40,7 +40,7 @@ export const stepsArgument = rewrittenFirst(
   asSteps,
 );
 
-type GivenStep = z.infer<typeof givenStep>;
+export type GivenStep = z.infer<typeof givenStep>;
 
 /** `start` is the page that they start on. */
 export async function stepsOf(given: GivenStep[], context: ToolContext, start: URL): Promise<Step[]> {

@@ -6,7 +6,7 @@ import { png } from '../../support/images';
 import { gate, httpError, image, MODELS, text, toolCall } from '../../support/provider';
 import { Gallery, Viewer } from '../../support/viewer';
 import { write } from './approvals';
-import { drawing, eventually, loadedWidth, type Studio } from './studio';
+import { drawing, loadedWidth, saveInDialog, type Studio } from './studio';
 
 export function describeJobs(studio: Studio) {
   describe('the three jobs', () => {
@@ -59,19 +59,7 @@ export function describeJobs(studio: Studio) {
       assert.equal(variant, 4, 'The count holds for one message only.');
 
       await studio.fromMenu(variants.nth(1), 'Save As…');
-      const { quickInput } = editor;
-      await quickInput.row('public').waitFor();
-      await eventually('the dialog', async () => (await quickInput.input.inputValue()).endsWith(second));
-      await quickInput.type(studio.path('public/og.webp'));
-      await quickInput.row('robots.txt').waitFor();
-      // The dialog ignores OK while it is reading a directory.
-      await eventually('the dialog to close', async () => {
-        await quickInput.widget
-          .getByRole('button', { name: 'OK' })
-          .click({ timeout: 1000 })
-          .catch(() => undefined);
-        return quickInput.widget.isHidden();
-      });
+      await saveInDialog(editor, second, studio.path('public/og.webp'), ['public', 'robots.txt']);
       await chat.frame.locator('.copy', { hasText: /Saved public\/og\.webp, 1200×630, \d+ KB/ }).waitFor();
       const shipped = chat.cards.filter({ hasText: 'public/og.webp' });
       await shipped.waitFor();

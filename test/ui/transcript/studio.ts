@@ -130,6 +130,22 @@ export async function eventually<T>(what: string, look: () => T | Promise<T>): P
   assert.fail(`Gave up waiting for ${what}.`);
 }
 
+/** `rows` are an entry of the directory that the dialog opens in, and one of the directory of `path`. */
+export async function saveInDialog({ quickInput }: Editor, suggested: string, path: string, rows: [string, string]) {
+  await quickInput.row(rows[0]).waitFor();
+  await eventually('the dialog', async () => (await quickInput.input.inputValue()).endsWith(suggested));
+  await quickInput.type(path);
+  await quickInput.row(rows[1]).waitFor();
+  // The dialog ignores OK while it is reading a directory.
+  await eventually('the dialog to close', async () => {
+    await quickInput.widget
+      .getByRole('button', { name: 'OK' })
+      .click({ timeout: 1000 })
+      .catch(() => undefined);
+    return quickInput.widget.isHidden();
+  });
+}
+
 export function loadedWidth(picture: Locator): Promise<number> {
   return eventually('a picture to load', () =>
     picture.evaluate((image: HTMLImageElement) => image.naturalWidth),

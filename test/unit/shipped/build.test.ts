@@ -222,7 +222,13 @@ describe('easel build', () => {
       '/': `<body style="background:#${ORANGE}">`,
       '/site.css': `body { background: #${BLUE} }`,
     };
+    const received: string[] = [];
     const site = await startSite({
+      '/form': '<form action="/in"><input name="word"></form>',
+      '/in?word=dummy': (request, response) => {
+        received.push(request.headers.cookie);
+        response.writeHead(200, { 'content-type': 'text/html' }).end('Hello');
+      },
       '/': (_request, response) => response.writeHead(200, { 'content-type': 'text/html' }).end(pages['/']),
       '/site.css': (_request, response) =>
         response.writeHead(200, { 'content-type': 'text/css' }).end(pages['/site.css']),
@@ -237,10 +243,10 @@ describe('easel build', () => {
       const allowed = { 'live.png': capture(site.origin), 'page.png': capture('page.html') };
       writeRecipes({
         ...allowed,
-        'signed-in.png': capture(site.origin, {
+        'signed-in.png': capture(`${site.origin}/form`, {
           profile: 'work',
           storageState: 'state.json',
-          steps: [{ fill: 'input', text: '${env:WORD}' }],
+          steps: [{ fill: 'input', text: '${env:WORD}' }, { press: 'Enter' }],
         }),
       });
       const refused = await build();
@@ -259,6 +265,13 @@ describe('easel build', () => {
         stderr,
         /It needs --allow-profile work --allow-env WORD --allow-storage-state state\.json\./,
       );
+
+      const cookies = [{ name: 'user', value: 'ada', url: site.origin }];
+      program.write('state.json', JSON.stringify({ cookies }));
+      const grants = '--allow-profile work --allow-env WORD --allow-storage-state state.json'.split(' ');
+      const granted = await build('--allow-origin', site.origin, ...grants);
+      assert.deepEqual([granted.status, granted.paths, received], [0, ['signed-in.png'], ['user=ada']], granted.stderr);
+      assert.match((await program.run('profiles')).stdout, /^work\b/);
 
       writeRecipes({ ...assets(), 'signed-in.png': undefined });
       pages['/'] = '<body style="background:white">';
