@@ -105,7 +105,9 @@ export async function rebuild(builder: Builder, path: string, recipe: Recipe): P
 /** The address and the numbered steps of a capture, read as the tool will read them. Whole, since the user consents to them. */
 export async function describeCapture(project: Project, { input }: Recipe): Promise<string> {
   const context = project.contextByHand(() => new History(), new AbortController().signal);
-  const read = await capturePage().changePaths?.(input, project.store.folder, (path) => Promise.resolve(path));
+  const read = await capturePage().changePaths?.(input, project.store.folder, (path) =>
+    Promise.resolve(path),
+  );
   const { url, steps = [] } = read as { url: string; steps?: GivenStep[] };
   const lines = (await stepsOf(steps, context, (await addressOf(context, url)).url)).map(describeStep);
   return [oneLine(url, Infinity), ...lines.map((line, index) => `${index + 1}. ${line}`)].join('\n');

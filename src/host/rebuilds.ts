@@ -138,7 +138,8 @@ export class Rebuilds implements vscode.Disposable {
     const left = files.filter(({ message, needs }) => message && !needs);
     const isWarning = files.some(({ state, isStale }) => isStale || state === 'failed');
     const details = () => showText(left.map(({ message }) => message).join('\n'));
-    const allow = async () => this.rebuild(project.library, allOf([granted, await confirm(project, waiting)]));
+    const allow = async () =>
+      this.rebuild(project.library, allOf([granted, await confirm(project, waiting)]));
     offer(
       this.needs.guard,
       [
@@ -237,7 +238,9 @@ async function confirm(project: Project, files: FileReport[]): Promise<Grants> {
     .filter(([path]) => files.some((file) => file.path === path))
     .map(async ([path, recipe]) => {
       // One that cannot be read will not run either.
-      const capture = await describeCapture(project, recipe).catch((error: unknown) => oneLine(explain(error), 300));
+      const capture = await describeCapture(project, recipe).catch((error: unknown) =>
+        oneLine(explain(error), 300),
+      );
       return `${oneLine(path, Infinity)} ← ${capture}`;
     });
   const warning = vscode.l10n.t(

@@ -13,7 +13,7 @@ type Schema = Record<string, unknown>;
 const MAX_TOOLS = 127;
 /** Of the context window: what the system prompt and the tools may take together. */
 const MAX_SHARE = 0.6;
-const KEPT_LONGEST = ['generate_image', 'view_media'];
+const KEPT_LONGEST = ['generate_image', 'view_media', 'read_file'];
 
 interface Offer {
   callable: Tool[];

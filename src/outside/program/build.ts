@@ -72,7 +72,9 @@ export const BUILD: Command = {
     });
     const output = outputOf(place.shown(report), check === true);
     const opening = started
-      ? [`Recipes are on. ${plural(started.length, 'file')} got one in ${RECIPES}.`]
+      ? [
+          `Recipes are on. ${started.length > 0 ? `${plural(started.length, 'file')} got one` : 'Each file that Easel makes from now on gets one'} in ${RECIPES}.`,
+        ]
       : [];
     return { ...output, messages: [...opening, ...output.messages] };
   },

@@ -131,7 +131,12 @@ export async function eventually<T>(what: string, look: () => T | Promise<T>): P
 }
 
 /** `rows` are an entry of the directory that the dialog opens in, and one of the directory of `path`. */
-export async function saveInDialog({ quickInput }: Editor, suggested: string, path: string, rows: [string, string]) {
+export async function saveInDialog(
+  { quickInput }: Editor,
+  suggested: string,
+  path: string,
+  rows: [string, string],
+) {
   await quickInput.row(rows[0]).waitFor();
   await eventually('the dialog', async () => (await quickInput.input.inputValue()).endsWith(suggested));
   await quickInput.type(path);

@@ -270,7 +270,11 @@ describe('easel build', () => {
       program.write('state.json', JSON.stringify({ cookies }));
       const grants = '--allow-profile work --allow-env WORD --allow-storage-state state.json'.split(' ');
       const granted = await build('--allow-origin', site.origin, ...grants);
-      assert.deepEqual([granted.status, granted.paths, received], [0, ['signed-in.png'], ['user=ada']], granted.stderr);
+      assert.deepEqual(
+        [granted.status, granted.paths, received],
+        [0, ['signed-in.png'], ['user=ada']],
+        granted.stderr,
+      );
       assert.match((await program.run('profiles')).stdout, /^work\b/);
 
       writeRecipes({ ...assets(), 'signed-in.png': undefined });
