@@ -100,10 +100,11 @@ export async function advance(services: JobServices, found: Job, attempt: Attemp
   attempt.tell('downloading');
   const { files, cost } = job.delivered;
   const { parts, notices } = await keepResults(library, imaging, job, files);
-  return library.store.jobs.write({
-    ...job,
-    ending: { parts, cost, notices: [...job.delivered.notices, ...notices] },
-  });
+  const ending = { parts, cost, notices: [...job.delivered.notices, ...notices] };
+  const ended = await library.store.jobs.write({ ...job, ending });
+  // Its session may be busy for long, and Erase knows only the originals.
+  await library.store.jobs.removeDownloads(job);
+  return ended;
 }
 
 async function ask(services: JobServices, job: Job, remoteId: string, attempt: Attempt): Promise<Job> {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { removeFile, writeAtomically } from '../base/durable';
 import { FileLock } from '../base/lock';
-import { readJson, readJsonFiles } from '../base/read';
+import { namesIn, readJson, readJsonFiles } from '../base/read';
 import { costSchema } from '../log/entries';
 import { linkPartSchema, mediaPartSchema, unsavedPartSchema } from '../log/media';
 
@@ -101,11 +101,16 @@ export class JobFiles {
     return join(this.directory, `${id}.${index}`);
   }
 
+  async removeDownloads({ id }: Job): Promise<void> {
+    const isOwn = (name: string) => new RegExp(`^${id}\\.\\d+$`).test(name);
+    for (const name of (await namesIn(this.directory)).filter(isOwn))
+      await removeFile(join(this.directory, name));
+  }
+
   async remove(job: Job): Promise<void> {
-    const { id, ending, delivered } = job;
+    const { id, ending } = job;
     if (ending) await writeAtomically(join(this.receipts, id), JSON.stringify(receiptSchema.parse(ending)));
-    for (let index = 0; index < (delivered?.files ?? 1); index++)
-      await removeFile(this.downloadPath(job, index));
+    await this.removeDownloads(job);
     await removeFile(this.pathOf(id));
   }
 

@@ -26,7 +26,7 @@ export async function waitForJob(
   const view = await jobs.wait(id, {
     signal,
     until,
-    tell: ({ state }) => tell?.(`Job ${id} is ${STATE_NAMES[state]}`),
+    tell: ({ state, problem }) => tell?.(`Job ${id} is ${STATE_NAMES[state]}. ${problem ?? ''}`.trim()),
   });
   const { state, job, ending } = view;
   const remarks = [...(ending?.notices ?? []), ...(ending?.failure === undefined ? [] : [ending.failure])];

@@ -378,7 +378,7 @@ describe('finishing assets from a plain request', () => {
       await chat.cards.filter({ hasText: 'clouds-drift.mp4' }).waitFor();
       await job.waitFor({ state: 'detached' });
       await shoot('animate-done');
-      assert.deepEqual(read('generated-media/the-clouds-drift.mp4'), videos.clip);
+      assert.deepEqual(read('generated-media/clouds-drift.mp4'), videos.clip);
       assert.deepEqual([videos.requests.submit, videos.requests.download, videos.violations], [1, 1, []]);
     } finally {
       await videos.close();

@@ -5,6 +5,7 @@ import type { Size } from '../../imaging/types';
 import type { VideoModel, VideoSize } from '../../providers/backend';
 import { DEMO_MODEL } from '../../providers/demo/provider';
 import { assertAvailable } from '../../sessions/availability';
+import type { Project } from '../../sessions/project';
 import type { Session } from '../../sessions/session';
 import { NO_MODEL, runCalls } from '../../sessions/tool-session';
 import { generateVideo } from '../../tools/generate-video';
@@ -13,16 +14,18 @@ import { estimateLabel } from '../labels';
 import { orCancel, pick, plainText, withProgress } from '../user-actions';
 
 interface Picture {
+  project: Project;
   /** As the tool takes it. */
   source: string;
   name: string;
   info: Partial<Size>;
 }
 
-/** Asks what the clip should be, and orders it as a turn of `session`, whose approval shows the price once more. */
-export async function animate(session: Session, { source, name, info }: Picture): Promise<void> {
-  const { project } = session;
-  assertAvailable(session, 'send');
+/** Asks what the clip should be, and orders it as a turn of the session that `open` gives, whose approval shows the price once more. */
+export async function animate(
+  { project, source, name, info }: Picture,
+  open: () => Promise<Session>,
+): Promise<void> {
   const ref = (await project.videoModel()) ?? DEMO_MODEL;
   const { signal } = new AbortController();
   const model = await withProgress(vscode.l10n.t('Asking about {0}', ref), (work) =>
@@ -45,6 +48,12 @@ export async function animate(session: Session, { source, name, info }: Picture)
   const { seconds, size } = await chooseForm(model, info, title);
   const input = { prompt, source, seconds, size: size && `${size.width}x${size.height}`, model: model.ref };
   const text = vscode.l10n.t('Animate {0}: {1}', name, prompt);
+  const session = await open();
+  if (session.project !== project)
+    throw new EaselError(
+      vscode.l10n.t('The session in view is in another folder. Start a new session first.'),
+    );
+  assertAvailable(session, 'send');
   await runCalls(session, NO_MODEL, { text, tool: generateVideo, inputs: [input], signal });
 }
 

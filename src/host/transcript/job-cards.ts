@@ -2,17 +2,19 @@
 import * as vscode from 'vscode';
 import { oneLine } from '../../base/text';
 import { outlookOf } from '../../generation/job-words';
-import { type JobState, needsUser } from '../../generation/jobs';
+import { type JobState, needsUser, type OpenJob } from '../../generation/jobs';
 import type { Session } from '../../sessions/session';
 import type { JobAction, JobCard } from '../../webview/protocol';
 import { ask, orCancel } from '../user-actions';
 
 const openJobsOf = ({ id, project }: Session) => project.jobs.open.filter(({ job }) => job.sessionId === id);
 
-const ACTIONS: Partial<Record<JobState, JobAction[]>> = {
-  uncertain: ['enterId', 'dismiss'],
-  blocked: ['checkAgain', 'dismiss'],
-};
+function actionsOn({ state, problem, job, ending }: OpenJob): JobAction[] {
+  if (state === 'uncertain') return ['enterId', 'dismiss'];
+  if (problem === undefined || ending) return [];
+  // An id that was typed may be the wrong one.
+  return job.doubt === undefined ? ['checkAgain', 'dismiss'] : ['checkAgain', 'enterId', 'dismiss'];
+}
 
 export function jobCardsOf(session: Session): JobCard[] {
   const labels: Record<JobState, string> = {
@@ -40,7 +42,7 @@ export function jobCardsOf(session: Session): JobCard[] {
       phase: needsUser(view) ? 'trouble' : ending ? 'ended' : 'working',
       startedAt: job.createdAt,
       outlook: oneLine(outlook, 1500),
-      actions: ACTIONS[state] ?? (problem !== undefined && !ending ? ['checkAgain', 'dismiss'] : []),
+      actions: actionsOn(view),
     };
   });
 }

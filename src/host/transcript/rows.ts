@@ -165,7 +165,10 @@ class RowList {
       };
       if (!entry.isError) call.row.label = this.labelOf(call.part, made);
     }
-    const inputIds = made.flatMap(parentsOf);
+    // A clip comes after its call, which then has only the first frame.
+    const isFirstFrame = ({ madeBy }: MediaRecord) =>
+      entry.name === 'generate_video' && madeBy?.operation !== entry.name;
+    const inputIds = made.flatMap((media) => (isFirstFrame(media) ? media.id : parentsOf(media)));
     // The viewer shows these, from the card of the match.
     const rendered = made.flatMap((media) => [matchOf(media)?.page, matchOf(media)?.fixed]);
     for (const [index, part] of entry.parts.entries()) {

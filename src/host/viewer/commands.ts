@@ -41,6 +41,15 @@ export function viewerCommands({
     return viewer.activePicture ?? pictures.pick(title, transcripts.active.session);
   }
 
+  /** The viewer plays no clip, so its first frame stands for it. */
+  async function stillOf(picture: PictureRef): Promise<PictureRef> {
+    const item = 'mediaId' in picture ? await mediaIndexes.find(picture) : undefined;
+    if (!item || kindOf(item.media.mimeType) !== 'video') return picture;
+    const [mediaId] = parentsOf(item.media);
+    if (mediaId === undefined) throw new EaselError(vscode.l10n.t('This clip was not made from a picture.'));
+    return stillOf({ sessionId: item.sessionId, mediaId });
+  }
+
   return {
     async 'easel.view'(argument) {
       const picture = await pictureFrom(argument, vscode.l10n.t('View Picture'));
@@ -85,7 +94,7 @@ export function viewerCommands({
       const lineageOf = 'mediaId' in picture ? picture : written && refOf(written);
       if (!lineageOf)
         throw new EaselError(vscode.l10n.t('No session holds this file, so it has no lineage.'));
-      await viewer.show({ picture, lineageOf });
+      await viewer.show({ picture: await stillOf(picture), lineageOf });
     },
 
     async 'easel.export'(argument) {
@@ -100,17 +109,13 @@ export function viewerCommands({
     async 'easel.animate'(argument) {
       const picture = await pictureFrom(argument, vscode.l10n.t('Animate'));
       if (!picture) return;
-      const opened = await pictures.asSource(picture);
-      const session =
-        'mediaId' in picture
-          ? (await targets.open(picture)).session
-          : await transcripts.sessionFor(vscode.Uri.parse(picture.file));
-      if (session.project !== opened.project)
-        throw new EaselError(
-          vscode.l10n.t('The session in view is in another folder. Start a new session first.'),
-        );
-      await transcripts.show(session);
-      await (await import('../media/animate')).animate(session, opened);
+      const { animate } = await import('../media/animate');
+      await animate(await pictures.asSource(picture), async () => {
+        if ('file' in picture) return transcripts.sessionFor(vscode.Uri.parse(picture.file));
+        const { session } = await targets.open(picture);
+        await transcripts.show(session);
+        return session;
+      });
     },
 
     'easel.openGallery': (query) =>

@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { kindOf } from '../../imaging/media-types';
 import * as z from 'zod';
 import { explain } from '../../base/errors';
 import { Emitter } from '../../base/events';
@@ -131,6 +132,8 @@ export class Viewer extends PageTab<FromViewer, ToViewer> {
     }
     if (message.type === 'relative') {
       const { ref, action } = message;
+      const { media } = await this.services.mediaIndexes.find(ref);
+      if (kindOf(media.mimeType) === 'video') return vscode.commands.executeCommand('easel.view', ref);
       return change(action === 'show' ? { picture: ref, lineageOf } : { picture, other: ref, lineageOf });
     }
     const media = 'mediaId' in picture ? picture : undefined;

@@ -199,6 +199,7 @@ function CardActions({ card, entryId, showOutcome }: Props) {
   const { file, mark, uri } = card;
   const isHeld = uri !== undefined;
   const isPicture = isHeld && card.kind === 'image';
+  const isClip = isHeld && card.kind === 'video';
   const hasFile = file.state === 'present' || file.state === 'edited';
   const canSave = isHeld && !card.failure && (file.state === 'none' || file.state === 'unavailable');
   const marking = (to: 'pinned' | 'excluded', action: MediaAction) =>
@@ -230,7 +231,11 @@ function CardActions({ card, entryId, showOutcome }: Props) {
       whyNot: file.state === 'none' ? whyNot.save : undefined,
       run: act(card, 'insertLink'),
     },
-    isPicture && { icon: 'type-hierarchy-sub', label: t('Show Lineage'), run: act(card, 'lineage') },
+    (isPicture || isClip) && {
+      icon: 'type-hierarchy-sub',
+      label: t('Show Lineage'),
+      run: act(card, 'lineage'),
+    },
     (mark === 'excluded' || (takesMarks && isPicture)) && {
       icon: 'circle-slash',
       label: mark === 'excluded' ? t('Stop Excluding') : t('Exclude: Never Send It'),
@@ -244,6 +249,7 @@ function CardActions({ card, entryId, showOutcome }: Props) {
       run: remove,
     },
     isPicture && { icon: 'flame', label: t('Erase Image…'), run: act(card, 'erase') },
+    isClip && { icon: 'flame', label: t('Erase Clip…'), run: act(card, 'erase') },
   ];
   const items = more.filter((item) => item !== false);
   if (items.length === 0 && mark === 'none') return null;

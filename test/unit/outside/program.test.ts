@@ -249,7 +249,7 @@ describe('the program easel, installed from its tarball', function () {
       const readOnly = (await client.listTools()).tools.filter(({ annotations }) => annotations.readOnlyHint);
       assert.deepEqual(
         readOnly.map(({ name }) => name),
-        Object.keys(looks),
+        [...Object.keys(looks), 'wait_for_job'],
       );
       const results = await Promise.all(Object.entries(looks).map(([name, input]) => call(name, input)));
       assert.deepEqual(

@@ -2,10 +2,13 @@ import assert from 'node:assert/strict';
 import { cpSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { findErasable } from '../../../src/cleanup/erase';
+import { findUnused } from '../../../src/cleanup/removable';
 import { restoreSession } from '../../../src/cleanup/restore';
 import { parentsOf } from '../../../src/library/lineage';
 import { mediaOf } from '../../../src/log/turns';
 import { costIn } from '../../../src/providers/cost';
+import { Cleanup } from '../../../src/sessions/cleanup';
 import type { Session } from '../../../src/sessions/session';
 import { NO_MODEL, runCalls } from '../../../src/sessions/tool-session';
 import { generateVideo } from '../../../src/tools/generate-video';
@@ -344,6 +347,19 @@ describe('a clip, as a job', () => {
     assert.deepEqual(files(), ['generated-media/fox.mp4']);
     await restoreSession(project.library, id);
     assert.equal(mediaOf((await world.window.sessions.open(id)).history).length, 1);
+  });
+
+  it('is kept by cleanup while it is in use, and leaves no copy after Erase', async () => {
+    await order();
+    await hurry();
+    const { project, history } = session;
+    assert.deepEqual(await findUnused(project.library), []);
+    const erasure = await findErasable(project.library, mediaOf(history)[0]);
+    await new Cleanup(world.window.sessions, project).erase(erasure, { turns: true });
+    const { root } = world.machine;
+    const holds = (what: string | Buffer) =>
+      filesIn(root).filter((path) => readFileSync(join(root, path)).includes(what));
+    assert.deepEqual([holds(videos.clip), holds('A fox')], [[], []]);
   });
 
   it('is picked up from a file of version 1', async () => {
