@@ -38,7 +38,7 @@ function openPlainPng(bytes: Uint8Array, png: PlainPng): Source {
     const isWhole = sameSize(reading.region ?? size, size) && sameSize(reading.size ?? size, size);
     return (isWhole ? await decodePlainPng(png) : undefined) ?? pixelsFrom(load(bytes), size, reading);
   };
-  return { ...size, isPlain: true, read };
+  return { ...size, isPlain: true, isOpaque: png.channels === 3, read };
 }
 
 /** Reads the file, or a page of it, or another that has its colours. */

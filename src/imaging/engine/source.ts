@@ -35,6 +35,8 @@ export interface Source extends Size {
   exactSize?: Size;
   /** The file looks right even to a reader that ignores EXIF rotation and colour profiles. */
   isPlain?: boolean;
+  /** The file's header says that it has no transparency, so nobody need look at each pixel. */
+  isOpaque?: boolean;
   /** Of a PNG whose samples are read as they are, although it states a gamma that is not sRGB's. */
   unappliedGamma?: number;
 }

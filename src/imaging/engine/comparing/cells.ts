@@ -68,9 +68,10 @@ export class Cells {
     let sum = 0;
     let low = Infinity;
     let high = -Infinity;
+    const { values, width } = this.pair.picture(side);
     for (let y = top; y < bottom; y++) {
       for (let x = left; x < right; x++) {
-        const level = levelOf(this.pair.at(side, x, y), plane);
+        const level = levelOf(values[y * width + x] ?? 0, plane);
         sum += level;
         if (level < low) low = level;
         if (level > high) high = level;

@@ -3,7 +3,7 @@ import { asBuffer } from '../../bytes';
 import { sameSize } from '../../geometry';
 import type { ChangedRegion } from '../../comparison';
 import type { Color, Region } from '../../types';
-import { CELL, colorOf, distance, type PicturePair, type Point, ROUNDING } from './picture-pair';
+import { CELL, colorOf, distance, type PicturePair, type Point, ROUNDING, SIDES } from './picture-pair';
 
 interface Patch extends Region {
   pixels: number;
@@ -113,8 +113,13 @@ function cellsOf(mask: Uint8Array, width: number, height: number): Map<number, P
 
 /** The marked pixels of the cell whose top left is given. */
 function patchIn(mask: Uint8Array, width: number, left: number, top: number): Patch | undefined {
-  const [right, bottom] = [Math.min(left + CELL, width), Math.min(top + CELL, mask.length / width)];
-  let [x0, y0, x1, y1, pixels] = [right, bottom, 0, 0, 0];
+  const right = Math.min(left + CELL, width);
+  const bottom = Math.min(top + CELL, mask.length / width);
+  let x0 = right;
+  let y0 = bottom;
+  let x1 = 0;
+  let y1 = 0;
+  let pixels = 0;
   for (let y = top; y < bottom; y++) {
     for (let x = left; x < right; x++) {
       if (!mask[y * width + x]) continue;
@@ -171,9 +176,9 @@ interface ColorPair {
 function commonestColors(pair: PicturePair, points: Point[]): { colors: [Color, Color]; share: number } {
   const all: ColorPair[] = [];
   const byFirst = new Map<number, ColorPair[]>();
-  for (const [x, y] of points) {
-    const a = pair.at(0, x, y);
-    const b = pair.at(1, x, y);
+  for (const point of points) {
+    const a = pair.at(0, point[0], point[1]);
+    const b = pair.at(1, point[0], point[1]);
     const others = byFirst.get(a) ?? [];
     const known = others.find((each) => each.b === b);
     if (known) {
@@ -210,22 +215,14 @@ function nearShifts(pair: PicturePair, patch: Patch, differing: Point[]): Point[
   const limit = 0.3 * few.reduce((sum, { x, y }) => sum + pair.distanceAt(x, y), 0);
   const found: Point[] = [];
   const sums = new Int32Array(2 * MAX_SHIFT.x + 1);
-  /** For all shifts across at once, since most of a row has one colour. Gives the least sum. */
-  const addDistances = (value: number, x: number, y: number) => {
-    let before = value;
-    let apart = 0;
-    let least = Infinity;
-    for (let index = 0; index < sums.length; index++) {
-      const shifted = pair.at(other, x + sign * (index - MAX_SHIFT.x), y);
-      if (shifted !== before) apart = distance(value, (before = shifted));
-      least = Math.min(least, (sums[index] = (sums[index] ?? 0) + apart));
-    }
-    return least;
-  };
+  const picture = pair.picture(other);
   for (let dy = -MAX_SHIFT.y; dy <= MAX_SHIFT.y; dy++) {
     sums.fill(0);
-    if (!few.every(({ x, y, value }) => addDistances(value, x, y + sign * dy) < limit)) continue;
-    for (const [index, sum] of sums.entries()) if (sum < limit) found.push([index - MAX_SHIFT.x, dy]);
+    const mayFit = few.every(
+      ({ x, y, value }) => picture.addDistances(sums, value, x - sign * MAX_SHIFT.x, y + sign * dy, sign) < limit,
+    );
+    for (let index = 0; mayFit && index < sums.length; index++)
+      if ((sums[index] ?? 0) < limit) found.push([index - MAX_SHIFT.x, dy]);
   }
   const length = (shift: Point) => Math.abs(shift[0]) + Math.abs(shift[1]);
   return found.sort((one, next) => length(one) - length(next)).slice(0, MAX_CANDIDATES);
@@ -233,9 +230,10 @@ function nearShifts(pair: PicturePair, patch: Patch, differing: Point[]): Point[
 
 /** Which pictures have content in the patch. Plain background matches anywhere, so it cannot show a move. */
 function sidesWithContent(pair: PicturePair, { x, y }: Patch, points: Point[]) {
-  return ([0, 1] as const).filter((side) =>
-    points.some((point) => distance(pair.at(side, ...point), pair.at(side, x - 1, y - 1)) > 8),
-  );
+  return SIDES.filter((side) => {
+    const background = pair.at(side, x - 1, y - 1);
+    return points.some((point) => distance(pair.at(side, point[0], point[1]), background) > 8);
+  });
 }
 
 /** Candidate shifts for a distant move, which leaves two patches of the same size: the old place and the new. */
@@ -260,15 +258,17 @@ function bestShift(
   if (candidates.length === 0) return undefined;
   const { x, y, width, height } = patch;
   const around = pointsIn({ x: x - 1, y: y - 1, width: width + 2, height: height + 2 }, 300);
-  const points = [...differing, ...around];
+  const points = differing.concat(around);
   const sides = sidesWithContent(pair, patch, points);
   const remainder = (shift: Point, limit: number) => {
     let sum = 0;
     for (const side of sides) {
-      const sign = side === 0 ? 1 : -1;
+      const own = pair.picture(side);
+      const other = pair.picture(side === 0 ? 1 : 0);
+      const dx = side === 0 ? shift[0] : -shift[0];
+      const dy = side === 0 ? shift[1] : -shift[1];
       for (const point of points) {
-        const shifted = pair.at(side === 0 ? 1 : 0, point[0] + sign * shift[0], point[1] + sign * shift[1]);
-        sum += distance(pair.at(side, point[0], point[1]), shifted);
+        sum += distance(own.at(point[0], point[1]), other.at(point[0] + dx, point[1] + dy));
         if (sum >= limit) return Infinity;
       }
     }

@@ -36,12 +36,16 @@ export function drawDifferences(
     for (let column = left; column <= right; column++) for (const row of [top, bottom]) frame(column, row);
     for (let row = top; row <= bottom; row++) for (const column of [left, right]) frame(column, row);
   }
-  for (let y = 0; y < pair.height; y++) {
-    const row = asBuffer(mask.subarray(y * pair.width, (y + 1) * pair.width));
-    const [start, last] = [startOf(y), row.lastIndexOf(1)];
-    for (let x = row.indexOf(1); x >= 0 && x <= last; x++) if (row[x]) rows[start + ((x / step) | 0)] = RED;
-  }
+  for (let y = 0; y < pair.height; y++)
+    drawInRed(asBuffer(mask.subarray(y * pair.width, (y + 1) * pair.width)), step, rows, startOf(y));
   return { ...size, mimeType: 'image/png', bytes: palettePng(size, PALETTE, rows) };
+}
+
+function drawInRed(marked: Buffer, step: number, rows: Uint8Array, start: number): void {
+  const first = marked.indexOf(1);
+  if (first < 0) return;
+  const last = marked.lastIndexOf(1);
+  for (let x = first; x <= last; x++) if (marked[x]) rows[start + ((x / step) | 0)] = RED;
 }
 
 function drawInGrey(values: Int32Array, step: number, rows: Uint8Array, start: number): void {

@@ -1,5 +1,5 @@
 /** Finds ink that only one picture has: a mark, or another colour of text. */
-import { CELL, type PicturePair, type Side, SIDES } from './picture-pair';
+import { CELL, levelOf, type PicturePair, type Side, SIDES } from './picture-pair';
 
 /** Some pixel is more than `tolerance` from all that the other picture has around it. */
 export function hasNewMark(pair: PicturePair, left: number, top: number, tolerance: number): boolean {
@@ -49,6 +49,9 @@ const RENDERING_SPREAD = 0.15;
 /** Of the contrast, by how much hinting or compression can change the mean around a cell. */
 const MIN_INK_CHANGE = 0.03;
 
+// Scratch space, since this runs for every cell of text.
+const squares = [new Int32Array(4 * CELL * CELL), new Int32Array(4 * CELL * CELL)] as const;
+
 /**
  * Antialiasing moves ink about, and keeps its colour. Text in another colour differs only on soft edges too, but in
  * one direction, and reaches a level that the other picture has nowhere near.
@@ -58,6 +61,7 @@ export function changesInk(pair: PicturePair, left: number, top: number, toleran
   const margin = detail ? 4 : 2;
   const radius = CELL / 2 + margin;
   const totalWeight = radius ** 4;
+  for (const side of SIDES) pair.readSquare(side, left - margin, top - margin, 2 * radius, squares[side]);
   return pair.sharpPlanes.some((plane) => {
     let lowA = Infinity;
     let lowB = Infinity;
@@ -65,16 +69,15 @@ export function changesInk(pair: PicturePair, left: number, top: number, toleran
     let highB = -Infinity;
     let net = 0;
     let gross = 0;
-    for (let dy = 0.5 - radius; dy < radius; dy++) {
-      for (let dx = 0.5 - radius; dx < radius; dx++) {
-        const x = (left + (CELL - 1) / 2 + dx) | 0;
-        const y = (top + (CELL - 1) / 2 + dy) | 0;
-        const a = pair.levelAt(0, x, y, plane);
-        const b = pair.levelAt(1, x, y, plane);
-        lowA = Math.min(lowA, a);
-        highA = Math.max(highA, a);
-        lowB = Math.min(lowB, b);
-        highB = Math.max(highB, b);
+    for (let dy = 0.5 - radius, at = 0; dy < radius; dy++) {
+      for (let dx = 0.5 - radius; dx < radius; dx++, at++) {
+        const a = levelOf(squares[0][at] ?? 0, plane);
+        const b = levelOf(squares[1][at] ?? 0, plane);
+        if (a < lowA) lowA = a;
+        if (a > highA) highA = a;
+        if (b < lowB) lowB = b;
+        if (b > highB) highB = b;
+        if (a === b) continue;
         // The rim counts for little, since ink moves in and out there.
         const change = ((b - a) * (radius - Math.abs(dx)) * (radius - Math.abs(dy))) / totalWeight;
         net += change;

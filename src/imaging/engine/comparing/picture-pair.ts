@@ -18,7 +18,7 @@ export class PackedPicture implements Size {
   /** A number for each pixel, with red in its lowest byte. Signed, since V8 would allocate larger ones. */
   readonly values: Int32Array;
 
-  constructor(readonly pixels: Pixels) {
+  constructor(readonly pixels: Pixels, private readonly isKnownOpaque = false) {
     const { width, height, rgba } = pixels;
     const aligned = rgba.byteOffset % 4 === 0 ? rgba : new Uint8Array(rgba);
     this.width = width;
@@ -27,6 +27,7 @@ export class PackedPicture implements Size {
   }
 
   get isOpaque(): boolean {
+    if (this.isKnownOpaque) return true;
     const { values } = this;
     let common = -1;
     for (let index = 0; index < values.length; index++) common &= values[index] ?? 0;
@@ -36,12 +37,31 @@ export class PackedPicture implements Size {
   /** Beyond the edge it is the nearest pixel. */
   at(x: number, y: number): number {
     const { width, height } = this;
-    const index = (y < 0 ? 0 : y < height ? y : height - 1) * width + (x < 0 ? 0 : x < width ? x : width - 1);
-    const value = this.values[index] ?? 0;
-    // The colour of a clear pixel cannot be seen.
-    return value >>> 24 === 0 ? 0 : value;
+    return visible(this.values[within(y, height) * width + within(x, width)] ?? 0);
+  }
+
+  /** Adds to each of `sums` how far `value` is from a pixel, going from `x` by `step`. Gives the least sum. */
+  addDistances(sums: Int32Array, value: number, x: number, y: number, step: number): number {
+    const { values, width } = this;
+    const start = within(y, this.height) * width;
+    let before = value;
+    let apart = 0;
+    let least = 1 << 30;
+    for (let index = 0, column = x; index < sums.length; index++, column += step) {
+      const stored = values[start + within(column, width)] ?? 0;
+      // Most of a row has one colour.
+      if (stored !== before) apart = distance(value, visible((before = stored)));
+      const sum = (sums[index] = ((sums[index] ?? 0) + apart) | 0);
+      if (sum < least) least = sum;
+    }
+    return least;
   }
 }
+
+const within = (place: number, length: number) => (place < 0 ? 0 : place < length ? place : length - 1);
+
+/** The colour of a clear pixel cannot be seen. */
+const visible = (value: number) => (value >>> 24 === 0 ? 0 : value);
 
 /** The picture that was scaled down, as it was before. */
 export interface Detail {
@@ -82,12 +102,16 @@ export class PicturePair implements Size {
 
   /** As it is stored, so a clear pixel may have a colour. */
   row(side: Side, y: number): Int32Array {
-    const { values, width } = side === 0 ? this.a : this.b;
+    const { values, width } = this.picture(side);
     return values.subarray(y * width, y * width + this.width);
   }
 
+  picture(side: Side): PackedPicture {
+    return side === 0 ? this.a : this.b;
+  }
+
   at(side: Side, x: number, y: number): number {
-    return (side === 0 ? this.a : this.b).at(x, y);
+    return this.picture(side).at(x, y);
   }
 
   levelAt(side: Side, x: number, y: number, plane: number): number {
@@ -112,6 +136,13 @@ export class PicturePair implements Size {
       for (let x = left; x < right; x++) if (a[startA + x] !== b[startB + x]) return false;
     }
     return true;
+  }
+
+  /** Writes the pixels of a square into `values`, row by row. */
+  readSquare(side: Side, left: number, top: number, length: number, values: Int32Array): void {
+    const picture = this.picture(side);
+    for (let y = top, at = 0; y < top + length; y++)
+      for (let x = left; x < left + length; x++) values[at++] = picture.at(x, y);
   }
 
   distanceAt(x: number, y: number): number {

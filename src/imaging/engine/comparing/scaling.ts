@@ -17,7 +17,7 @@ export async function readScaled(source: Source, factor: number, side: Side) {
   return (index: number): { picture: PackedPicture; detail?: Detail } => {
     const frame = frames[index];
     if (!frame) throw new RangeError(`There is no frame ${index} of ${frames.length}`);
-    const picture = new PackedPicture(frame);
+    const picture = new PackedPicture(frame, source.isOpaque);
     if (factor === 1) return { picture };
     const detail = { side, picture, factor: kept };
     return { picture: new PackedPicture(averaged(picture, size, kept)), detail };

@@ -40,7 +40,8 @@ function clearestShade(pair: PicturePair, mask: Uint8Array, limit: number) {
   const samplesByColor = new Map<number, Sample[]>();
   for (let y = 0; y < pair.height; y += step) {
     for (let x = 0; x < pair.width; x += step) {
-      const [value, other] = [pair.at(side, x, y), pair.at(side === 0 ? 1 : 0, x, y)];
+      const value = pair.at(side, x, y);
+      const other = pair.at(side === 0 ? 1 : 0, x, y);
       if (value === other || distance(value, other) > limit || mask[y * pair.width + x]) continue;
       if (around.some((by) => pair.at(side, x + by, y + by) !== value)) continue;
       const samples = samplesByColor.get(value) ?? [];
