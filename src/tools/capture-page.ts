@@ -130,6 +130,10 @@ const RECORDING_MS = 120_000;
 async function photograph({ input, context, visit }: Capture, effects: ToolEffects): Promise<Taken> {
   const { fullPage, selector, mark: wanted = [], record } = input;
   const redaction = redactionOf(context, input.redact);
+  // The engine can start while the page loads. The picture of a plain window seldom needs it.
+  const { views } = visit.request;
+  if (record || fullPage || redaction || wanted.length > 0 || views.length > 1 || views[0].scale > 1)
+    context.imaging.keepWarm().dispose();
   let recorder: Recorder | undefined;
   let scenes: Scene[] | undefined;
   const afterFailure: Picture[] = [];
@@ -168,7 +172,7 @@ async function photograph({ input, context, visit }: Capture, effects: ToolEffec
   });
   visited.results.push(...afterFailure);
   const { results } = visited;
-  const sheet = results.length > 1 ? await sheetOf(context, visit.request.views, results) : undefined;
+  const sheet = results.length > 1 ? await sheetOf(context, views, results) : undefined;
   const png = (sheet ?? results[0])?.png;
   const hash = png && sha256(png);
   const same = scenes ? undefined : context.media().findLast((media) => media.hash === hash);

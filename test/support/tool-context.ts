@@ -24,10 +24,10 @@ let scratch: string | undefined;
 
 /** The worker is built only for tests that get as far as pixels. */
 const lazyImaging = new Proxy({} as Imaging, {
-  get:
-    (_, method) =>
-    async (...args) =>
-      (await testImaging())[method](...args),
+  get: (_, method) =>
+    method === 'keepWarm'
+      ? () => ({ dispose() {} })
+      : async (...args) => (await testImaging())[method](...args),
 });
 
 /** Starts with the first test that needs it. A suite that uses it closes it afterwards. */

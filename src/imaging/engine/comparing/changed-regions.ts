@@ -219,7 +219,8 @@ function nearShifts(pair: PicturePair, patch: Patch, differing: Point[]): Point[
   for (let dy = -MAX_SHIFT.y; dy <= MAX_SHIFT.y; dy++) {
     sums.fill(0);
     const mayFit = few.every(
-      ({ x, y, value }) => picture.addDistances(sums, value, x - sign * MAX_SHIFT.x, y + sign * dy, sign) < limit,
+      ({ x, y, value }) =>
+        picture.addDistances(sums, value, x - sign * MAX_SHIFT.x, y + sign * dy, sign) < limit,
     );
     for (let index = 0; mayFit && index < sums.length; index++)
       if ((sums[index] ?? 0) < limit) found.push([index - MAX_SHIFT.x, dy]);

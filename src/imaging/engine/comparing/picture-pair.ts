@@ -18,7 +18,10 @@ export class PackedPicture implements Size {
   /** A number for each pixel, with red in its lowest byte. Signed, since V8 would allocate larger ones. */
   readonly values: Int32Array;
 
-  constructor(readonly pixels: Pixels, private readonly isKnownOpaque = false) {
+  constructor(
+    readonly pixels: Pixels,
+    private readonly isKnownOpaque = false,
+  ) {
     const { width, height, rgba } = pixels;
     const aligned = rgba.byteOffset % 4 === 0 ? rgba : new Uint8Array(rgba);
     this.width = width;
