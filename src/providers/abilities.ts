@@ -25,7 +25,7 @@ export type Sizes =
   | { type: 'free'; step: number; maxEdge: number; maxRatio: number; minPixels: number; maxPixels: number };
 
 /** All that Easel assumes about a model. Byte limits count base64. */
-export interface Abilities extends Required<Omit<ModelSettings, 'price'>> {
+export interface Abilities extends Required<Omit<ModelSettings, 'price' | 'workflow' | 'inputs'>> {
   label?: string;
   /** False while `contextWindow` is only assumed. */
   hasStatedWindow: boolean;
@@ -91,6 +91,7 @@ const API_LIMITS: Record<Api, Facts> = {
   'openai-responses': { maxImages: 100, maxImageBytes: 20 * MB, maxRequestBytes: 45 * MB },
   'openai-chat': {},
   anthropic: { maxRequestBytes: 28 * MB },
+  comfyui: {},
 };
 
 /** Whose models a gateway or a cloud may serve in each wire format. */
@@ -99,6 +100,7 @@ const MAKERS: Record<Api, string[]> = {
   'openai-responses': ['openai'],
   'openai-chat': ['openai', 'gemini', 'anthropic'],
   anthropic: ['anthropic'],
+  comfyui: [],
 };
 
 /** The context window assumed for a local server until it states one. Ollama's is its usual default. */

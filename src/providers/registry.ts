@@ -4,6 +4,7 @@ import { isObject, stringsOf } from '../base/json';
 import { oneLine } from '../base/text';
 import type { Imaging } from '../imaging/image-worker';
 import type { MediaBackend, VideoModel } from './backend';
+import { ComfyProvider } from './comfyui/provider';
 import { variablesIn } from './credentials';
 import { DEMO_MODEL, DemoProvider } from './demo/provider';
 import { type Model, type ModelOptions, type Provider, ProviderError } from './model';
@@ -231,7 +232,8 @@ export class ProviderRegistry {
     const { name } = definition;
     const kept = this.remotes.get(name);
     if (kept && isDeepStrictEqual(kept.definition, definition)) return kept;
-    const provider = new RemoteProvider(definition, this.options, this.changes.fire);
+    const Kind = definition.api === 'comfyui' ? ComfyProvider : RemoteProvider;
+    const provider = new Kind(definition, this.options, this.changes.fire);
     this.remotes.set(name, provider);
     return provider;
   }

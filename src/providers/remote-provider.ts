@@ -148,7 +148,7 @@ export class RemoteProvider implements Provider {
     return undefined;
   }
 
-  private async endpoint(): Promise<Endpoint> {
+  protected async endpoint(): Promise<Endpoint> {
     const found = await this.findKey();
     const [variable] = this.definition.keyVariables;
     if (!found && variable) {
@@ -160,7 +160,7 @@ export class RemoteProvider implements Provider {
     return this.endpointWith(await found?.read());
   }
 
-  private endpointWith(key: Key | undefined): Endpoint {
+  protected endpointWith(key: Key | undefined): Endpoint {
     const { env, timeoutMs, log } = this.host;
     return { ...this.definition, credentials: new Credentials(this.definition, key, env), timeoutMs, log };
   }

@@ -3,7 +3,7 @@ import { describeIssues } from '../base/json';
 import { isLoopbackHost } from '../base/proxy';
 import { oneLine } from '../base/text';
 
-const apiSchema = z.enum(['gemini', 'openai-responses', 'openai-chat', 'anthropic']);
+const apiSchema = z.enum(['gemini', 'openai-responses', 'openai-chat', 'anthropic', 'comfyui']);
 export type Api = z.infer<typeof apiSchema>;
 
 const count = z.int().positive();
@@ -22,6 +22,25 @@ const priceSchema = z
   })
   .partial();
 
+const inputName = z.union([z.string().trim().min(1), z.int()]).transform(String);
+const inputNames = z.union(
+  [inputName.transform((name) => [name]), z.array(inputName)],
+  'must be like "6.text", or a list of such',
+);
+
+/** Where a ComfyUI workflow takes what a call gives. `size` names a node that has a width and a height. */
+const inputsSchema = z
+  .strictObject({
+    prompt: inputNames,
+    source: inputNames,
+    size: inputNames,
+    width: inputNames,
+    height: inputNames,
+    frames: inputNames,
+  })
+  .partial();
+export type WorkflowInputs = z.infer<typeof inputsSchema>;
+
 const modelSchema = z
   .object({
     imageInput: z.boolean(),
@@ -38,6 +57,8 @@ const modelSchema = z
     thinking: z.enum(['adaptive', 'budget', 'off']),
     kind: z.enum(['chat', 'images', 'speech']),
     price: priceSchema,
+    workflow: z.string().trim().min(1),
+    inputs: inputsSchema,
   })
   .partial();
 export type ModelSettings = z.infer<typeof modelSchema>;
@@ -134,6 +155,7 @@ export const OFFICIAL_URLS: Record<Api, string> = {
   'openai-responses': 'https://api.openai.com/v1',
   'openai-chat': 'https://api.openai.com/v1',
   anthropic: 'https://api.anthropic.com/v1',
+  comfyui: 'http://127.0.0.1:8188',
 };
 
 export function isLoopback(baseUrl: string): boolean {

@@ -2,6 +2,7 @@ import { scrub } from '../../src/providers/failures';
 import { RemoteProvider } from '../../src/providers/remote-provider';
 import { registryOf } from '../support/provider/client';
 import { type Access, CHECKS, MODEL_IDS, type ModelIds } from './checks';
+import { COMFYUI_MODELS } from './comfyui-checks';
 
 const TIMEOUT_MS = 300_000;
 
@@ -17,6 +18,9 @@ export async function runChecks(env: NodeJS.ProcessEnv, print: (line: string) =>
   if (option('gateway_URL'))
     Object.assign(settings.gateway, { api: 'openai-chat', apiKeyEnv: 'EASEL_LIVE_GATEWAY_KEY' });
   else delete settings.gateway;
+  Object.assign(settings, {
+    comfyui: { api: 'comfyui', baseUrl: option('comfyui_URL'), models: COMFYUI_MODELS },
+  });
   const statuses = await registryOf({ settings, env, timeoutMs: TIMEOUT_MS }).status();
 
   const counts = { passed: 0, failed: 0, skipped: 0 };
@@ -27,12 +31,13 @@ export async function runChecks(env: NodeJS.ProcessEnv, print: (line: string) =>
     };
     const status = statuses.find(({ provider }) => provider.name === check.provider);
     const provider = status?.provider as RemoteProvider;
+    const isLocal = ['ollama', 'comfyui'].includes(check.provider);
     if (status && !(status.provider instanceof RemoteProvider)) {
       // Its entry in the settings is broken, and any call says how.
       await status.provider.model('').catch((error) => report('failed', error.message));
-    } else if (check.provider === 'ollama' && !option('ollama_URL')) {
-      report('skipped', 'no server: set EASEL_LIVE_OLLAMA_URL');
-    } else if (check.provider !== 'ollama' && !status?.hasKey) {
+    } else if (isLocal && !option(`${check.provider}_URL`)) {
+      report('skipped', `no server: set EASEL_LIVE_${check.provider.toUpperCase()}_URL`);
+    } else if (!isLocal && !status?.hasKey) {
       const wanted =
         provider?.definition.keyVariables[0] ?? 'EASEL_LIVE_GATEWAY_URL and EASEL_LIVE_GATEWAY_KEY';
       report('skipped', `no key: set ${wanted}`);
