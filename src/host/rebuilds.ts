@@ -1,6 +1,6 @@
 /** Recipes in the editor: the commands that build and prune, and the offers that lead to them. */
 import * as vscode from 'vscode';
-import { EaselError, explain } from '../base/errors';
+import { EaselError } from '../base/errors';
 import { oneLine } from '../base/text';
 import {
   build,
@@ -237,10 +237,8 @@ async function confirm(project: Project, files: FileReport[]): Promise<Grants> {
   const calls = [...book.recipes]
     .filter(([path]) => files.some((file) => file.path === path))
     .map(async ([path, recipe]) => {
-      // One that cannot be read will not run either.
-      const capture = await describeCapture(project, recipe).catch((error: unknown) =>
-        oneLine(explain(error), 300),
-      );
+      const asWritten = () => oneLine(JSON.stringify(recipe.input), Infinity);
+      const capture = await describeCapture(project, recipe).catch(asWritten);
       return `${oneLine(path, Infinity)} ← ${capture}`;
     });
   const warning = vscode.l10n.t(

@@ -7,11 +7,13 @@ import * as z from 'zod';
 import { removeFile, replaceFile, writeSynced } from '../base/durable';
 import { type Diagnostics, explain, FileProblem } from '../base/errors';
 import { Emitter } from '../base/events';
+import { contentHash } from '../base/hash';
 import { describeIssues } from '../base/json';
 import { lineAt, parseJsonc } from '../base/jsonc';
 import { oneLine, withLineFeeds } from '../base/text';
 import { overLimit } from '../base/units';
 import { hasText, leadingText } from '../imaging/bytes';
+import type { Output } from '../imaging/types';
 import type { FileChange } from '../log/entries';
 import type { MediaRecord, Step } from '../log/media';
 import { ContentHashes } from './content-hashes';
@@ -108,6 +110,18 @@ export class Recipes {
     );
     const places = await this.placesOf(all);
     return all.flatMap((each) => places.get(each)?.map((path) => ({ ...each, path }))[0] ?? []);
+  }
+
+  /** Whether a model made this file, in whole or in part. In a fresh clone no record says so. */
+  async sourceTypeOf(path: string, bytes: Uint8Array): Promise<Output['sourceType']> {
+    const stored = await this.bytes().catch(() => undefined);
+    // Every source is asked about, and few have a recipe. So the file is searched before it is parsed.
+    const hash = stored?.includes('"model"') && contentHash(bytes);
+    if (!hash || !stored?.includes(hash)) return undefined;
+    const recipe = (await this.read().catch(() => undefined))?.recipes.get(path);
+    if (recipe?.model === undefined || recipe.hash !== hash) return undefined;
+    const isPart = recipe.operation === 'compose_media' || 'region' in recipe.input || 'mask' in recipe.input;
+    return isPart ? 'compositeWithTrainedAlgorithmicMedia' : 'trainedAlgorithmicMedia';
   }
 
   /** Gives a file that Easel has written its recipe, if recipes are on. The file is there, so this never rejects. */

@@ -108,6 +108,7 @@ export const composeMedia = defineTool({
     const opened = await openAll(context, input);
     const sources = [...opened.values()];
     const records = sources.map(({ record }) => record);
+    const hasGeneratedPart = sourceTypeOf(records) ?? sources.some(({ sourceType }) => sourceType);
     const planned = { target, sources, what: 'a composed picture' };
     return {
       mayAsk: approvalToSave(planned),
@@ -115,7 +116,7 @@ export const composeMedia = defineTool({
         const composition: Composition = {
           ...(await compositionOf(context, input, opened)),
           format,
-          sourceType: sourceTypeOf(records) && 'compositeWithTrainedAlgorithmicMedia',
+          sourceType: hasGeneratedPart ? 'compositeWithTrainedAlgorithmicMedia' : undefined,
         };
         const work = (signal: AbortSignal) => context.imaging.compose(composition, signal);
         const file = await pixelWork('The picture', work, context.signal);

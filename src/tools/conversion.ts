@@ -53,7 +53,7 @@ export function checkConversion(source: Source, input: ConversionInput): Checked
   const conversion = asked.reduce<Conversion>(
     (all, [name, step]) => ({ ...all, ...step.ask(options[name] as never) }),
     {
-      sourceType: sourceTypeOf([source.record]),
+      sourceType: sourceTypeOf([source.record]) ?? source.sourceType,
       source: mimeType === SVG ? undefined : { bytes: source.bytes.length, pixels: width * height },
     },
   );

@@ -6,7 +6,7 @@ import { oneLine } from '../base/text';
 import { MAX_ITEM_BYTES } from '../imaging/limits';
 import { kindOf, SVG, typeNamedBy } from '../imaging/media-types';
 import { sniff } from '../imaging/sniff';
-import type { MediaInfo } from '../imaging/types';
+import type { MediaInfo, Output } from '../imaging/types';
 import { withoutFrames } from '../imaging/video/without-frames';
 import type { KeptMedia } from '../library/intake';
 import { madeFrom, originalSourcesOf } from '../library/lineage';
@@ -35,6 +35,8 @@ export interface Source {
   info: MediaInfo;
   /** The record of these bytes, if a session has one. */
   record?: MediaRecord;
+  /** What the recipe of its file says of a model's part in it, where no record does. */
+  sourceType?: Output['sourceType'];
   /** It is being redacted, so a file of the folder gets no record and no copy in the store. */
   isWithheld?: boolean;
   /** The store that has `record`, where that is another folder's. */
@@ -107,7 +109,8 @@ async function lookUp(context: ToolContext, source: string, opening: Opening): P
     const mayBeText = opened.info.mimeType === SVG || kindOf(opened.info.mimeType) === 'other';
     if (mayBeText && (holdsSecrets(file.named, file.absolute) || containsSecret(bytes)))
       throw new FileProblem(source, 'holds secrets, so it is not used as media');
-    return opened;
+    if (opened.record?.model !== undefined) return opened;
+    return { ...opened, sourceType: await context.library.recipes.sourceTypeOf(file.relative, bytes) };
   }
 
   const [other] = await ofOtherSessions(context, source, hasId);

@@ -144,7 +144,8 @@ describe('an attached picture on its way out', () => {
       try {
         const live = {
           operation: 'capture_page',
-          input: { url: site.origin, viewport: '64x64', Steps: 'click button' },
+          // The tool takes a name in any case, so the question must too.
+          input: { url: site.origin, viewport: '64x64', Steps: [{ click: 'button' }] },
         };
         writeFileSync(
           at('.easel/recipes.json'),
@@ -174,7 +175,7 @@ describe('an attached picture on its way out', () => {
       await chat.type('Shrink it.');
       await chat.button('Allow Once').click();
       await choose('photo.png cannot be rebuilt', 'Save Source…');
-      await saveInDialog(editor, 'photo.png', at('full.png'), ['assets', 'assets']);
+      await saveInDialog(editor, 'photo.png', at('full.png'), ['brand.svg', 'brand.svg']);
       await eventually('the recipe to take it', () => assets()['photo.png'].input.source === 'full.png');
       assert.equal(decode(readFileSync(at('full.png'))).width, 64);
     });

@@ -15,6 +15,7 @@ import { applySteps, type Conversion, type StepFacts } from './steps';
 import { assertFramesFit, comesToRest, during, frameCountOf, readFrames, stillOf } from './timeline';
 
 const FAVICON_SIDES = [16, 32, 48];
+const SOURCE_TYPES = ['trainedAlgorithmicMedia', 'compositeWithTrainedAlgorithmicMedia'] as const;
 
 export type Converted = ConvertedImage & StepFacts;
 
@@ -71,8 +72,8 @@ export async function convert(input: InputImage, conversion: Conversion): Promis
   const frames = (await Promise.all((iconLayouts ?? [layout]).map(draw))).flat() as Frames;
 
   // Converting drops a C2PA signature, which is where a file from elsewhere says that a model made it.
-  const saysGenerated = !quick && asBuffer(bytes).includes('trainedAlgorithmicMedia');
-  const sourceType = conversion.sourceType ?? (saysGenerated ? 'trainedAlgorithmicMedia' : undefined);
+  const sourceType =
+    conversion.sourceType ?? SOURCE_TYPES.find((type) => !quick && asBuffer(bytes).includes(type));
   const { animation } = source;
   const file = await encodeFile(frames, {
     ...conversion,

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { checkout } from '../../../scripts/checkout.mjs';
 import { RECIPES_SCHEMA_PATH, renderRecipesSchema } from '../../../scripts/recipes-schema';
 import { png } from '../../support/images';
-import { magick } from '../../support/judges';
+import { exiftool, magick } from '../../support/judges';
 import { callTool, useProgram } from '../../support/program';
 import { startSite } from '../../support/site';
 
@@ -87,6 +87,17 @@ describe('easel build', () => {
       [false, 'night'],
     );
     assert.match(git('diff', '--numstat', RECIPES), /^9\t9\t/);
+
+    for (const source of ['art/night.png', 'public/card.png'])
+      await program.call('save_media', { source, path: `${source}.jpg` });
+    const sourceTypes = [
+      'public/card.png',
+      'public/card.png.jpg',
+      'art/night.png.jpg',
+      'public/mark.png',
+    ].map((path) => /\w*$/.exec(exiftool('-s3', '-DigitalSourceType', program.path(path)).trim())[0]);
+    const composite = 'compositeWithTrainedAlgorithmicMedia';
+    assert.deepEqual(sourceTypes, [composite, composite, 'trainedAlgorithmicMedia', '']);
   });
 
   it('keeps git clean in a checkout with CRLF, and the pictures where they would look the same', async () => {
