@@ -1,4 +1,9 @@
 import assert from 'node:assert/strict';
+import { Clock } from '../../../src/browser/clock';
+import { PageSession } from '../../../src/browser/page-session';
+import { Secrets } from '../../../src/browser/secrets';
+import { servedSheets } from '../../../src/browser/served-sheets';
+import { liveSheetsOf, styleSheetsOf } from '../../../src/browser/style-sheets';
 import { findErasable } from '../../../src/cleanup/erase';
 import { findScreenshots, findUnused } from '../../../src/cleanup/removable';
 import { elementsOf } from '../../../src/library/element-maps';
@@ -9,6 +14,7 @@ import { callEasel, say, useAgent } from '../../support/agent';
 import { Studio } from '../../support/cleanup';
 import { decode, pixelAt } from '../../support/images';
 import { MODELS, text, toolCall } from '../../support/provider';
+import { startSite } from '../../support/site';
 import { mediaOf, testBrowser, TestToolContext } from '../../support/tool-context';
 import { filesIn, send } from '../../support/window';
 
@@ -18,6 +24,33 @@ const page = (body: string) =>
 
 describe('pointing at the elements of a capture', () => {
   after(() => testBrowser.close());
+
+  it("has each style sheet as the browser's own tools do, and asks the server for none again", async () => {
+    const css =
+      (text: string, headers = {}) =>
+      (_, response) =>
+        response.writeHead(200, { 'content-type': 'text/css', 'cache-control': 'no-store', ...headers }).end(text);
+    const site = await startSite({
+      '/': `<!doctype html>\r\n<link rel=stylesheet href=/a.css>\r\n<link rel=stylesheet href=/old.css>\r\n<style id=own>\r\np{top:0}\r\n</style>
+        <script>document.head.append(Object.assign(document.createElement('style'), { textContent: 'i{top:0}/*# sourceMappingURL=data:,1 */' }))</script>`,
+      '/a.css': css('\uFEFF@import "b.css";\r\na::after{content:"é"}\n/*# sourceMappingURL=a.map */'),
+      '/b.css': css('b{top:0}', { SourceMap: 'b.map' }),
+      '/old.css': (_, response) => response.writeHead(302, { location: '/new.css' }).end(),
+      '/new.css': css('u{top:0}'),
+    });
+    const view = { viewport: { width: 100, height: 100 }, scale: 1, colorScheme: 'light' } as const;
+    const visit = { route: async () => 'send' as const, signal: new AbortController().signal, limitMs: 60_000 };
+    const { served, requests, sheets } = await testBrowser
+      .visit({ ...visit, network: 'open' }, async (page) => {
+        const session = await PageSession.open(page, view, LIMITS, new Clock(), new Secrets(assert.fail, ''));
+        await session.load(new URL(site.origin));
+        const served = await servedSheets(session.log, await liveSheetsOf(page), [0, 1, 2, 3, 4]);
+        return { served, requests: site.requests.toSorted(), ...(await styleSheetsOf(page)) };
+      })
+      .finally(() => site.close());
+    assert.deepEqual(served, sheets.filter(({ kind }) => kind !== 'constructed'));
+    assert.deepEqual(requests.filter((path) => path !== '/favicon.ico'), ['/', '/a.css', '/b.css', '/new.css', '/old.css']);
+  });
 
   describe('its map', () => {
     let context: TestToolContext;
