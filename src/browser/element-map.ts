@@ -105,7 +105,7 @@ export async function mapElements(
   return {
     scale,
     // That of a <style> is the page's own address.
-    sheets: sheets.map((sheet) => ({ ...sheet, url: hide(sheet.url) })),
+    sheets: sheets.map((sheet) => ({ ...sheet, url: sheet.url && hide(sheet.url) })),
     rules: rules.map(({ live, selector, nth }) => ({
       sheet: sheets.findIndex((sheet) => sheet.live === live),
       selector: selector.slice(0, SEARCHED_TEXT),

@@ -184,7 +184,7 @@ async function select(open: OpenPage, target: string, text: string, ready: Ready
   const { prepared: isNative } = await aimAt(open, target, 'select', ready, async ({ element }) => {
     const options = optionsSchema.parse(await callOn(element, scripts.LIST_OPTIONS));
     if (!options) return false;
-    const fold = (words: string) => words.replace(/\s+/g, ' ').trim().toLowerCase();
+    const fold = (words: string) => words.replace(/\s+/g, ' ').replace(/[‘’]/g, "'").trim().toUpperCase();
     const option =
       options.find(({ label }) => label === text) ??
       options.find(({ value }) => value === text) ??

@@ -58,13 +58,18 @@ export const ELEMENTS = `
     ...[...(element.labels ?? [])].map((label) => plain(textOf(label)).replace(plain(textOf(element)), '')),
     element.matches('input') && element.matches(PUSHED) && (element.value || element.type),
     ...['placeholder', 'alt', 'title'].map((name) => element.getAttribute(name)),
+    element.localName === 'svg' && element.querySelector(':scope > title')?.textContent,
   ].map((text) => plain(text || '')).filter(Boolean);
-  const nameOf = (element) => (isField(element) || element.matches('select') ? '' : plain(textOf(element))) || (labelsOf(element)[0] ?? '');`;
+  /** A control that has only an icon is called what that is. */
+  const nameOf = (element) =>
+    (isField(element) || element.matches('select') ? '' : plain(textOf(element))) ||
+    ([element, ...element.querySelectorAll('img, svg')].flatMap(labelsOf)[0] ?? '');`;
 
 /** Gives a `[element, { isVisible, rank, isPart }]` for each match in the frame, or null for a selector that is not valid. */
 export const FIND = `(parts, purpose) => {
   ${ELEMENTS}
-  const fold = (text) => plain(text).toLowerCase().replace(/[‘’]/g, "'").replace(/…/g, '...');
+  // In upper case, since a style sheet may show ß as SS.
+  const fold = (text) => plain(text).toUpperCase().replace(/[‘’]/g, "'").replace(/…/g, '...');
   /** 3 for the same text, 2 for the same but for case or a label's colon, 1 for a part of it. */
   const likeness = (written, { text, isWhole }) => {
     if (plain(written) === plain(text)) return 3;

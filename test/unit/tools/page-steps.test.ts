@@ -207,10 +207,12 @@ describe('the steps of a capture', function () {
       '/': page(`<button id=go onclick="document.documentElement.style.background = 'blue'">Go "now"</button>
         <p class=a><button onclick="tell('a')">Delete</button><p class=b><button onclick="tell('b')">Delete</button></p>
         <select><option>Red</select><button hidden>Remove</button><button onclick="tell('account')">Remove account</button>
-        <p style="position:relative"><a href=#>Terms</a><i id=veil style="position:absolute;inset:0"></i>`),
+        <p style="position:relative"><a href=#>Terms</a><i id=veil style="position:absolute;inset:0"></i></p>
+        <button id=icon><svg width=9 height=9><title>Größe</title></svg></button>`),
     });
     const failure = (...steps) => capture({ url: origin, steps }, { elementMs: 1500 });
     const missing = await failure('click #go', 'click text=Stop', 'click .a button');
+    assert.match(missing.text, /^- #icon \(button "Größe"\)$/m);
     assert.match(
       missing.text,
       /Step 2 \(click text=Stop\) failed\. Nothing matches "text=Stop".*\nThe page has:\n- #go \(button "Go \\"now\\""\)\n/,
@@ -221,7 +223,7 @@ describe('the steps of a capture', function () {
       (await failure('click text=Delete')).text,
       /matches 2 elements.*\n.*\n- \.a .*button .*\n- \.b .*button /,
     );
-    assert.match((await failure('click text=Terms')).text, /covered by #veil/);
+    assert.match((await failure('click text=GRÖSSE', 'click text=Terms')).text, /Step 2 .*covered by #veil/);
     assert.match((await failure('select select with Blue')).text, /no option "Blue".*\n.*\n- "Red"/);
     assert.match((await failure('click text=Remove')).text, /"text=Remove" is still hidden/);
     assert.deepEqual(told, []);

@@ -29,7 +29,9 @@ describe('pointing at the elements of a capture', () => {
     const css =
       (text: string, headers = {}) =>
       (_, response) =>
-        response.writeHead(200, { 'content-type': 'text/css', 'cache-control': 'no-store', ...headers }).end(text);
+        response
+          .writeHead(200, { 'content-type': 'text/css', 'cache-control': 'no-store', ...headers })
+          .end(text);
     const site = await startSite({
       '/': `<!doctype html>\r\n<link rel=stylesheet href=/a.css>\r\n<link rel=stylesheet href=/old.css>\r\n<style id=own>\r\np{top:0}\r\n</style>
         <script>document.head.append(Object.assign(document.createElement('style'), { textContent: 'i{top:0}/*# sourceMappingURL=data:,1 */' }))</script>`,
@@ -39,7 +41,11 @@ describe('pointing at the elements of a capture', () => {
       '/new.css': css('u{top:0}'),
     });
     const view = { viewport: { width: 100, height: 100 }, scale: 1, colorScheme: 'light' } as const;
-    const visit = { route: async () => 'send' as const, signal: new AbortController().signal, limitMs: 60_000 };
+    const visit = {
+      route: async () => 'send' as const,
+      signal: new AbortController().signal,
+      limitMs: 60_000,
+    };
     const { served, requests, sheets } = await testBrowser
       .visit({ ...visit, network: 'open' }, async (page) => {
         const session = await PageSession.open(page, view, LIMITS, new Clock(), new Secrets(assert.fail, ''));
@@ -48,8 +54,14 @@ describe('pointing at the elements of a capture', () => {
         return { served, requests: site.requests.toSorted(), ...(await styleSheetsOf(page)) };
       })
       .finally(() => site.close());
-    assert.deepEqual(served, sheets.filter(({ kind }) => kind !== 'constructed'));
-    assert.deepEqual(requests.filter((path) => path !== '/favicon.ico'), ['/', '/a.css', '/b.css', '/new.css', '/old.css']);
+    assert.deepEqual(
+      served,
+      sheets.filter(({ kind }) => kind !== 'constructed'),
+    );
+    assert.deepEqual(
+      requests.filter((path) => path !== '/favicon.ico'),
+      ['/', '/a.css', '/b.css', '/new.css', '/old.css'],
+    );
   });
 
   describe('its map', () => {
@@ -138,7 +150,8 @@ describe('pointing at the elements of a capture', () => {
           <img alt="Photo of ada@example.com" width="40" height="40" src="data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg'/>">
           <input id="password" type="password" oninput="echo.textContent='You typed ' + value"><p id="echo"></p>
           <input value="prefilled" placeholder="Name"><textarea>draft</textarea><div contenteditable>letter</div>
-          <p style="-webkit-text-security:disc">masked</p></main>`),
+          <p style="-webkit-text-security:disc">masked</p></main>
+          <script>document.head.append(Object.assign(document.createElement('style'), { textContent: 'main{top:0}' }))</script>`),
         { steps: [{ fill: '#password', text: '${env:EASEL_TEST_PASSWORD}' }], redact: ['.who'] },
       ).finally(() => delete process.env.EASEL_TEST_PASSWORD);
       assert.match(
