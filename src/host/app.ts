@@ -70,7 +70,7 @@ export function startApp(context: vscode.ExtensionContext): App {
   const { projects } = sessions;
 
   const loadPage = pageLoader(extensionUri, projects);
-  const thumbnails = new Thumbnails(imaging, diagnostics);
+  const thumbnails = new Thumbnails(imaging, services.recordings, diagnostics);
   const savedFiles = new SavedFiles(projects, diagnostics);
   const mediaIndexes = new MediaIndexes(projects);
   const targets = new MediaTargets(sessions, mediaIndexes, savedFiles);
@@ -119,7 +119,7 @@ export function startApp(context: vscode.ExtensionContext): App {
     ...explorerCommands({ targets, savedFiles, mediaIndexes, transcripts, lastEditor, guard }),
     ...cleanupCommands({ sessions, transcripts, targets, savedFiles, guard }),
     ...storageCommands({ sessions, transcripts, guard, readSetting }),
-    ...viewerCommands({ viewer, gallery, pictures, mediaIndexes, targets, transcripts }),
+    ...viewerCommands({ viewer, gallery, exportForm, pictures, mediaIndexes, targets, transcripts }),
     'easel.showBackgroundCommands': () => backgroundCommands.show(),
     'easel.connectAgent': async () =>
       (await import('./connect-agent')).connectAgent(context.asAbsolutePath('dist'), guard),

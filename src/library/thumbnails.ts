@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { removeFile, writeAtomically } from '../base/durable';
 import type { Diagnostics } from '../base/errors';
 import { Serial } from '../base/waiting';
-import { isDecodable, isShownByBrowsers, SVG } from '../imaging/media-types';
+import { isDecodable, isShownByBrowsers, kindOf, SVG } from '../imaging/media-types';
 import type { Imaging } from '../imaging/image-worker';
-import type { Size } from '../imaging/types';
+import type { Frames, FramesWanted, Size } from '../imaging/types';
 import type { MediaRecord } from '../log/media';
 import type { Store } from './store';
 
@@ -19,13 +19,18 @@ export const QUICK_TO_LOAD_BYTES = 3_000_000;
 type ThumbnailKind = keyof typeof EDGES;
 type Pictured = Pick<MediaRecord, 'hash' | 'mimeType' | 'size' | 'width' | 'height' | 'durationMs'>;
 
+/** What takes a frame from a video. */
+interface Posters {
+  frames(file: { path: string; hash: string; mimeType: string }, wanted: FramesWanted): Promise<Frames>;
+}
+
 interface Waiting {
   make: () => Promise<string | undefined>;
   resolve: (path: string | undefined) => void;
 }
 
 /**
- * Small copies of originals for pages to show, cached in each store. The image worker gets one at a time, so a
+ * Small copies of pictures, and posters of videos, for pages to show, cached in each store. The image worker gets one at a time, so a
  * request's fitting never waits behind more than one.
  */
 export class Thumbnails {
@@ -35,6 +40,7 @@ export class Thumbnails {
 
   constructor(
     private readonly imaging: Imaging,
+    private readonly posters: Posters,
     private readonly diagnostics: Diagnostics,
   ) {}
 
@@ -64,11 +70,22 @@ export class Thumbnails {
   prepare(store: Store, media: Pictured, bytes: Uint8Array): void {
     const size = sizeOf(media, 'card');
     const path = this.pathOf(store, media, 'card');
-    if (size) void this.enqueue(() => this.make(store, media, size, path, bytes));
+    if (size && !isVideo(media)) void this.enqueue(() => this.make(store, media, size, path, bytes));
   }
 
   dispose(): void {
     for (const { resolve } of this.waiting.splice(0)) resolve(undefined);
+  }
+
+  /** Its first frame, so that nothing jumps when it starts to play. */
+  private async posterOf({ originals }: Store, media: Pictured): Promise<Uint8Array | undefined> {
+    if (!(await originals.has(media))) return undefined;
+    const { hash, mimeType } = media;
+    const { frames } = await this.posters.frames(
+      { path: originals.pathOf(media), hash, mimeType },
+      { timeMs: 0 },
+    );
+    return frames[0]?.bytes;
   }
 
   private enqueue(make: Waiting['make']): Promise<string | undefined> {
@@ -84,14 +101,15 @@ export class Thumbnails {
   private async make(
     store: Store,
     media: Pictured,
-    size: Size,
+    size: Partial<Size>,
     path: string,
     arriving?: Uint8Array,
   ): Promise<string | undefined> {
     const { originals } = store;
     try {
       if (existsSync(path)) return path;
-      const original = arriving ?? (await originals.read(media));
+      const original =
+        arriving ?? (await (isVideo(media) ? this.posterOf(store, media) : originals.read(media)));
       if (!original) return undefined;
       const { bytes } = await this.imaging.convert(original, { size, format: 'webp', quick: true });
       await writeAtomically(path, bytes);
@@ -122,11 +140,16 @@ export function needsThumbnail(media: Pictured, kind: ThumbnailKind): boolean {
   return sizeOf(media, kind) !== undefined;
 }
 
+const isVideo = ({ mimeType }: Pick<Pictured, 'mimeType'>) => kindOf(mimeType) === 'video';
+
 function sizeOf(
   { mimeType, size, width, height, durationMs }: Pictured,
   kind: ThumbnailKind,
-): Size | undefined {
-  if (!isDecodable(mimeType) || mimeType === SVG || !width || !height) return undefined;
+): Partial<Size> | undefined {
+  // An older record of a video has no size, and neither has that of an AVI.
+  if (isVideo({ mimeType }) && !(width && height)) return { width: EDGES[kind] };
+  if (!(isDecodable(mimeType) || isVideo({ mimeType })) || mimeType === SVG || !width || !height)
+    return undefined;
   const excess = Math.max(1, Math.max(width, height) / EDGES[kind]);
   // Browsers ignore a WebP's EXIF orientation, and the record does not tell whether it has one.
   const isShownRight = isShownByBrowsers(mimeType) && (mimeType !== 'image/webp' || durationMs !== undefined);

@@ -33,7 +33,7 @@ export async function convertVideo(video: Video, job: VideoJob): Promise<Convert
   return { ...file, clip: { wasHdr, isDamaged: video.isDamaged } };
 }
 
-const USUAL_QUALITY = 80;
+export const USUAL_QUALITY = 80;
 /** An animation takes several times the bytes of a video, so by default it is smaller and has fewer frames. */
 const ANIMATION = { side: 960, rate: 15 };
 

@@ -1,10 +1,11 @@
 /** The call of `save_media` that the Export form asks for. */
 import { posix } from 'node:path';
-import { EaselError } from '../base/errors';
+import { EaselError, FileProblem } from '../base/errors';
 import { oneLine } from '../base/text';
 import { extensionFor, isIcon, mimeTypeOfFormat } from '../imaging/media-types';
 import { mayHaveAlpha } from '../imaging/metadata';
-import type { ImageFormat, Mark, Region } from '../imaging/types';
+import { msWithin, type TimeRange } from '../imaging/time-range';
+import { ImageError, type ImageFormat, type Mark, type Region } from '../imaging/types';
 import { MAX_WIDTHS, type Measuring, type PresetInput, surroundingsAfter } from '../tools/presets';
 
 /** As it is filled in. A blank field asks for nothing. */
@@ -40,13 +41,12 @@ export async function callFor(form: ExportForm, measuring: Measuring): Promise<P
 
   const name = given(form.name.replace(/\.(png|jpe?g|webp|avif|gif|ico|icns)\s*$/i, ''));
   if (!name) throw new EaselError('Give the file a name.');
-  const kilobytes = numberIn(form.maxKilobytes, 'The limit in KB', 100_000);
   const quality = /^\s*auto\s*$/i.test(form.quality) ? 'auto' : numberIn(form.quality, 'The quality', 100);
   const options: Omit<PresetInput, 'path'> = {
     ...steps,
     background,
     quality: typeof quality === 'number' ? Math.round(quality) : quality,
-    maxBytes: kilobytes && Math.floor(kilobytes * 1000),
+    maxBytes: maxBytesIn(form.maxKilobytes),
   };
   if (form.preset === 'widths')
     return { ...options, preset: 'responsive', path: folder, name, widths: widthsIn(form.widths) };
@@ -59,6 +59,26 @@ export async function callFor(form: ExportForm, measuring: Measuring): Promise<P
   }
   const path = posix.join(folder, `${name}.${extensionFor(mimeTypeOfFormat(format))}`);
   return { ...options, path, size, ...(!isIcon(format) && size && { fit }) };
+}
+
+export function maxBytesIn(text: string): number | undefined {
+  const kilobytes = numberIn(text, 'The limit in KB', 100_000);
+  return kilobytes && Math.floor(kilobytes * 1000);
+}
+
+/** "1.5-4", or only a start or an end: "1.5", "-4". */
+export function timeRangeIn(text: string, durationMs = Infinity): TimeRange {
+  const [isRange, from, to] =
+    /^\s*(\d*\.?\d+)?\s*s?\s*(?:(?:-|–|to)\s*(\d*\.?\d+)?\s*s?\s*)?$/.exec(text) ?? [];
+  const [start, end] = [Number(from ?? 0) || undefined, to === undefined ? undefined : Number(to)];
+  if (isRange === undefined || (end ?? Infinity) <= (start ?? 0))
+    throw new EaselError('Give seconds from the beginning, such as "1.5" or "1.5-4".');
+  try {
+    msWithin({ start, end }, durationMs);
+  } catch (error) {
+    throw error instanceof ImageError ? new FileProblem('The clip', error.message) : error;
+  }
+  return { start, end };
 }
 
 function widthsIn(text: string): number[] {

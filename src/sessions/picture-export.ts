@@ -12,9 +12,9 @@ import type { SavedFile } from '../tools/conversion-steps';
 import { openTarget } from '../tools/files/writing';
 import { openSource, type Source } from '../tools/media-source';
 import { type Markup, markupFor } from '../tools/preset-markup';
-import { planFiles, type SaveInput, saveMediaWith } from '../tools/save-media';
-import type { ApprovalRequest, ToolContext } from '../tools/tool';
-import { consentNeeded, consentTo, messagesOf } from '../turn/operation';
+import { planFiles, type SaveInput, saveMedia, saveMediaWith } from '../tools/save-media';
+import type { ApprovalRequest, Tool, ToolContext } from '../tools/tool';
+import { consentNeeded, type ConsentRequest, consentTo, messagesOf } from '../turn/operation';
 import { setMark } from './changes';
 import { callFor, type ExportForm } from './export-form';
 import type { Project } from './project';
@@ -47,6 +47,13 @@ export interface Preview {
   markup?: Markup;
   /** What `files` came from, by `keyOf`. */
   results: Map<string, ConversionResult>;
+}
+
+/** `promptId` is the turn that Undo takes back, if a file changed. */
+export interface Exported {
+  session: Session;
+  promptId: string | undefined;
+  notices: string[];
 }
 
 /** A source gets a record with its first file, so what only the record says is left out. */
@@ -101,13 +108,13 @@ export class PictureExports {
 
   /**
    * `confirm` is asked once, about all the files that would be replaced. Rejects if the source is no longer as
-   * previewed. `promptId` is the turn that Undo takes back, if a file changed.
+   * previewed.
    */
   async save(
     { project, input, opened, files, results }: Preview,
     confirm: (question: ApprovalRequest) => Promise<void>,
     signal: AbortSignal,
-  ): Promise<{ session: Session; promptId: string | undefined; notices: string[] }> {
+  ): Promise<Exported> {
     const outdated = () =>
       new FileProblem(opened.label, 'has changed since the preview. Look at the new one, and export again');
     const tool = saveMediaWith((_, checked) => {
@@ -123,13 +130,36 @@ export class PictureExports {
     const question = replaces ? await consentNeeded(tool, input, context) : undefined;
     if (question) await confirm(question);
     if (Buffer.compare((await openSource(context, input.source)).bytes, opened.bytes) !== 0) throw outdated();
+    return this.run(project, { name: opened.name, tool, input, question }, signal);
+  }
 
+  /** A clip has no preview, since converting it can take minutes. */
+  async saveClip(
+    { project, name, input }: { project: Project; name: string; input: SaveInput },
+    confirm: (question: ApprovalRequest) => Promise<void>,
+    signal: AbortSignal,
+  ): Promise<Exported> {
+    const question = await consentNeeded(saveMedia, input, await this.context(project, signal));
+    if (question) await confirm(question);
+    return this.run(project, { name, tool: saveMedia, input, question }, signal);
+  }
+
+  private async run(
+    project: Project,
+    {
+      name,
+      tool,
+      input,
+      question,
+    }: { name: string; tool: Tool; input: SaveInput; question?: ConsentRequest },
+    signal: AbortSignal,
+  ): Promise<Exported> {
     const {
       session,
       entries,
       outcomes: [outcome],
     } = await this.session.run(project, {
-      text: `Export ${opened.name}`,
+      text: `Export ${name}`,
       tool,
       inputs: [input],
       approve: consentTo(question ? [question] : []),

@@ -15,6 +15,7 @@ export function saveCopy(
   session: Session,
   source: MediaRecord,
   path: string,
+  signal = new AbortController().signal,
 ): Promise<{ copy?: MediaRecord; notices: string[] } | undefined> {
   const approve: Caller['approve'] = (_tool, { subject, title }) =>
     subject?.path === path
@@ -24,7 +25,7 @@ export function saveCopy(
     const { project, log, unsaved } = state;
     // Trust guards against what a repository asks for, and this is the user's own doing.
     const context = {
-      ...project.contextByHand(() => log.history, new AbortController().signal),
+      ...project.contextByHand(() => log.history, signal),
       trusted: true,
     };
     const effects = effectsOf(state, project.newMeter());

@@ -25,6 +25,7 @@ import {
   text,
   toolCall,
 } from '../support/provider';
+import { probe } from '../support/clips';
 import { faults, startVideoService } from '../support/provider/videos';
 import { Viewer } from '../support/viewer';
 
@@ -380,6 +381,20 @@ describe('finishing assets from a plain request', () => {
       await shoot('animate-done');
       assert.deepEqual(read('generated-media/clouds-drift.mp4'), videos.clip);
       assert.deepEqual([videos.requests.submit, videos.requests.download, videos.violations], [1, 1, []]);
+
+      const card = chat.cards.filter({ hasText: 'clouds-drift.mp4' });
+      await card.locator('video[poster$=".webp"]').waitFor();
+      await card.getByRole('button', { name: 'More Actions' }).click();
+      await chat.frame.getByRole('menuitem', { name: 'Export…' }).click();
+      await editor.quickInput.pick('GIF');
+      await editor.quickInput.answer('Which seconds?', '1-2');
+      await editor.quickInput.answer('How wide', '160');
+      await editor.quickInput.answer('how many KB', '');
+      await editor.quickInput.answer('Where in the folder?', 'clouds.gif');
+      await editor.notification('Exported clouds.gif.').waitFor();
+      await shoot('clip-exported');
+      const { width, seconds } = probe(join(editor.folder, 'clouds.gif'));
+      assert.deepEqual([width, Math.round(seconds)], [160, 1]);
     } finally {
       await videos.close();
     }

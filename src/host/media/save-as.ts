@@ -6,7 +6,7 @@ import { sha256 } from '../../base/hash';
 import { pathInside } from '../../base/paths';
 import { oneLine } from '../../base/text';
 import { lossesOf } from '../../generation/file-facts';
-import { isDecodable, typeNamedBy } from '../../imaging/media-types';
+import { isDecodable, kindOf, typeNamedBy } from '../../imaging/media-types';
 import { sniff } from '../../imaging/sniff';
 import { missingOriginal } from '../../library/originals';
 import { outgoingFile, positionNotices } from '../../library/outgoing';
@@ -19,7 +19,7 @@ import type { Session } from '../../sessions/session';
 import { checkConversion, runConversion } from '../../tools/conversion';
 import type { Source } from '../../tools/media-source';
 import { folderUri } from '../folders';
-import { tell } from '../user-actions';
+import { tell, withProgress } from '../user-actions';
 
 /** A copy in the format that its name says. One inside the folder is recorded, so it keeps its prompt: resolves to its id. */
 export async function saveAs(session: Session, id: string): Promise<string | undefined> {
@@ -34,9 +34,7 @@ export async function saveAs(session: Session, id: string): Promise<string | und
   const root = store.folder === undefined ? undefined : folderUri(store.folder);
   // The dialog asks before it replaces a file.
   const target = await vscode.window.showSaveDialog({
-    title: isDecodable(info.mimeType)
-      ? vscode.l10n.t('Save As .png, .jpg, .webp, .avif, .gif or .ico')
-      : undefined,
+    title: titleFor(info.mimeType),
     defaultUri: root && vscode.Uri.joinPath(root, name.replace(/[\\/]/g, '-')),
   });
   if (!target) return undefined;
@@ -44,7 +42,7 @@ export async function saveAs(session: Session, id: string): Promise<string | und
   const inside = media && !session.readOnly && (await placeInFolder(store.folder, target));
   if (inside) {
     assertAvailable(session, 'save');
-    const saved = await saveCopy(session, media, inside.relative);
+    const saved = await whileSaving((signal) => saveCopy(session, media, inside.relative, signal));
     saved?.notices.forEach(tell);
     if (saved) return saved.copy?.id;
   }
@@ -57,16 +55,30 @@ export async function saveAs(session: Session, id: string): Promise<string | und
     info,
     record: media,
   };
-  const bytes = await inFormatOf(target.path, source, session);
+  const bytes = await whileSaving((signal) => inFormatOf(target.path, source, session, signal));
   await write(target, await bytesFor(target, { name, bytes, media }, store));
   const place = target.scheme === 'file' ? target.fsPath : target.toString();
   if (media) await library.noteOutsideCopies(place, [media]);
   return undefined;
 }
 
-async function inFormatOf(path: string, source: Source, session: Session): Promise<Uint8Array> {
+function titleFor(mimeType: string): string | undefined {
+  if (kindOf(mimeType) === 'video') return vscode.l10n.t('Save As .mp4, .webm, .gif, .webp, .png or .jpg');
+  return isDecodable(mimeType) ? vscode.l10n.t('Save As .png, .jpg, .webp, .avif, .gif or .ico') : undefined;
+}
+
+/** Converting a clip can take minutes. */
+const whileSaving = <T>(work: (signal: AbortSignal) => Promise<T>) =>
+  withProgress(vscode.l10n.t('Saving'), ({ signal }) => work(signal ?? new AbortController().signal));
+
+async function inFormatOf(
+  path: string,
+  source: Source,
+  session: Session,
+  signal: AbortSignal,
+): Promise<Uint8Array> {
   if (typeNamedBy(path) === undefined) return source.bytes;
-  const context = session.project.contextByHand(() => session.history, new AbortController().signal);
+  const context = session.project.contextByHand(() => session.history, signal);
   const { file } = await runConversion(context, checkConversion(source, { path }));
   lossesOf(file).forEach(tell);
   return file.bytes;

@@ -9,6 +9,7 @@ import { openMedia } from '../media/open';
 import type { MediaTargets } from '../media/targets';
 import type { Transcripts } from '../transcript/transcripts';
 import type { Commands } from '../user-actions';
+import type { ExportForm } from './export';
 import type { Gallery } from './gallery';
 import type { Pictures } from './pictures';
 import type { Viewer } from './viewer';
@@ -18,6 +19,7 @@ const otherSchema = z.object({ sessionId: z.string(), otherId: z.string() });
 interface Needs {
   viewer: Viewer;
   gallery: Gallery;
+  exportForm: ExportForm;
   pictures: Pictures;
   mediaIndexes: MediaIndexes;
   targets: MediaTargets;
@@ -27,6 +29,7 @@ interface Needs {
 export function viewerCommands({
   viewer,
   gallery,
+  exportForm,
   pictures,
   mediaIndexes,
   targets,
@@ -103,7 +106,8 @@ export function viewerCommands({
         argument instanceof vscode.Uri
           ? { file: argument.toString() }
           : await pictureFrom(argument, vscode.l10n.t('Export'));
-      if (picture) await viewer.show({ picture, isExporting: true });
+      if (picture && !(await exportForm.exportClip(picture)))
+        await viewer.show({ picture, isExporting: true });
     },
 
     async 'easel.animate'(argument) {

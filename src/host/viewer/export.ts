@@ -7,7 +7,14 @@ import { sha256 } from '../../base/hash';
 import { formatBytes } from '../../base/units';
 import { Serial } from '../../base/waiting';
 import { formatOf, SVG } from '../../imaging/media-types';
-import type { PictureExport, PictureExports, Preview, PreviewedFile } from '../../sessions/picture-export';
+import type {
+  Exported,
+  PictureExport,
+  PictureExports,
+  Preview,
+  PreviewedFile,
+} from '../../sessions/picture-export';
+import type { Project } from '../../sessions/project';
 import { usualWidths } from '../../tools/presets';
 import type { ExportOptions, ExportPreview, PictureRef, Showing } from '../../webview/viewer-protocol';
 import { undoAndTell } from '../undo-edits';
@@ -52,7 +59,7 @@ export class ExportForm {
     const { width = Infinity, mimeType } = info;
     const own = formatOf(mimeType);
     return {
-      folder: path === undefined ? project.settings.mediaFolder : posix.dirname(path),
+      folder: folderFor(project, path),
       name: `${posix.parse(path ?? name).name}-export`,
       format: own && own !== 'icns' ? own : mimeType.startsWith('image/hei') ? 'jpeg' : 'png',
       widths: usualWidths(mimeType === SVG ? Infinity : width).join(', '),
@@ -115,10 +122,33 @@ export class ExportForm {
     const actions: Record<string, () => unknown> = {
       ...(html && { [vscode.l10n.t('Copy HTML')]: copy(html) }),
       ...(manifest && { [vscode.l10n.t('Copy Manifest')]: copy(JSON.stringify(manifest, null, 2)) }),
-      [vscode.l10n.t('Reveal in Explorer')]: () => vscode.commands.executeCommand('revealInExplorer', file),
-      ...(promptId && { [vscode.l10n.t('Undo')]: () => undoAndTell(session, promptId) }),
+      ...actionsFor(file, { session, promptId }),
     };
     offer(this.guard, [message, ...notices], actions);
+  }
+
+  /** False, with nothing asked, for what is no clip. */
+  async exportClip(ref: PictureRef): Promise<boolean> {
+    const clip = await this.pictures.asClip(ref);
+    if (!clip) return false;
+    const { project, source, name, path } = clip;
+    assertHasFolder(project);
+    const { askAboutExport } = await import('../media/export-clip');
+    const input = { source, ...(await askAboutExport({ ...clip, folder: folderFor(project, path) })) };
+    const { session, promptId, notices } = await withProgress(vscode.l10n.t('Exporting'), ({ signal }) =>
+      this.exports.saveClip(
+        { project, name, input },
+        confirmReplacing,
+        signal ?? new AbortController().signal,
+      ),
+    );
+    const file = vscode.Uri.file(project.library.absolute(input.path));
+    offer(
+      this.guard,
+      [vscode.l10n.t('Exported {0}.', input.path), ...notices],
+      actionsFor(file, { session, promptId }),
+    );
+    return true;
   }
 
   close(): void {
@@ -162,11 +192,24 @@ export class ExportForm {
 
   private async exportOf(ref: PictureRef, form: ExportOptions): Promise<PictureExport> {
     const { project, source } = await this.pictures.asSource(ref);
-    if (project.store.folder === undefined) {
-      throw new EaselError(vscode.l10n.t('Open a folder to export to it. Save As… works without one.'));
-    }
+    assertHasFolder(project);
     return { project, source, form };
   }
+}
+
+const folderFor = ({ settings }: Project, path: string | undefined) =>
+  path === undefined ? settings.mediaFolder : posix.dirname(path);
+
+function assertHasFolder({ store }: Project): void {
+  if (store.folder === undefined)
+    throw new EaselError(vscode.l10n.t('Open a folder to export to it. Save As… works without one.'));
+}
+
+function actionsFor(file: vscode.Uri, { session, promptId }: Omit<Exported, 'notices'>) {
+  return {
+    [vscode.l10n.t('Reveal in Explorer')]: () => vscode.commands.executeCommand('revealInExplorer', file),
+    ...(promptId && { [vscode.l10n.t('Undo')]: () => undoAndTell(session, promptId) }),
+  };
 }
 
 function factsOf({ width, height, iconSides, bytes, quality, closeness, frames }: PreviewedFile): string {

@@ -6,6 +6,7 @@ import { sha256 } from '../../base/hash';
 import { clip, oneLine } from '../../base/text';
 import { isDecodable, kindOf } from '../../imaging/media-types';
 import { sniff } from '../../imaging/sniff';
+import { withoutFrames } from '../../imaging/video/without-frames';
 import { DEFAULT_SIZE } from '../../imaging/svg/size';
 import type { Imaging } from '../../imaging/image-worker';
 import type { MediaInfo } from '../../imaging/types';
@@ -115,6 +116,21 @@ export class Pictures {
     const project = await this.projects.of(store.folder);
     const path = (await project.library.fileOf(media))?.relative;
     return { project, source: media.id, name: media.name, info: media, path };
+  }
+
+  /** `asSource` for a video, whose file may be too large to read. Undefined for anything else. */
+  async asClip(ref: PictureRef): Promise<Awaited<ReturnType<Pictures['asSource']>> | undefined> {
+    if (!('file' in ref)) {
+      const source = await this.asSource(ref);
+      return kindOf(source.info.mimeType) === 'video' ? source : undefined;
+    }
+    const uri = vscode.Uri.parse(ref.file);
+    const folder = vscode.workspace.getWorkspaceFolder(uri)?.uri;
+    const header = folder?.scheme === 'file' && (await withoutFrames(uri.fsPath).catch(() => undefined));
+    if (!header) return undefined;
+    const path = vscode.workspace.asRelativePath(uri, false);
+    const project = await this.projects.of(folder.fsPath);
+    return { project, source: path, name: posix.basename(path), info: await sniff(header.bytes), path };
   }
 
   /** Asks for a picture. With `besides`, those that it is most likely to be compared with come first. */

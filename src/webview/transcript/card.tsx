@@ -223,7 +223,7 @@ function CardActions({ card, entryId, showOutcome }: Props) {
     },
     isPicture && { icon: 'copy', label: t('Copy Picture'), run: copy },
     isPicture && { icon: 'go-to-file', label: t('Open'), run: act(card, 'open') },
-    isPicture && { icon: 'export', label: t('Export…'), run: act(card, 'export') },
+    (isPicture || isClip) && { icon: 'export', label: t('Export…'), run: act(card, 'export') },
     isHeld && { icon: 'save-as', label: t('Save As…'), run: act(card, 'saveAs') },
     (isHeld || hasFile) && {
       icon: 'link',

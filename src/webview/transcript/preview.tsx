@@ -22,10 +22,10 @@ export function Preview({ card }: { card: Card }) {
   if (card.released)
     return <Stub icon="circle-slash" text={t('Cleaned up. This session no longer holds it.')} />;
   if (isGone) return <Stub icon="circle-slash" text={t('The original is no longer in the store.')} />;
+  if (kind === 'video') return <Clip card={card} poster={thumbnail} />;
   if (isBroken || kind === 'other') return <Stub icon="file-binary" text={t('No preview for this file.')} />;
-  const player = { controls: true, preload: 'metadata', src, 'aria-label': name, onError } as const;
-  if (kind === 'audio') return <audio {...player} />;
-  if (kind === 'video') return <video {...player} />;
+  if (kind === 'audio')
+    return <audio controls preload="metadata" src={src} aria-label={name} onError={onError} />;
   const factor = card.width && card.height ? enlargementOf(Math.max(width, height)) : 1;
   return (
     <button
@@ -51,6 +51,37 @@ export function Preview({ card }: { card: Card }) {
         />
       )}
     </button>
+  );
+}
+
+/** The editor lacks some codecs. Such a clip still has its poster, and Open offers the system's player. */
+function Clip({ card, poster }: { card: Card; poster: string | undefined }) {
+  const [plays, setPlays] = useState(true);
+  const [hasPoster, setHasPoster] = useState(true);
+  const { name, uri, width = 16, height = 9 } = card;
+  const style = { aspectRatio: `${width} / ${height}` };
+  if (!plays) {
+    return (
+      <>
+        {hasPoster && (
+          <img class="poster" style={style} src={poster} alt={name} onError={() => setHasPoster(false)} />
+        )}
+        <Stub icon="device-camera-video" text={t('The editor cannot play this clip.')} />
+      </>
+    );
+  }
+  return (
+    <video
+      controls
+      preload="metadata"
+      style={style}
+      src={uri}
+      poster={poster}
+      aria-label={name}
+      onError={() => setPlays(false)}
+      // One whose sound can be played loads without an error.
+      onLoadedMetadata={({ currentTarget }) => setPlays(currentTarget.videoWidth > 0)}
+    />
   );
 }
 

@@ -7,6 +7,8 @@ import { post, useMessages } from './messages';
 
 const ICONS = { image: 'circle-slash', audio: 'unmute', video: 'device-camera-video', other: 'file' };
 
+const hasThumbnail = ({ kind }: Tile) => kind === 'image' || kind === 'video';
+
 /** By media id. A null stands for a missing original. */
 type ThumbnailUris = ReadonlyMap<string, string | null>;
 
@@ -19,7 +21,7 @@ export function useThumbnails(tiles: Tile[]): ThumbnailUris {
     for (const [id, uri] of message.uris) uris.set(id, uri);
     setLoads((count) => count + 1);
   });
-  const wanted = tiles.filter(({ kind }) => kind === 'image').map(({ mediaId }) => mediaId);
+  const wanted = tiles.filter(hasThumbnail).map(({ mediaId }) => mediaId);
   useLayoutEffect(() => {
     const keeping = new Set(wanted);
     for (const id of uris.keys()) if (!keeping.has(id)) uris.delete(id);
@@ -32,7 +34,7 @@ export function useThumbnails(tiles: Tile[]): ThumbnailUris {
 export function Thumbnail({ tile, uris }: { tile: Tile; uris: ThumbnailUris }) {
   const [broken, setBroken] = useState<string>();
   const uri = uris.get(tile.mediaId);
-  const hasNone = tile.kind !== 'image' || uri === null || (uri !== undefined && uri === broken);
+  const hasNone = !hasThumbnail(tile) || uri === null || (uri !== undefined && uri === broken);
   return (
     <span class="thumbnail">
       {hasNone && <Icon name={ICONS[tile.kind]} />}
@@ -46,6 +48,7 @@ export function Thumbnail({ tile, uris }: { tile: Tile; uris: ThumbnailUris }) {
           onError={() => setBroken(uri)}
         />
       )}
+      {!hasNone && uri && tile.kind === 'video' && <Icon name="play" />}
     </span>
   );
 }

@@ -7,6 +7,8 @@ import { sha256 } from '../../../src/base/hash';
 import { sniff } from '../../../src/imaging/sniff';
 import { Store } from '../../../src/library/store';
 import { Thumbnails } from '../../../src/library/thumbnails';
+import { Recordings } from '../../../src/recordings/recordings';
+import { testBrowser } from '../../support/tool-context';
 import { png, svg } from '../../support/images';
 import { testImaging } from '../../support/imaging';
 
@@ -26,7 +28,11 @@ describe('thumbnails', () => {
       await whileConverting();
       return imaging.convert(bytes, conversion);
     };
-    thumbnails = new Thumbnails(Object.assign(Object.create(imaging), { convert }), () => {});
+    thumbnails = new Thumbnails(
+      Object.assign(Object.create(imaging), { convert }),
+      new Recordings(imaging, testBrowser, process.env),
+      () => {},
+    );
   });
   afterEach(() => rmSync(store.directory, { recursive: true }));
 
@@ -103,5 +109,17 @@ describe('thumbnails', () => {
     whileConverting = () => rmSync(store.originals.pathOf(media));
     assert.equal(await thumbnails.get(store, media, 'tile'), undefined);
     assert.ok(!existsSync(thumbnails.pathOf(store, media, 'tile')));
+  });
+
+  it('are posters for videos, also where an older record has no size', async () => {
+    const media = await stored(readFileSync('test/fixtures/videos/prores.mov'));
+    const posters = [
+      await thumbnails.get(store, media, 'card'),
+      await thumbnails.get(store, { ...media, width: undefined }, 'tile'),
+    ];
+    assert.deepEqual(
+      await Promise.all(posters.map((path) => sniff(readFileSync(path)))),
+      [32, 384].map((side) => ({ mimeType: 'image/webp', width: side, height: side })),
+    );
   });
 });
