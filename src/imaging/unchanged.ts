@@ -1,5 +1,6 @@
 import { base64Length } from '../base/units';
 import { hasBlocks } from './blocks';
+import { isCutShort } from './inspect';
 import { isAnimated, withoutMetadata } from './metadata';
 import { filteredRowsOf, parsePlainPng } from './plain-png';
 import { withoutPosition } from './position/position';
@@ -18,7 +19,7 @@ export async function unchangedScreenshot(
   bytes: Buffer,
   options: FitOptions,
 ): Promise<FittedCopy | undefined> {
-  const png = parsePlainPng(bytes);
+  const png = isCutShort(bytes, 'image/png') ? undefined : parsePlainPng(bytes);
   if (png?.channels !== 3 || Math.min(png.width, png.height) < MIN_SHORT_EDGE) return undefined;
   // WebP may be smaller without any loss.
   const limit = options.mimeTypes.includes('image/webp') ? COMPACT_ABOVE_BYTES : affordableBytes(png);

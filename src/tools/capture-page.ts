@@ -9,6 +9,7 @@ import { Recorder } from '../browser/recorder';
 import { hasTouch } from '../browser/views';
 import type { Scene } from '../imaging/film';
 import { extensionFor, mimeTypeOfFormat } from '../imaging/media-types';
+import { affordableBytes } from '../imaging/unchanged';
 import { madeFrom } from '../library/lineage';
 import { rewrittenFirst } from './arguments';
 import { type PageAddress, pathOf } from './pages/address';
@@ -127,13 +128,14 @@ interface Taken {
 /** For the screenshots of a recording, beyond the time of its steps. */
 const RECORDING_MS = 120_000;
 
-async function photograph({ input, context, visit }: Capture, effects: ToolEffects): Promise<Taken> {
+async function photograph({ input, context, visit, plan }: Capture, effects: ToolEffects): Promise<Taken> {
   const { fullPage, selector, mark: wanted = [], record } = input;
   const redaction = redactionOf(context, input.redact);
-  // The engine can start while the page loads. The picture of a plain window seldom needs it.
   const { views } = visit.request;
-  if (record || fullPage || redaction || wanted.length > 0 || views.length > 1 || views[0].scale > 1)
-    context.imaging.keepWarm().dispose();
+  // A plain window's picture seldom needs the engine. For any other, it can start while the page loads.
+  const startEngine = () => context.imaging.keepWarm().dispose();
+  const isLarge = fullPage || views.length > 1 || views[0].scale > 1;
+  if (isLarge || record || redaction || wanted.length > 0 || plan.target) startEngine();
   let recorder: Recorder | undefined;
   let scenes: Scene[] | undefined;
   const afterFailure: Picture[] = [];
@@ -141,6 +143,7 @@ async function photograph({ input, context, visit }: Capture, effects: ToolEffec
   const mapping = record || effects.canStay ? undefined : new Mapping(context, visit.request);
   const take = async (session: PageSession, framing?: Framing) => {
     const picture = await session.capture(framing);
+    if (picture.png.length > affordableBytes(picture.shown)) startEngine();
     await mapping?.add(session, picture);
     return picture;
   };

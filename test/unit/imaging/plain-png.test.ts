@@ -3,7 +3,9 @@ import { deflateSync } from 'node:zlib';
 import sharp from 'sharp';
 import { decodePlainPng, parsePlainPng } from '../../../src/imaging/plain-png';
 import { pngChunk } from '../../../src/imaging/png';
+import { unchangedScreenshot } from '../../../src/imaging/unchanged';
 import { png } from '../../support/images';
+import { testImaging } from '../../support/imaging';
 
 const SIGNATURE = png().subarray(0, 8);
 const [WIDTH, HEIGHT] = [37, 25];
@@ -83,5 +85,37 @@ describe('a plain PNG', () => {
       '16 bits': await image.clone().toColourspace('rgb16').png().toBuffer(),
     };
     for (const [name, file] of Object.entries(others)) assert.equal(await decoded(file), undefined, name);
+  });
+
+  it('goes to a model without the engine only where that would give the same', async () => {
+    const options = {
+      mimeTypes: ['image/png', 'image/jpeg'],
+      maxEdge: 500,
+      maxBytes: 1e6,
+      maxTotalBytes: 1e6,
+      maxTiles: 4,
+      fullQuality: false,
+    };
+    const noise = () => sharp(fileOf(3, rowsOf(3))).resize(400, 200);
+    const file = await noise().png().toBuffer();
+    const shown = ({ tiles, scale }) => [
+      scale,
+      tiles.map((tile) => ({ ...tile, bytes: Buffer.from(tile.bytes) })),
+    ];
+    assert.deepEqual(
+      shown(await unchangedScreenshot(file, options)),
+      shown(await (await testImaging()).fit(file, options)),
+    );
+    const others: [string, Buffer, object?][] = [
+      ['too wide', file, { maxEdge: 399 }],
+      ['too heavy', file, { maxTotalBytes: file.length }],
+      ['not taken', file, { mimeTypes: ['image/jpeg'] }],
+      ['perhaps smaller as WebP', file, { mimeTypes: ['image/png', 'image/webp'] }],
+      ['cut short', file.subarray(0, -12)],
+      ['too low', fileOf(3, rowsOf(3))],
+      ['translucent', await noise().ensureAlpha(0.5).png().toBuffer()],
+    ];
+    for (const [name, bytes, limits] of others)
+      assert.equal(await unchangedScreenshot(bytes, { ...options, ...limits }), undefined, name);
   });
 });
