@@ -5,7 +5,7 @@ import { clip } from '../base/text';
 import { base64Length } from '../base/units';
 import { elideBase64 } from '../imaging/base64';
 import { leadingText } from '../imaging/bytes';
-import { SVG } from '../imaging/media-types';
+import { kindOf, SVG } from '../imaging/media-types';
 import { sniff } from '../imaging/sniff';
 import { decodeSvg } from '../imaging/svg/document';
 import type { Imaging } from '../imaging/image-worker';
@@ -57,10 +57,13 @@ export class FittedCopies {
     this.idle.restart();
     const known = this.cache.get(key);
     if (known) return known;
-    const bytes = await originals.read(media).catch(() => undefined);
-    if (!bytes) return { type: 'missing' };
+    const isVideo = kindOf(media.mimeType) === 'video';
+    const bytes = isVideo ? undefined : await originals.read(media).catch(() => undefined);
+    if (!bytes && !isVideo) return { type: 'missing' };
     try {
-      const copy = await this.make({ ...media, bytes }, options);
+      const copy = await (bytes
+        ? this.make({ hash: media.hash, mimeType: media.mimeType, bytes }, options)
+        : this.framesOf({ ...media, path: originals.pathOf(media) }, options));
       this.cache.set(key, copy, { ttl: 'note' in copy ? NOT_DRAWN_MS : 0 });
       return copy;
     } catch (error) {
@@ -86,6 +89,10 @@ export class FittedCopies {
     // An edit starts from an animation's first frame.
     if (options.fullQuality || !isRecording(await sniff(file.bytes)))
       return withCost(await this.imaging.fit(file.bytes, options));
+    return this.framesOf(file, options);
+  }
+
+  private async framesOf(file: RecordingFile, options: CopyOptions): Promise<Copy> {
     const frames = await this.recordings.frames(file, { count: options.frames ?? DEFAULT_FRAMES });
     return withCost(await fitFrames(this.imaging, frames, options));
   }

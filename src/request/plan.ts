@@ -1,5 +1,5 @@
 import { base64Length } from '../base/units';
-import { SVG } from '../imaging/media-types';
+import { kindOf, SVG } from '../imaging/media-types';
 import type { Entry, NewEntry, Restrictions } from '../log/entries';
 import type { History } from '../log/history';
 import { mediaOf } from '../log/turns';
@@ -147,7 +147,9 @@ export function planRequest(input: PlanInput, copies: ReadonlyMap<string, Copy> 
     const absence = absenceAt(key);
     return absence && !(role === 'frame' && absence.reason === 'aged') ? [{ ...absence, media, role }] : [];
   });
-  const behind = mediaOf(history).filter((media) => media.width !== undefined && !images.includes(media.id));
+  const behind = mediaOf(history).filter(
+    ({ id, width, mimeType }) => width !== undefined && kindOf(mimeType) === 'image' && !images.includes(id),
+  );
   return {
     messages: rendered.messages,
     entries,

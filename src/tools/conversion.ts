@@ -22,7 +22,7 @@ import type { MovingFormat } from '../recordings/video';
 import { type Kept, type Outcome, type SavedFile, type Step, STEPS } from './conversion-steps';
 import { openFullPicture } from './full-picture';
 import { formatFor } from './media-arguments';
-import type { Source } from './media-source';
+import { recordingOf, type Source } from './media-source';
 import type { ToolContext } from './tool';
 
 type StepName = keyof typeof STEPS;
@@ -152,11 +152,9 @@ async function ofVideo(
   { recordings, signal }: ToolContext,
   { source, conversion, moving }: CheckedConversion,
 ) {
-  const { bytes, info, clip, label } = source;
-  const { mimeType } = info;
+  const { info, clip, label } = source;
   const job = { conversion, moving, statedMs: clip?.isCutShort ? 0 : info.durationMs };
-  const work = (signal: AbortSignal) =>
-    recordings.convert(clip ? { mimeType, path: clip.path } : { mimeType, bytes }, { ...job, signal });
+  const work = (signal: AbortSignal) => recordings.convert(recordingOf(source), { ...job, signal });
   const file = await pixelWork(label, work, signal);
   return { file: { ...file, clip: { ...file.clip, isCutShort: clip?.isCutShort } }, full: undefined };
 }

@@ -13,6 +13,7 @@ import { madeFrom, originalSourcesOf } from '../library/lineage';
 import type { Store } from '../library/store';
 import type { WorkspacePath } from '../library/workspace-paths';
 import type { MadeBy, MediaRecord } from '../log/media';
+import type { RecordingFile } from '../recordings/recordings';
 import { locateGiven, readIfExists, statIfExists } from './files/reading';
 import { containsSecret, holdsSecrets } from './files/sensitive';
 import { assertLinksHold, embedLinks } from './svg-links';
@@ -242,7 +243,7 @@ export function assertNotExcluded(context: ToolContext, source: Source): void {
 export async function keepSource(
   { store }: ToolContext,
   { keep }: ToolEffects,
-  { bytes, name, record, lender, embedded = [] }: Source,
+  { bytes, clip, name, record, lender, embedded = [] }: Source,
 ): Promise<KeptMedia> {
   if (record && lender) {
     // A copy under the same id, with its earlier states, so that no cleanup in the other folder breaks this session.
@@ -256,8 +257,14 @@ export async function keepSource(
   if (record) return { part: { type: 'media', media: record }, notices: [] };
   const ids = embedded.map(({ id }) => id);
   const madeBy = ids.length > 0 ? madeFrom('embed-links', ids) : undefined;
-  return keep({ bytes, name, origin: 'tool', toWorkspace: false, madeBy });
+  return keep({ bytes, file: clip?.path, name, origin: 'tool', toWorkspace: false, madeBy });
 }
+
+export const isTooLargeToKeep = ({ clip }: Source) => (clip?.size ?? 0) > MAX_ITEM_BYTES;
+
+/** As ffmpeg or the browser is to read it. */
+export const recordingOf = ({ bytes, clip, hash, info: { mimeType } }: Source): RecordingFile =>
+  clip ? { path: clip.path, hash, mimeType } : { bytes, hash, mimeType };
 
 /** A `madeBy` before the call's sources are in it. It may have others already, such as a full picture. */
 export type Call = Omit<MadeBy, 'sources'> & Partial<Pick<MadeBy, 'sources'>>;
@@ -278,7 +285,7 @@ export async function keepSources(
   for (const source of sources) {
     const { record, hash, label } = source;
     if (record && own.has(record.id)) ids.set(hash, record.id);
-    if (ids.has(hash) || ((source.isWithheld || source.clip) && !record)) continue;
+    if (ids.has(hash) || ((source.isWithheld || isTooLargeToKeep(source)) && !record)) continue;
     const { part } = await keepSource(context, effects, source);
     added.push({ label, part });
     if (part.type === 'media') ids.set(hash, part.media.id);

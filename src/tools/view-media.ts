@@ -3,11 +3,12 @@ import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { FileProblem } from '../base/errors';
 import { sha256 } from '../base/hash';
-import { formatShare, plural, seconds } from '../base/units';
+import { formatBytes, formatShare, plural, seconds } from '../base/units';
 import { asBuffer } from '../imaging/bytes';
 import { hexOf } from '../imaging/color';
 import { type Conversion, pixelWork } from '../imaging/image-worker';
 import { findDefect } from '../imaging/inspect';
+import { MAX_ITEM_BYTES } from '../imaging/limits';
 import { extensionFor, formatName, isDecodable, kindOf, SVG } from '../imaging/media-types';
 import { sniff } from '../imaging/sniff';
 import type { FramesWanted, Region } from '../imaging/types';
@@ -16,7 +17,15 @@ import { parentsOf } from '../library/lineage';
 import { DEFAULT_FRAMES, isRecording, MAX_FRAMES } from '../recordings/recordings';
 import { isNotebookName, parseNotebook, type Plot, plotsIn } from './files/notebook';
 import { boxArgument, sourceArgument } from './media-arguments';
-import { assertNotExcluded, keepSource, keepSources, openSource, type Source } from './media-source';
+import {
+  assertNotExcluded,
+  isTooLargeToKeep,
+  keepSource,
+  keepSources,
+  openSource,
+  recordingOf,
+  type Source,
+} from './media-source';
 import {
   defineTool,
   type Made,
@@ -58,7 +67,7 @@ export const viewMedia = defineTool({
     cell: z.int().min(0).optional().describe('Of a notebook: plots from this cell on.'),
   }),
   async prepare({ source: wanted, crop, frames = 0, time, cell = 1 }, context): Promise<PreparedCall<Facts>> {
-    const source = await openSource(context, wanted);
+    const source = await openSource(context, wanted, { byPath: true });
     assertNotExcluded(context, source);
     const { label, bytes, info } = source;
     if (isNotebookName(source.name)) {
@@ -73,6 +82,11 @@ export const viewMedia = defineTool({
       const isOneFrame = crop !== undefined || (time !== undefined && (time > 0 || frames <= 1));
       if (isOneFrame)
         return { run: (effects) => viewPart(context, effects, source, { crop, time: time ?? 0 }) };
+      if (isTooLargeToKeep(source))
+        throw new FileProblem(
+          label,
+          `is over ${formatBytes(MAX_ITEM_BYTES)}. Look at one \`time\`, or save a part with save_media first`,
+        );
       const count = Math.min(frames || DEFAULT_FRAMES, MAX_FRAMES);
       return { run: (effects) => viewRecording(context, effects, source, count) };
     }
@@ -128,16 +142,8 @@ async function viewRecording(
   return shown(await keepSource(context, effects, source), frames);
 }
 
-function framesOf(
-  { recordings, signal }: ToolContext,
-  { label, bytes, hash, info }: Source,
-  wanted: FramesWanted,
-) {
-  return pixelWork(
-    label,
-    () => recordings.frames({ bytes, hash, mimeType: info.mimeType }, wanted, signal),
-    signal,
-  );
+function framesOf({ recordings, signal }: ToolContext, source: Source, wanted: FramesWanted) {
+  return pixelWork(source.label, () => recordings.frames(recordingOf(source), wanted, signal), signal);
 }
 
 /** A part of the source, in space or in time, as a picture of its own. */

@@ -7,6 +7,7 @@ import { containerOf } from './header';
 /** The longest head of a box or an element. */
 const HEAD_BYTES = 16;
 const SIGNATURE_BYTES = 4100;
+const MAX_CLUSTER_BYTES = 8_000_000;
 const FRAMES = new Set(['mdat', MATROSKA.cluster, MATROSKA.simpleBlock, MATROSKA.blockGroup]);
 
 /**
@@ -30,6 +31,7 @@ export async function withoutFrames(
     const kept: Buffer[] = [];
     const seen = new Set<string>();
     let [at, statedSize] = [0, 0];
+    let lastFrames = { at: 0, length: 0 };
     while (at < size) {
       const head = await read(at, HEAD_BYTES);
       const part = container === 'boxes' ? boxHeadAt(head, 0, size - at) : elementAt(head, 0);
@@ -39,9 +41,13 @@ export async function withoutFrames(
       statedSize = Math.max(statedSize, at + part.end);
       // The segment holds all the rest, so it is entered, and its size is left open.
       if (name === MATROSKA.segment) kept.push(Buffer.from(`${name}ff`, 'hex'));
-      else if (!FRAMES.has(name) && at + part.end <= size) kept.push(await read(at, part.end));
+      else if (FRAMES.has(name)) lastFrames = { at, length: Math.min(part.end, MAX_CLUSTER_BYTES) };
+      else if (at + part.end <= size) kept.push(await read(at, part.end));
       at += name === MATROSKA.segment ? part.start : part.end;
     }
+    // A recorder states no length, and only the times of its last frames tell it.
+    if (container === 'matroska' && (await sniff(Buffer.concat(kept))).durationMs === undefined)
+      kept.push(await read(lastFrames.at, lastFrames.length));
     const needed = container === 'boxes' ? ['moov', 'mdat'] : [MATROSKA.tracks, MATROSKA.cluster];
     return {
       bytes: Buffer.concat(kept),

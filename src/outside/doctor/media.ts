@@ -89,7 +89,10 @@ async function checkBrowser(
 async function checkFfmpeg({ env }: Setup, signal: AbortSignal): Promise<Finding> {
   const program = await findProgram(['ffmpeg'], env);
   if (!program)
-    return absent('Not found. The browser then reads videos, in fewer formats.', `${install.ffmpeg}.`);
+    return absent(
+      'Not found. The browser then reads and converts videos, slowly and in fewer formats.',
+      `${install.ffmpeg}.`,
+    );
   const child = startProcess(program, ['-version'], { cwd: tmpdir(), stdio: ['ignore', 'pipe', 'pipe'] });
   let output = '';
   for (const pipe of [child.stdout, child.stderr])

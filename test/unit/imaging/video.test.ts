@@ -50,7 +50,8 @@ describe("a video's header", () => {
   it('takes the length of a recording that states none from its last frame', async () => {
     const path = 'test/fixtures/videos/screen.webm';
     assert.equal(await factsOf(readFileSync(path)), '320x180 5950');
-    assert.equal((await withoutFrames(path)).isCutShort, false);
+    const { bytes, isCutShort } = await withoutFrames(path);
+    assert.deepEqual([await factsOf(bytes), isCutShort], ['320x180 5950', false]);
   });
 
   it('still has the position, and tells a file that is cut short or no video', async () => {
