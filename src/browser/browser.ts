@@ -80,6 +80,9 @@ const FLAGS = [
   '--disable-lcd-text',
 ];
 
+/** The headless shell would otherwise draw web fonts unlike the full browser. */
+const HINTING = '--font-render-hinting=slight';
+
 /** Makes the `hover` and `pointer` media queries report a mouse, also on a machine without one. */
 const MOUSE = 'primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4';
 const STILL_PICTURES = 'imageAnimationPolicy=2';
@@ -223,6 +226,7 @@ export class Browser {
     const blinkSettings = [MOUSE, !this.options.animates && STILL_PICTURES, gate && BEHIND_GATE.blinkSetting];
     const args = [
       ...FLAGS,
+      HINTING,
       // No visit would use that window, and it is a quarter of the work of starting.
       '--no-startup-window',
       `--blink-settings=${blinkSettings.filter(Boolean).join()}`,

@@ -80,6 +80,14 @@ export interface Move {
   isEven: boolean;
 }
 
+/** As `box-shadow` has it, in pixels. */
+export interface Shadow {
+  y: number;
+  blur: number;
+  spread: number;
+  alpha: number;
+}
+
 /** A place to show in both the mockup and a render. */
 export interface Crop {
   number: number;

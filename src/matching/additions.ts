@@ -33,7 +33,7 @@ export function declare(
     block: selector,
     selector,
     property,
-    value: asWritten(styles, computed, longhand, elements[0] ?? 0, rivals[0]),
+    value: asWritten(styles, computed, property, elements[0] ?? 0, rivals[0]),
     isImportant: rivals.some(
       (rival) => rival.isImportant || specificityOf(rival.selector) > specificityOf(selector),
     ),
@@ -60,15 +60,18 @@ function heirsOf({ winners, inventory }: StyledPage, element: number, longhand: 
 function asWritten(
   { page, conventions }: Styles,
   computed: string,
-  longhand: string,
+  property: string,
   element: number,
   beaten?: Declaration,
 ): string {
+  const [longhand = property] = longhandsOf(property);
   const [rootSize, ownSize] = [page.fontSizeOf(0), page.fontSizeOf(element)];
   const pixels = quantityOf(computed)?.number;
   if (longhand === 'line-height')
     return formatQuantity({ number: pixels === undefined ? 1.2 : pixels / ownSize, unit: '' });
   if (longhand === 'letter-spacing') return formatQuantity({ number: (pixels ?? 0) / ownSize, unit: 'em' });
+  // One side of a border gets its width from the layout, and for that it must be drawn.
+  if (property !== 'border' && computed.startsWith('0px none')) return computed.replace('none', 'solid');
   const value = longhand.endsWith('gap') ? computed.replaceAll('normal', '0px') : computed;
   const isRem =
     beaten && /\d(px|rem)/.test(beaten.value)

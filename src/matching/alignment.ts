@@ -2,7 +2,7 @@
  * Judges a layout without rendering it. The page's landmarks are found in the mockup once, and a layout is then as
  * wrong as the gaps between neighbouring landmarks are. One wrong padding moves all that follows it, but only one gap.
  */
-import { overlap } from '../imaging/geometry';
+import { areaOf, intersection, overlap } from '../imaging/geometry';
 import { type Finding, type Landmark, SIDES } from '../imaging/matching';
 import type { Region } from '../imaging/types';
 import { isPainted } from './parts';
@@ -59,14 +59,37 @@ export async function findMarks(renderer: Renderer, { layout, looks, render }: S
         }))
       : [],
   );
-  const marks = [...edges, ...spans.map((span, index) => ({ ...span, box: elements.length + index }))]
+  // An icon with a badge on it would be found wherever the badge has gone.
+  const isPartlyCovered = (element: number, region?: Region | null) =>
+    looks.some((look, other) => {
+      const box = other > element && isPainted(look) && layout[other];
+      const shared = box && region && intersection(box, region);
+      return shared && areaOf(shared) > 0.15 * areaOf(region) && areaOf(shared) < 0.9 * areaOf(region);
+    });
+  const shapes = spans
+    .map((span, index) => ({ ...span, box: elements.length + index }))
+    .filter(({ kind, element, box }) => kind !== 'icon' || !isPartlyCovered(element, layout[box]));
+  const marks = [...edges, ...shapes]
     .flatMap((mark) => {
       const region = layout[mark.box];
       return region && looks[mark.element] && overlap(region, mockup) ? { ...mark, region } : [];
     })
     .sort((a, b) => a.position - b.position);
   const findings = await engine('findLandmarks', mockup, render, marks);
-  return marks.map((mark, index) => ({ ...mark, finding: findings[index] ?? 'blank' }));
+  const found = marks.map((mark, index): Mark => ({ ...mark, finding: findings[index] ?? 'blank' }));
+  const pictures = found.filter(({ kind, element }) => kind === 'icon' && looks[element]?.isPicture);
+  return found.map((mark) =>
+    pictures.some((picture) => contradicts(picture, mark)) ? { ...mark, finding: 'blank' } : mark,
+  );
+}
+
+/** What seems the edge of a logo is only some of its ink, which is easily mistaken once it has another size. */
+function contradicts({ element, region, finding }: Mark, edge: Mark): boolean {
+  if (edge.element !== element || !edge.side) return false;
+  if (typeof finding !== 'object' || typeof edge.finding !== 'object' || finding.stretch === 1) return false;
+  const [axis, size] = /left|right/.test(edge.side) ? (['x', 'width'] as const) : (['y', 'height'] as const);
+  const growth = ((/left|top/.test(edge.side) ? -1 : 1) * (finding.stretch - 1) * region[size]) / 2;
+  return Math.abs(finding[axis] + growth - edge.finding[axis]) > 3;
 }
 
 export class Alignment {
@@ -149,7 +172,8 @@ export class Alignment {
   /** The width of a few words, which only their type decides. */
   isWidth(gap: number): boolean {
     const { from = -1, to = -1 } = this.gaps[gap] ?? {};
-    return this.points[to]?.mark.kind !== 'edge' && this.points[from]?.mark === this.points[to]?.mark;
+    const mark = this.points[to]?.mark;
+    return mark?.kind !== 'edge' && mark?.kind !== 'photo' && this.points[from]?.mark === mark;
   }
 
   /** The strip that a gap spans in some layout. */
@@ -189,7 +213,8 @@ function pointsOf(mark: Mark): Point[] {
   }
   const spread = ((finding.stretch - 1) * region.width) / 2;
   // Text keeps its height in a layout search, so its top tells as much as its baseline.
-  const height = point('y', finding.stretch === 1 ? 0 : 0.5, finding.y, true);
+  const isText = mark.kind !== 'photo';
+  const height = point('y', isText && finding.stretch === 1 ? 0 : 0.5, finding.y, isText);
   return [point('x', 0, finding.x - spread, false), point('x', 1, finding.x + spread, false), height];
 }
 

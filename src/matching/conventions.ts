@@ -86,8 +86,18 @@ export class Conventions {
       .sort((a, b) => doubtOf(a) - doubtOf(b));
   }
 
+  /** The others that somebody might write within `reach` of a value, the likeliest first. */
+  numbersAround({ number, unit }: Quantity, longhand: string, reach: number): number[] {
+    const near = [-0.5, 0.5].flatMap((by) =>
+      this.numbersNear({ number: number + by * reach, unit }, longhand, reach / 2),
+    );
+    const oddnessOf = (each: number) => this.oddness({ number: each, unit }, longhand);
+    return [...new Set(near)].filter((each) => each !== number).sort((a, b) => oddnessOf(a) - oddnessOf(b));
+  }
+
   /** From 0 for a round value that the project uses often, to 10 for one that nobody would choose. */
   oddness(quantity: Quantity, longhand: string): number {
+    if (quantity.number === 0) return 0;
     const steps = STEPS[quantity.unit] ?? OTHER_STEPS;
     const rank = steps.findIndex(
       (step) => Math.abs(quantity.number / step - Math.round(quantity.number / step)) < 1e-6,

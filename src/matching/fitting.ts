@@ -85,18 +85,21 @@ async function fitColor(fitting: Fitting, parameter: ColorParameter): Promise<Sa
 
   let best = { color: parameter.color, sample: before };
   const tried = new Set([parameter.color.join()]);
-  // Text is drawn a little heavier or lighter with its colour, so it is read again from nearer by.
-  for (let last: typeof best | undefined; best !== last && tried.size < 5 && !isDone(best.sample, before);) {
+  // Text is drawn heavier or lighter with its colour, and a JPEG's noise hides a few levels, so it is read again from nearer by.
+  for (let last: typeof best | undefined; best !== last && tried.size < 5;) {
+    if (isDone(best.sample, before) && !mockup.jpeg) break;
     last = best;
     const { channels } = await estimate(fitting, best.sample, probe, mockup.ringing > 0.2 ? 16 : 8);
     const read = mapped(best.color, (level, channel) => level + channels[channel] * (far[channel] - level));
     const familiar = search.conventions.colorNear(read, tolerance);
     for (const color of familiar ? [familiar, read] : [read]) {
-      if (tried.size === tried.add(color.join()).size || isDone(best.sample, before)) continue;
+      const isFamiliar = best.color.join() === familiar?.join();
+      if ((isFamiliar && isDone(best.sample, before)) || tried.size === tried.add(color.join()).size)
+        continue;
       const next = await sample(parameter.set(color));
       // A colour of the project's own gives way only to one that is clearly closer.
-      const isClear = best.color !== familiar || next.own < best.sample.own / 2;
-      if (next.total < best.sample.total && isClear) best = { color, sample: next };
+      const isClear = !isFamiliar || next.own < best.sample.own / 2;
+      if (isClear && (next.total < best.sample.total || isDone(next, before))) best = { color, sample: next };
     }
   }
   return best.sample;
@@ -156,7 +159,7 @@ async function fitNumber(fitting: Fitting, parameter: NumberParameter): Promise<
     [Number(probe.toFixed(4)), await sample(parameter.set(probe))],
   ]);
   const tried = new Set([start]);
-  let best = before;
+  let [best, bestOddness] = [before, Infinity];
   while (tried.size < 6 && !isDone(best, before)) {
     const [[first, firstSample] = [start, before], [second, secondSample] = [start, before]] = [
       ...samples,
@@ -177,17 +180,34 @@ async function fitNumber(fitting: Fitting, parameter: NumberParameter): Promise<
     const next = samples.get(number) ?? (await sample(parameter.set(number)));
     tried.add(number);
     samples.set(number, next);
-    if (next.total < best.total) best = next;
+    const oddness = search.conventions.oddness({ number, unit }, longhand);
+    // Another renderer's ink reads a little off, so a usual value gives way only to one that is clearly closer.
+    const isClear = oddness <= bestOddness || next.own < 0.8 * best.own;
+    if (next.total < best.total && isClear) [best, bestOddness] = [next, oddness];
     else if (best === before && tried.size > 2) break;
   }
   return best;
 }
 
-async function fitKeyword({ before, sample }: Fitting, parameter: KeywordParameter): Promise<Sample> {
+async function fitKeyword(fitting: Fitting, parameter: KeywordParameter): Promise<Sample> {
+  const { before, sample } = fitting;
+  const lacksShadow = parameter.longhand === 'box-shadow' && parameter.text === 'none';
   let best = before;
-  for (const option of parameter.options) {
+  for (const option of lacksShadow ? await shadowsAt(fitting) : parameter.options) {
     const next = await sample(parameter.write(option));
     if (next.total < best.total) best = next;
   }
   return best;
+}
+
+/** The one that the mockup shows around the site's first element, if any. */
+async function shadowsAt({ search: { current, renderer }, site }: Fitting): Promise<string[]> {
+  const box = current.layout[current.parts[site.parts[0] ?? -1]?.element ?? -1];
+  const shadow = box && (await renderer.stage.engine('readShadow', renderer.goal, current.render, box));
+  if (!shadow) return [];
+  const { y, blur, spread, alpha } = shadow;
+  const lengths = [0, y, blur, ...(spread === 0 ? [] : [spread])].map((each) =>
+    each === 0 ? '0' : `${each}px`,
+  );
+  return [`${lengths.join(' ')} rgba(0, 0, 0, ${Number(alpha.toFixed(2))})`];
 }

@@ -1,4 +1,5 @@
 /** Fixes where things are and how large: spacing, sizes, line heights and alignment. */
+import { SIDES } from '../imaging/matching';
 import { type Alignment, BROKEN, type Mark } from './alignment';
 import { valueIn } from './declarations';
 import type { Addition } from './additions';
@@ -6,7 +7,7 @@ import { hasUse, type Parameter } from './parameter';
 import { isPainted } from './parts';
 import { type Axis, LONGHANDS } from './properties';
 import type { Snapshot } from './renderer';
-import { distanceOn, EXACT, MIN_GAIN, type Search } from './search';
+import { distanceOn, EXACT, hasRoughText, MIN_GAIN, type Search } from './search';
 import { type Arrangement, type Probes, type Proposal, Solver } from './solver';
 import type { Layout } from './styled-page';
 
@@ -25,12 +26,15 @@ export async function fixLayout(search: Search): Promise<void> {
     search.checkTime();
     // What a change has brought nearer can now be found, and is less easily mistaken.
     const [marks, alignment] = [await search.marks(), await search.alignment()];
-    const solver = new Solver(search.renderer, search.conventions, alignment, probes);
+    const solver = new Solver(search, alignment, probes);
     const from = solver.arrangementOf(search.current.values, search.current.layout);
     if (from.costs.every((cost) => cost <= BROKEN)) return;
     const layouts = new LayoutSearch(search, solver, rejected);
-    const hiding = await search.parameters.added(from.values, extrasOf(search, marks));
-    const best = (await layouts.bestAmong(from, hiding)) ?? (await layouts.next(from));
+    const evident = await search.parameters.added(from.values, [
+      ...extrasOf(search, marks),
+      ...missingBordersOf(search, marks),
+    ]);
+    const best = (await layouts.bestAmong(from, evident)) ?? (await layouts.next(from));
     if (!best) return;
 
     search.checkTime();
@@ -54,11 +58,16 @@ export async function fixLayout(search: Search): Promise<void> {
   }
 }
 
-/** Two faults can move a part in opposite directions, so the first fix may gain nothing until the second is made. */
+/**
+ * Two faults can move a part in opposite directions, so the first fix may gain nothing until the second is made. One
+ * that does much harm rests on a mistaken landmark.
+ */
 function isHelpful(before: Snapshot, after: Snapshot, from: Arrangement, proposal: Proposal): boolean {
   return (
     before.distance.total - after.distance.total >= MIN_GAIN ||
-    (isClean(from, proposal) && proposal.merit > 2 * BROKEN)
+    (isClean(from, proposal) &&
+      proposal.merit > 2 * BROKEN &&
+      after.distance.total < 3 * before.distance.total)
   );
 }
 
@@ -69,6 +78,7 @@ function isMoreThanRounding(
   { parameter, plainer = -1 }: Proposal,
   gaps: ReturnType<typeof repairsOf>['gaps'],
 ): boolean {
+  if (hasRoughText(after)) return false;
   const left = after.distance.total / before.distance.total;
   if (left >= 1 || parameter.boldness > 0 || plainer < 0) return left < EXACT;
   if (plainer >= 2 && gaps.some(({ error }) => Math.abs(error) >= 2)) return true;
@@ -133,7 +143,6 @@ class LayoutSearch {
   }
 
   async bestAmong(from: Arrangement, parameters: Parameter[]): Promise<Proposal | undefined> {
-    this.search.checkTime();
     const open = parameters.filter(({ key }) => !this.rejected.has(key));
     const proposals = await this.solver.propose(
       from,
@@ -177,8 +186,11 @@ class LayoutSearch {
   }
 
   private gapsOf(parameter: Parameter, element: number): number[] {
-    const axes = (['x', 'y'] as const).filter((axis) =>
-      hasUse(parameter, ({ moves }) => moves?.includes(axis)),
+    // A picture keeps its shape.
+    const scales =
+      this.search.current.looks[element]?.isPicture && /^(m..-)?(width|height)$/.test(parameter.longhand);
+    const axes = (['x', 'y'] as const).filter(
+      (axis) => scales || hasUse(parameter, ({ moves }) => moves?.includes(axis)),
     );
     const elements = hasUse(parameter, ({ arranges }) => arranges)
       ? [element, ...this.childrenOf(element)]
@@ -209,15 +221,16 @@ class LayoutSearch {
       );
       const parents = suspects.map((element) => inventory.elements[element]?.parent ?? 0);
       return [
-        ...this.search
-          .groupsOf(suspects)
-          .flatMap((elements) =>
-            this.boxPropertiesOf(elements[0] ?? 0, axis).map((property) => ({ elements, property })),
-          ),
+        // A gap is plainer than the margins that would do the same.
         ...this.search
           .groupsOf(parents)
           .flatMap((elements) =>
             this.arrangingPropertiesOf(elements[0] ?? 0, axis).map((property) => ({ elements, property })),
+          ),
+        ...this.search
+          .groupsOf(suspects)
+          .flatMap((elements) =>
+            this.boxPropertiesOf(elements[0] ?? 0, axis).map((property) => ({ elements, property })),
           ),
       ];
     });
@@ -284,4 +297,22 @@ function extrasOf({ page }: Search, marks: Mark[]): Addition[] {
       isExtra[element] && isExtra[parent] === false ? { elements: [element], property: 'display' } : [],
     )
     .slice(0, 12);
+}
+
+/** A side without a border that was not found, while the rest of its box was, may have one in the mockup. */
+function missingBordersOf(search: Search, marks: Mark[]): Addition[] {
+  const isFound = (element: number) =>
+    marks.filter((mark) => mark.side && mark.element === element && typeof mark.finding === 'object')
+      .length >= 2;
+  return SIDES.flatMap((side, index) => {
+    const lacking = marks.flatMap(({ element, ...mark }) =>
+      mark.side === side &&
+      mark.finding === 'lost' &&
+      search.current.looks[element]?.borders[index] === 0 &&
+      isFound(element)
+        ? element
+        : [],
+    );
+    return search.groupsOf(lacking).map((elements) => ({ elements, property: `border-${side}` }));
+  });
 }

@@ -73,7 +73,7 @@ async function drawnOtherwise({ current, renderer }: Search, marks: Mark[]): Pro
     const isFaint =
       levels < FAINT * pixels && (paint !== 'background' || (current.distance.coverage[part] ?? 0) < 0.25);
     const isSliver =
-      paint !== 'text' &&
+      (paint !== 'text' || region.height <= 3) &&
       pixels <= 2.5 * (region.width + region.height) &&
       shape.detail.page > shape.detail.mockup / 8;
     if ((isAlike && !isTinted) || (isRough && (isSliver || isFaint))) return [];

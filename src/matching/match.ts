@@ -13,6 +13,7 @@ import { isBend, leftoversOf } from './leftovers';
 import { fixPaint } from './paint';
 import { Parameters } from './parameters';
 import type { Placement } from './placement';
+import { tryNeighbours, tryRivals } from './refining';
 import { photograph, Renderer, type Snapshot } from './renderer';
 import { hasRoughText, Search, TimeIsUp } from './search';
 import type { Sources } from './sources';
@@ -136,18 +137,20 @@ function assertAlike(marks: Mark[]): void {
 /** Type moves things, and paint can be read only where they lie right. Resolves to whether the time ran out. */
 async function runSearch(search: Search, sources: Sources): Promise<boolean> {
   try {
-    const [triedWords, triedSizes] = [new Set<number>(), new Set<Declaration>()];
+    const triedWords = new Set<number>();
+    const [triedSizes, refined] = [new Set<Declaration>(), new Set<Declaration>()];
     for (let round = 0, last; round < MAX_ROUNDS && search.current.values !== last; round++) {
       last = search.current.values;
       for (const fix of [
         () => fixTypography(search, triedWords, false),
         () => useLineHeights(search, sources, triedSizes),
         () => fixLayout(search),
+        () => tryNeighbours(search, refined),
         () => search.linedUp(() => fixPaint(search)),
         () => fixTypography(search, triedWords, true),
       ])
         if (search.current.distance.total > 0) await fix();
-      if (search.current.values === last) await search.tryRivals();
+      if (search.current.values === last) await tryRivals(search);
     }
     return false;
   } catch (error) {

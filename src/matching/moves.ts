@@ -22,7 +22,7 @@ export function movesOf({ layout, looks }: Snapshot, marks: Mark[]): Move[] {
     const own = found.filter((mark) => mark.element === element);
     const box = layout[element];
     if (!look || !box || own.length === 0) return;
-    const words = own.filter(({ side }) => !side);
+    const words = own.filter(({ kind }) => kind !== 'edge' && kind !== 'photo');
     if (isPainted(look)) {
       const moveOf = (side: Side, opposite: Side, axis: 'x' | 'y') =>
         (own.find((mark) => mark.side === side) ?? own.find((mark) => mark.side === opposite) ?? words[0])?.[

@@ -54,6 +54,28 @@ const INVENTORY = `
   };
   const isPicture = (element) => element.matches('img, svg, video, canvas, iframe, embed, object');
 
+  // A photo that covers its box shows the box's size, even where an edge is out of sight. These are two bits of it, beside any heading.
+  const photos = [];
+  const addPhoto = (element, node, { backgroundImage, backgroundSize, backgroundAttachment, backgroundPosition }) => {
+    const url = /url\\("([^"]*)"\\)/.exec(backgroundImage)?.[1];
+    const [, across, down] = /([\\d.]+)% ([\\d.]+)%$/.exec(backgroundPosition) ?? [];
+    if (!url || !down || !backgroundSize.endsWith('cover') || backgroundAttachment.includes('fixed')) return;
+    const first = node.getBoundingClientRect();
+    if (Math.min(first.width, first.height) < 200) return;
+    const photo = Object.assign(new Image(), { src: url });
+    photos.push(photo.decode().catch(() => undefined));
+    const placeIn = ({ x, y, width, height }) => {
+      const scale = Math.max(width / photo.width, height / photo.height);
+      return { x: x + ((width - scale * photo.width) * across) / 100, y: y + ((height - scale * photo.height) * down) / 100, scale };
+    };
+    for (const share of [0.1, 0.9])
+      addSpan(element, 'photo', () => {
+        const [from, to] = [placeIn(first), placeIn(node.getBoundingClientRect())];
+        const [x, y, zoom] = [first.x + share * (first.width - 72), first.y + first.height / 2 - 36, to.scale / from.scale];
+        return { x: to.x + zoom * (x - from.x), y: to.y + zoom * (y - from.y), width: zoom * 72, height: zoom * 72 };
+      });
+  };
+
   const visit = (node, parent) => {
     const style = styleOf(node);
     if (style.display === 'none' || elements.length >= ${MAX_ELEMENTS}) return;
@@ -61,6 +83,7 @@ const INVENTORY = `
     const pseudos = ['::before', '::after'].filter((name) => !/^(none|normal)$/.test(styleOf(node, name).content));
     const entry = { node, parent, start: position++, pseudos: [...pseudos, ...(node.placeholder ? ['::placeholder'] : [])], texts: [] };
     elements.push(entry);
+    if (parent >= 0 && isNear(box)) addPhoto(index, node, style);
     if (isField(node)) {
       addSpan(index, 'field', () => fieldTextOf(node, 12));
     } else if (!isPicture(node)) {
@@ -208,6 +231,9 @@ export const PAGE_SCRIPT = `(liveSheets, area) => {
         ...new Set([
           ...elements.filter(({ texts }) => texts.length > 0).map(({ node }) => styleOf(node).fontFamily),
           ...[...document.fonts].filter(({ status }) => status === 'loaded').map(({ family }) => JSON.stringify(family.replace(/^"|"$/g, ''))),
+          'sans-serif',
+          'serif',
+          'monospace',
         ]),
       ],
     }),
@@ -234,6 +260,7 @@ export const PAGE_SCRIPT = `(liveSheets, area) => {
 
     /** Makes each list of writes in turn, and gives the boxes of the elements and then of the spans after each. */
     async layouts(lists) {
+      await Promise.all(photos);
       const layouts = [];
       for (const writes of lists) {
         write(writes);

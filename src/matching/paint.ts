@@ -1,8 +1,9 @@
 /** Fixes how things are painted once they are in place: colours, borders, radii, shadows and opacity. */
 import { colorDistance } from '../imaging/engine/pixels';
-import { areaOf, grown, intersection, overlap, union } from '../imaging/geometry';
+import { areaOf, contains, grown, intersection, overlap, union, wholeOf } from '../imaging/geometry';
 import { type Patch, SIDES } from '../imaging/matching';
 import type { Mark } from './alignment';
+import { valueIn } from './declarations';
 import { fit, type Sample, type Site } from './fitting';
 import type { Addition } from './additions';
 import type { Parameter, Use } from './parameter';
@@ -10,6 +11,7 @@ import type { Part } from './parts';
 import { LONGHANDS, type Paint } from './properties';
 import type { Snapshot } from './renderer';
 import { EXACT, hasRoughText, MIN_GAIN, type Search } from './search';
+import { tokensOf } from './values';
 
 /**
  * For each kind of part: how early it is looked at, since a wrong background makes all that lies on it differ too, the
@@ -96,11 +98,14 @@ function evidenceOf({ parts, distance }: Snapshot, part: number): number {
 }
 
 /** A colour can be read only where the mockup has the same thing. Elsewhere the best fit would be one that hides it. */
-function isReadable({ page }: Search, { element, paint }: Part, marks: Mark[]): boolean {
+function isReadable({ page, current }: Search, { element, paint, regions }: Part, marks: Mark[]): boolean {
   const { start = 0, end = 0 } = page.inventory.elements[element] ?? {};
   const isOwn = (mark: Mark) =>
     paint === 'text' ? mark.element === element : mark.position >= start && mark.position <= end;
   const words = marks.filter((mark) => mark.kind !== 'edge' && mark.finding !== 'blank' && isOwn(mark));
+  // Words that the frame cuts off cannot be looked for.
+  const isCut = regions.every((region) => !contains(wholeOf(current.render), region));
+  if (paint === 'text' && words.length === 0 && isCut) return false;
   // The edges of a box in the wrong colour may be lost, but not its words. With other words, all its edges must be there.
   const edges = marks.filter(
     (mark) => mark.kind === 'edge' && mark.element === element && mark.finding !== 'blank',
@@ -224,6 +229,10 @@ async function fixSuspect(search: Search, { parameter, parts }: Suspect, patches
   );
   if (hasLoser || current.distance.total - next.distance.total < MIN_GAIN) return 'partial';
   search.keep(next, [parameter]);
+  // A colour can be read again, once what lies around it is right, only if it is known as one.
+  await search.conventions.learnColors(
+    tokensOf(valueIn(next.values, parameter.declaration)).map(({ text }) => text),
+  );
   return 'kept';
 }
 
@@ -237,20 +246,21 @@ function isExplained(
   const left = after.own / before.own;
   const changed = parameters.declared(after.values).find(({ key }) => key === parameter.key);
   const isText = before.tint.any > 0;
-  const isSlight = isText
-    ? before.tint.clear < MIN_GAIN
-    : changed !== undefined && isSlightChange(parameter, changed);
+  const isSlight =
+    (isText && before.tint.clear < MIN_GAIN) ||
+    (changed !== undefined && isSlightChange(parameter, changed, isText));
   if (isSlight) return left < EXACT && !hasRoughText(current, parameter.elements);
   if (isText) return left < EXACT || after.tint.any < 0.3 * before.tint.any;
   if (after.values.get(parameter.declaration) === 'none') return left < EXACT;
-  // A shadow has several numbers, and a first try at one is only near.
+  if (parameter.type === 'keyword' && parameter.longhand === 'box-shadow') return left < 0.4;
+  // These have several numbers, so the first that is put right brings them only nearer.
   if (/shadow|image/.test(parameter.longhand) || parameter.type === 'keyword') return left < 0.7;
   return left < (parameter.longhand.endsWith('width') ? EXACT : parameter.type === 'color' ? 0.5 : 0.4);
 }
 
-function isSlightChange(from: Parameter, to: Parameter): boolean {
+function isSlightChange(from: Parameter, to: Parameter, isText: boolean): boolean {
   if (from.type === 'color' && to.type === 'color')
-    return from.color[3] === to.color[3] && colorDistance(from.color, to.color) <= 5;
+    return from.color[3] === to.color[3] && colorDistance(from.color, to.color) <= (isText ? 16 : 5);
   if (from.type !== 'number' || to.type !== 'number' || from.longhand.endsWith('width')) return false;
   const change = Math.abs(to.number - from.number);
   return from.pixels === undefined ? change < 0.04 : change * from.pixels < 2;

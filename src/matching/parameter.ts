@@ -72,9 +72,9 @@ export const hasUse = ({ uses }: Parameter, test: (longhand: Longhand) => unknow
 
 /** Top and bottom, left and right, and each alone. */
 const SIDE_SETS = [[0, 2], [1, 3], [0], [1], [2], [3]];
-/** What an element that has no shadow or border is first given. Its numbers and colour are then fitted. */
+/** What an element that has no border is first given. Its width and colour are then fitted. A first shadow is read from the mockup. */
 const FIRST_TRIES: Partial<Record<string, string[]>> = {
-  'box-shadow': ['0 2px 4px rgba(0, 0, 0, 0.12)', '0 8px 24px rgba(0, 0, 0, 0.12)'],
+  'box-shadow': [],
   border: ['1px solid #dddddd', '1px solid #666666'],
 };
 
@@ -107,10 +107,9 @@ export function parametersOf(
     longhand: uses[0]?.longhand ?? '',
     boldness,
   };
-  const keywords: Parameter[] =
-    options.length === 0
-      ? []
-      : [{ ...whole, type: 'keyword', key: `${id} keyword`, text: value, write: withValue, options }];
+  const keywords: Parameter[] = !options
+    ? []
+    : [{ ...whole, type: 'keyword', key: `${id} keyword`, text: value, write: withValue, options }];
   // A border that is not drawn has no colour or width to vary.
   if (property === 'border' && value.includes('none')) return keywords;
   if (wholeColorOf(value) && isVariable(property)) return slot('whole', value, uses, 0, (text) => text);
@@ -148,7 +147,7 @@ export function parametersOf(
   return [...keywords, ...written, ...split];
 }
 
-function optionsFor(page: StyledPage, { property }: Declaration, uses: Use[], value: string): string[] {
+function optionsFor(page: StyledPage, { property }: Declaration, uses: Use[], value: string) {
   const longhand = isVariable(property) ? (uses[0]?.longhand ?? '') : property;
   const isAbsent = /^none$|\b0px none\b/.test(value);
   const options =
@@ -156,7 +155,7 @@ function optionsFor(page: StyledPage, { property }: Declaration, uses: Use[], va
       ? page.inventory.families
       : (LONGHANDS.get(longhand)?.keywords ??
         (isAbsent ? FIRST_TRIES[property] : FIRST_TRIES[property] && ['none']));
-  return options?.filter((option) => option !== value) ?? [];
+  return options?.filter((option) => option !== value);
 }
 
 /** What one token holds: a number, or a colour and perhaps its alpha. */

@@ -1,5 +1,5 @@
 /** Ties the pixels of a render to the elements that paint them. */
-import { grown } from '../imaging/geometry';
+import { areaOf, grown, union } from '../imaging/geometry';
 import type { PaintedPart } from '../imaging/matching';
 import type { Region } from '../imaging/types';
 import type { Paint } from './properties';
@@ -41,6 +41,10 @@ export function partsOf(layout: Layout, looks: Look[], { elements }: Inventory):
     // A slanted letter passes its box.
     const lines = look.ink.map((line) => ({ ...grown(line, 1), x: line.x - 2, width: line.width + 4 }));
     if (lines.length > 0) paint(texts, 'text', lines);
+    // The words and corners of a badge leave nothing else of its background.
+    const ink = look.ink.length > 0 && look.ink.reduce(union);
+    if (ink && look.hasBackground && areaOf(ink) > 0.4 * areaOf(box))
+      paint(texts, 'background', paddingBeside(ink, box, look.borders));
   });
   const body = elements.findIndex(({ tag }) => tag === 'body');
   return [
@@ -68,6 +72,16 @@ function ringOf(
     { x, y: y + height - bottom, width, height: bottom },
     { x, y, width: left, height },
   ];
+}
+
+/** At half its height, where no corner is. */
+function paddingBeside(ink: Region, box: Region, [, right = 0, , left = 0]: number[]): Region[] {
+  const [y, height] = [box.y + box.height / 3, box.height / 3];
+  const [start, end] = [box.x + left + 1, box.x + box.width - right - 1];
+  return [
+    { x: start, y, width: ink.x - start, height },
+    { x: ink.x + ink.width, y, width: end - ink.x - ink.width, height },
+  ].filter(({ width }) => width >= 1);
 }
 
 function cornersOf({ x, y, width, height }: Region, reach: number): Region[] {

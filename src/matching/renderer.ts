@@ -25,6 +25,8 @@ export interface Snapshot {
   distance: Distance;
 }
 
+type Sketch = Omit<Snapshot, 'render' | 'distance'>;
+
 export interface Stage {
   tab: Page;
   page: StyledPage;
@@ -65,42 +67,50 @@ export class Renderer {
   }
 
   async snapshot(values: Values, render?: Pixels): Promise<Snapshot> {
-    const { page } = this.stage;
-    const drawn = render ?? (await this.render(values));
-    const [onPage = []] = await page.layouts([values]);
-    const { x, y } = this.originOf(onPage);
-    const looks = (await page.looks()).map(
-      (look) => look && { ...look, ink: look.ink.map((ink) => moved(ink, -x, -y)) },
+    return this.completed(await this.sketch(values), render ?? (await this.render(values)));
+  }
+
+  /** The page with other values for `elements`, drawn anew only where it can have changed. */
+  async changed(from: Snapshot, values: Values, elements: number[]): Promise<Snapshot> {
+    const next = await this.sketch(values);
+    const region = this.affected(from, next, elements);
+    return this.completed(
+      next,
+      region ? await this.render(values, { render: from.render, region }) : from.render,
     );
-    const layout = this.inFrame(onPage);
-    const parts = partsOf(layout, looks, page.inventory);
-    return {
-      values,
-      layout,
-      looks,
-      parts,
-      render: drawn,
-      distance: await this.measure({ parts }, drawn, this.frame),
-    };
   }
 
   measure({ parts }: Pick<Snapshot, 'parts'>, render: Pixels, region: Region): Promise<Distance> {
     return this.stage.engine('measureDistance', this.goal, render, parts, region);
   }
 
-  /** All that can look different once `elements` are painted otherwise and the page has the layout `next`. */
-  affected({ layout, looks }: Snapshot, elements: number[], next = layout): Region | undefined {
-    const reach = (index: number) => 4 + (looks[index]?.shadow ?? 0);
-    const isChanged = (box: Region | null, index: number) =>
-      elements.includes(index) || JSON.stringify(box) !== JSON.stringify(next[index]);
-    const regions = layout.flatMap((box, index) =>
-      isChanged(box, index)
-        ? [box, next[index], ...(looks[index]?.ink ?? [])].flatMap((each) =>
-            each ? grown(each, reach(index)) : [],
-          )
-        : [],
+  private async sketch(values: Values): Promise<Sketch> {
+    const { page } = this.stage;
+    const [onPage = []] = await page.layouts([values]);
+    const { x, y } = this.originOf(onPage);
+    const looks = (await page.looks()).map(
+      (look) => look && { ...look, ink: look.ink.map((ink) => moved(ink, -x, -y)) },
     );
-    const shown = regions.flatMap((region) => overlap(region, this.frame) ?? []);
+    const layout = this.inFrame(onPage);
+    return { values, layout, looks, parts: partsOf(layout, looks, page.inventory) };
+  }
+
+  private async completed(sketch: Sketch, render: Pixels): Promise<Snapshot> {
+    return { ...sketch, render, distance: await this.measure(sketch, render, this.frame) };
+  }
+
+  /** All that can look different between the two, if only `elements` are painted otherwise. */
+  private affected(from: Sketch, next: Sketch, elements: number[]): Region | undefined {
+    const changed = from.layout.flatMap((box, index) =>
+      elements.includes(index) || JSON.stringify(box) !== JSON.stringify(next.layout[index]) ? index : [],
+    );
+    const shown = [from, next].flatMap(({ layout, looks }) =>
+      changed.flatMap((index) =>
+        [layout[index], ...(looks[index]?.ink ?? [])].flatMap(
+          (region) => (region && overlap(grown(region, 4 + (looks[index]?.shadow ?? 0)), this.frame)) ?? [],
+        ),
+      ),
+    );
     return shown.length === 0 ? undefined : shown.reduce(union);
   }
 

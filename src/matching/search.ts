@@ -74,6 +74,16 @@ export class Search {
     if (this.watch.isTimeUp()) throw new TimeIsUp();
   }
 
+  /** A few at a time, since a large page takes its time over each. */
+  async layouts(each: Values[]): Promise<Layout[]> {
+    const layouts: Layout[] = [];
+    while (layouts.length < each.length) {
+      this.checkTime();
+      layouts.push(...(await this.renderer.layouts(each.slice(layouts.length, layouts.length + 16))));
+    }
+    return layouts;
+  }
+
   /** The landmarks of the page as it is now. How well its words fit also tells who drew the mockup. */
   async marks(): Promise<Mark[]> {
     const { renderer, current } = this;
@@ -112,13 +122,9 @@ export class Search {
     }
   }
 
-  /** The page with other values for `elements`, drawn anew only where it can have changed. */
-  async attempt(values: Values, elements: number[]): Promise<Snapshot> {
-    const { renderer, current: from } = this;
-    const [layout] = await renderer.layouts([values]);
-    const region = renderer.affected(from, elements, layout);
-    const render = region ? await renderer.render(values, { render: from.render, region }) : from.render;
-    return renderer.snapshot(values, render);
+  /** The page as it is now, but with other values for `elements`. */
+  attempt(values: Values, elements: number[]): Promise<Snapshot> {
+    return this.renderer.changed(this.current, values, elements);
   }
 
   /** `changed` are the parameters in which `next` differs from the current page. */
@@ -142,32 +148,6 @@ export class Search {
         });
     }
     this.watch.onKept();
-  }
-
-  /** Landmarks are found only to the pixel, and not everything is one. A render tells close rivals apart. */
-  async tryRivals(): Promise<void> {
-    for (const [declaration, kept] of [...this.kept].reverse()) {
-      let chosen = declaration;
-      for (const { parameter, value } of kept.rivals?.splice(0) ?? []) {
-        const { current } = this;
-        const elements = [...kept.parameter.elements, ...parameter.elements];
-        if (current.distance.total < 20 * MIN_GAIN) return;
-        if (parameter.declaration !== chosen && this.kept.has(parameter.declaration)) continue;
-        this.checkTime();
-        const values = this.parameters.with(
-          this.parameters.without(current.values, [chosen]),
-          parameter.declaration,
-          value,
-        );
-        const next = await this.attempt(values, elements);
-        const gain = current.distance.total - next.distance.total;
-        if (gain < current.distance.total / 3) continue;
-        this.current = next;
-        this.kept.delete(chosen);
-        chosen = parameter.declaration;
-        this.kept.set(chosen, { ...kept, parameter, gain: (kept.gain += gain) });
-      }
-    }
   }
 
   /** Takes back changes that are no fixes, whatever they gained. */
@@ -195,7 +175,8 @@ export class Search {
 
   /**
    * Elements with the same tag and classes, in parents that are alike too, are taken to come from one line. So may
-   * siblings that share most of many classes, as a component's do when one depends on its state. Those groups come first.
+   * siblings of which one only has more classes, or that share most of many, as a component's do when one depends on its
+   * state. Those groups come first.
    */
   groupsOf(elements: number[]): number[][] {
     const all = this.page.inventory.elements;
@@ -220,5 +201,7 @@ function isVariant(one: Element, other: Element | undefined): boolean {
   if (one.parent !== other?.parent || one.tag !== other.tag) return false;
   const [own, others] = [one.classes.split(/\s+/), other.classes.split(/\s+/)];
   const shared = own.filter((name) => others.includes(name)).length;
-  return shared >= 3 && shared > Math.max(own.length, others.length) / 2;
+  const isModified =
+    one.classes !== '' && other.classes !== '' && shared === Math.min(own.length, others.length);
+  return isModified || (shared >= 3 && shared > Math.max(own.length, others.length) / 2);
 }

@@ -1,9 +1,8 @@
 /** Finds the value of a parameter that lays the page out like the mockup. It asks the browser for layouts, and renders nothing. */
 import { type Alignment, BROKEN } from './alignment';
-import type { Conventions } from './conventions';
 import type { Values } from './declarations';
 import type { KeywordParameter, NumberParameter, Parameter } from './parameter';
-import type { Renderer } from './renderer';
+import type { Search } from './search';
 import type { Layout } from './styled-page';
 
 /** A layout, and how wrong it is. */
@@ -35,7 +34,7 @@ type Slope = number[];
 const probeOf = ({ longhand }: NumberParameter) =>
   longhand === 'letter-spacing' ? 0.5 : /^(font-size|line-height|border)/.test(longhand) ? 2 : 4;
 /** In pixels: how far from the measured value the true one can be. */
-const precisionOf = ({ longhand }: NumberParameter) =>
+export const precisionOf = ({ longhand }: NumberParameter) =>
   longhand === 'letter-spacing' ? 0.12 : longhand === 'font-size' ? 0.6 : 1.05;
 export const mayBeNegative = ({ longhand, number }: NumberParameter) =>
   number < 0 || /^(margin|top|right|bottom|left|letter-spacing|box-shadow|text-shadow)/.test(longhand);
@@ -51,8 +50,7 @@ const MAX_FIRSTS = 16;
 export class Solver {
   /** Only the gaps that `counts` are judged. */
   constructor(
-    private readonly renderer: Pick<Renderer, 'layouts'>,
-    private readonly conventions: Conventions,
+    private readonly search: Pick<Search, 'layouts' | 'conventions'>,
     readonly alignment: Alignment,
     private readonly probes: Probes = new Map(),
     private readonly counts: (gap: number) => boolean = () => true,
@@ -64,7 +62,7 @@ export class Solver {
   }
 
   async arrange(each: Values[]): Promise<Arrangement[]> {
-    const layouts = each.length === 0 ? [] : await this.renderer.layouts(each);
+    const layouts = await this.search.layouts(each);
     return each.map((values, index) => this.arrangementOf(values, layouts[index] ?? []));
   }
 
@@ -77,22 +75,21 @@ export class Solver {
   ): Promise<Proposal[]> {
     const numbers = parameters.filter((parameter) => parameter.type === 'number');
     await this.probe(from, numbers);
-    const predictions = numbers
-      .map((parameter) =>
-        this.predict(from, parameter, parameter.number, from.places, this.slopeFor(parameter.key)),
+    const promising = numbers
+      .flatMap(
+        (parameter) =>
+          this.predict(from, parameter, parameter.number, from.places, this.slopeFor(parameter.key))[0] ?? [],
       )
-      .sort(([a], [b]) => (b?.merit ?? -1) - (a?.merit ?? -1));
-    const promising = predictions.flatMap(([best]) => (best && best.merit > 0 ? best : []));
+      .filter(({ merit }) => merit > 0)
+      .sort((a, b) => b.merit - a.merit);
     const proposals: Proposal[] = [];
     for (const [index, { parameter, number, merit }] of promising.slice(0, verified).entries()) {
       if (proposals.some((other) => other.merit >= merit && isAllowed(other))) break;
       const proposal = await this.verify(from, parameter, number);
-      const rivals = [...promising.slice(index + 1, index + 3), ...(predictions[index]?.slice(0, 3) ?? [])]
+      const rivals = promising
+        .slice(index + 1, index + 3)
         .filter((rival) => rival.merit > 0.7 * proposal.merit - 1)
-        .map((rival) => ({ parameter: rival.parameter, values: rival.parameter.set(rival.number) }))
-        .filter(
-          ({ values }) => values.get(parameter.declaration) !== proposal.values.get(parameter.declaration),
-        );
+        .map((rival) => ({ parameter: rival.parameter, values: rival.parameter.set(rival.number) }));
       proposals.push({ ...proposal, rivals });
     }
     for (const parameter of parameters)
@@ -213,7 +210,7 @@ export class Solver {
         return isTelling ? start + error / growth : [];
       });
     const numbers = clustersOf(votes, precision).flatMap((number) => [
-      ...this.conventions.numbersNear({ number, unit }, longhand, precision),
+      ...this.search.conventions.numbersNear({ number, unit }, longhand, precision),
       // The present value may be right but for whole pixels.
       Number((parameter.number + Math.round((number - parameter.number) * pixels) / pixels).toFixed(4)),
     ]);
@@ -274,7 +271,7 @@ export class Solver {
       merit -
       0.04 * Math.max(0, merit) * odd -
       0.05 * (odd - old) -
-      (isUnusual ? 0.3 : number === 0 ? 0.2 : 0)
+      (isUnusual ? 0.3 : number === 0 ? 0.35 : 0)
     );
   }
 
@@ -283,7 +280,7 @@ export class Solver {
   }
 
   private oddness({ unit, longhand }: NumberParameter, number: number): number {
-    return this.conventions.oddness({ number, unit }, longhand);
+    return this.search.conventions.oddness({ number, unit }, longhand);
   }
 }
 

@@ -28,7 +28,11 @@ const ANSWERS = {
       }),
     ),
     spans: z.array(
-      z.object({ element: z.number(), kind: z.enum(['words', 'field', 'icon']), position: z.number() }),
+      z.object({
+        element: z.number(),
+        kind: z.enum(['words', 'field', 'icon', 'photo']),
+        position: z.number(),
+      }),
     ),
     families: z.array(z.string()),
   }),

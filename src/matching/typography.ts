@@ -64,9 +64,7 @@ function stylesOf({ page }: Search, marks: Mark[]): Mark[][] {
 /** The words' widths choose the guesses, and a render of a few of the words chooses among those. */
 async function fixStyle(search: Search, style: Mark[]): Promise<boolean> {
   const alignment = await search.alignment();
-  const solver = new Solver(search.renderer, search.conventions, alignment, new Map(), (gap) =>
-    alignment.isWidth(gap),
-  );
+  const solver = new Solver(search, alignment, new Map(), (gap) => alignment.isWidth(gap));
   const from = solver.arrangementOf(search.current.values, search.current.layout);
   const samples = samplesOf(style);
   const before = meanMisfit(samples.map(({ finding }) => finding));
@@ -79,7 +77,6 @@ async function fixStyle(search: Search, style: Mark[]): Promise<boolean> {
     parameters: Parameter[],
     earlier: Parameter[] = [],
   ): Promise<Guess[]> => {
-    search.checkTime();
     const proposals: Proposal[] = [];
     for (const parameter of parameters) proposals.push(...(await solver.propose(start, [parameter], 1)));
     return proposals

@@ -27,7 +27,7 @@ interface Request extends PageAddress {
 export type Findings = Awaited<ReturnType<typeof findFixes>>;
 
 /** Of the call's time: what is kept back for the last renders and the pictures, and the least that a slow page leaves the search. */
-const [RESERVE_MS, LEAST_SHARE] = [3200, 0.35];
+const [RESERVE_MS, LEAST_SHARE] = [3400, 0.35];
 
 const MAX_UNEXPLAINED = 8;
 
@@ -43,6 +43,8 @@ export async function findFixes(context: ToolContext, session: PageSession, requ
   const placement = reading
     ? await placePage(session, imaging, mockup, [reading, ...others])
     : await placeComponent(session, imaging, mockup, request);
+  // The engine is idle while the styles are read. If this fails, so will the drawing.
+  imaging.matching('loadMarks').catch(() => undefined);
   await session.secrets.cover(session.page);
   const sheets = await styleSheetsOf(session.page);
   const sources = new PageSources(context, request, sheets.sheets);

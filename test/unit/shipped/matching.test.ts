@@ -71,7 +71,61 @@ describe('easel match', function () {
     assert.equal(differing(goal, await shot()), 0);
   });
 
+  it('declares what is left out, and reads a thin border, a font and a tight badge', async () => {
+    change('.badge', '3px 10px', '0 4px');
+    const goal = await shot();
+    change('.search {', 'gap: var(--space-small);', '');
+    change('.card {', 'box-shadow: 0 4px 12px rgba(0, 0, 0, 0.16);', '');
+    change('.card.featured', 'border-top: 4px solid var(--accent);', '');
+    const lines = [
+      change('.search input', '1px solid', '2px solid'),
+      change('h1', 'serif', 'sans-serif'),
+      change('.badge', '#fbe8d9', '#d9e8fb'),
+    ];
+    const { fixes } = await match(goal);
+    assert.deepEqual(
+      listed(fixes),
+      [
+        `${lines[0]} .search input { border: 1px solid #b9b4a2 }`,
+        `${lines[1]} h1 { font-family: serif }`,
+        `${lines[2]} .badge { background: #fbe8d9 }`,
+        'new .card { box-shadow: 0 4px 12px rgba(0, 0, 0, 0.16) }',
+        'new .featured { border-top: 4px solid var(--accent) }',
+        'new .search { gap: var(--space-small) }',
+      ].sort(),
+    );
+  });
+
+  it('finds the very size of an icon, and the padding around one that lies under a badge', async () => {
+    const write = (size: string, padding: string) => {
+      const link = (count: number) => `<a><i></i><b>${count}</b></a>`;
+      program.write(
+        'index.html',
+        `<!doctype html><link rel="stylesheet" href="site.css"><nav>${link(3)}${link(7)}<a>Sign out</a></nav>
+        ${['Trails', 'Huts', 'Journal'].map((name) => `<p><em></em>${name}</p>`).join('')}`,
+      );
+      program.write(
+        'site.css',
+        `body { font-family: sans-serif } nav { display: flex; justify-content: end } a { position: relative }
+        a { padding: 0 ${padding} }
+        em { font-size: ${size} }
+        i::before { content: '@' } em::before { content: '&%' } i, em { display: inline-block; font-style: normal }
+        b { position: absolute; right: 4px; top: 0; padding: 0 3px; background: #c00; color: #fff; font-size: 11px }`,
+      );
+    };
+    write('1.35rem', '12px');
+    const goal = await shot({ scale: 2 });
+    write('1.15rem', '8px');
+    const { fixes } = await match(goal);
+    assert.deepEqual(listed(fixes), ['2 a { padding: 0 12px }', '3 em { font-size: 1.35rem }']);
+  });
+
   it('gives a right page no fix, although another renderer drew the mockup', async () => {
+    // Edges on half pixels, small white text, and words that the window cuts off are where the two differ most.
+    change('.page', '1040px', '1041px');
+    change('.card {', 'padding: 24px;', 'padding: 24px; border: 1px solid #ccc;');
+    change('.badge', 'background: #fbe8d9;\n  color: #8a3a0e;', 'background: #e74a3b;\n  color: #fff;');
+    change('.footer', '80px 40px 160px', '84px 40px 160px');
     const other = await launchJudge(true);
     const mockup = await shoot(other, program.folder, { scale: 2 }).finally(() => other.close());
     assert.ok(differing(mockup, await shot({ scale: 2 })) > 10_000);

@@ -4,7 +4,7 @@ import type { Crop } from '../../matching';
 import type { Color, Mark, Pixels, Region } from '../../types';
 import { encode, type Frames } from '../encode';
 import { drawMarks } from '../marks';
-import { crop, drawOver, filled } from '../pixels';
+import { crop, drawOver, filled, WHITE } from '../pixels';
 import { sourceOf } from '../source';
 
 /** A render as a PNG. */
@@ -12,6 +12,11 @@ export async function drawRender({ width, height, rgba }: Pixels, marks: Mark[] 
   const frames: Frames = [{ width, height, rgba: new Uint8Array(rgba) }];
   if (marks.length > 0) await drawMarks(frames, marks, 1);
   return (await encode(frames, { format: 'png', purpose: 'quick' })).bytes;
+}
+
+/** Loads what marks are drawn with, which takes longer than drawing them. */
+export async function loadMarks(): Promise<void> {
+  await drawMarks([filled({ width: 64, height: 64 }, WHITE)], [{ x: 8, y: 8, width: 8, height: 8 }], 1);
 }
 
 const SHEET: Color = [238, 238, 238, 255];

@@ -1,8 +1,9 @@
 export { measureDistance } from './distance';
-export { drawCrops, drawRender } from './drawing';
+export { drawCrops, drawRender, loadMarks } from './drawing';
 export { estimate } from './estimate';
 export { findLandmarks } from './landmarks';
 export { likeness, locate } from './locate';
 export { describeShapes, findPatches } from './patches';
 export { readRender } from './pictures';
+export { readShadow } from './shadow';
 export { warp } from './warp';

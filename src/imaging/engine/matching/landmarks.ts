@@ -75,7 +75,9 @@ class ShapeFinder {
     const [start] = starts.map((pose) => template.fitAt(this.mockup, pose)).sort(bestFirst);
     if (!start || start.correlation < 0.6) return undefined;
     const fit = template.refine(this.mockup, start, false);
-    return fit.correlation >= SAME ? fit : undefined;
+    // Words over a photo that has moved fit less well, but other words would not lie at the very same place.
+    const isInPlace = Math.hypot(fit.x - start.x, fit.y - start.y) < 0.5 && start.correlation >= 0.9;
+    return isInPlace || fit.correlation >= SAME ? fit : undefined;
   }
 
   private search(template: Template): Fit | undefined {
@@ -117,8 +119,8 @@ class ShapeFinder {
 /** How many pixels on each side of an edge belong to its look. */
 const DEPTH = 2;
 const MIN_EDGE_CONTRAST = 4;
-/** An edge whose contrast has doubled is a fifth as far off as no edge at all. */
-const MAX_EDGE_MISFIT = 0.3;
+/** An edge whose contrast has doubled is a fifth as far off as no edge at all. The further off it lies, the better it must fit. */
+const MAX_EDGE_COST = 0.33;
 
 function findEdge(
   mockup: Pixels,
@@ -141,8 +143,8 @@ function findEdge(
   const lines = Array.from({ length: 2 * DEPTH + 1 }, (_, index) =>
     stepsAt(render, place - DEPTH + index, 0),
   );
-  const [look, sizes] = [lines.flat(), sizesOf(lines)];
-  if (Math.max(...look.map(Math.abs)) < MIN_EDGE_CONTRAST) return 'blank';
+  if (!isEdge(lines)) return 'blank';
+  const misfitOf = edgeJudgeOf(lines, side);
 
   const moves = [0, ...hints.map((hint) => Math.round(hint[across]))];
   // An edge has most likely moved as far as the words before or after it, or something between the two.
@@ -160,10 +162,9 @@ function findEdge(
         const at = place + move - DEPTH + index;
         return steps.get(at) ?? steps.set(at, stepsAt(mockup, at, slide)).get(at) ?? [];
       });
-      // A box in another hue, or on half a pixel, still has its edge: a step of about the same size.
-      const misfit = Math.min(unlikeness(look, seen.flat()), 0.1 + unlikeness(sizes, sizesOf(seen)));
+      const misfit = misfitOf(seen);
       const cost = misfit + 0.006 * doubtOf(move);
-      if (misfit <= MAX_EDGE_MISFIT && cost < best.cost) best = { move, misfit, cost };
+      if (misfit + 0.004 * doubtOf(move) <= MAX_EDGE_COST && cost < best.cost) best = { move, misfit, cost };
     };
     moves.forEach(consider);
     if (best.misfit < 0.02) break;
@@ -173,6 +174,35 @@ function findEdge(
   return best.cost === Infinity
     ? 'lost'
     : { x: 0, y: 0, [across]: best.move, stretch: 1, misfit: best.misfit };
+}
+
+const isEdge = (lines: number[][]) => lines.flat().some((step) => Math.abs(step) >= MIN_EDGE_CONTRAST);
+
+/** Gives how unlike some lines of the mockup are to an edge, in the nearest of the ways in which it can have changed. */
+function edgeJudgeOf(lines: number[][], side: Side): (seen: number[][]) => number {
+  const halfMoved = (by: number) =>
+    lines.flatMap((steps, line) =>
+      steps.map((step, channel) => (step + (lines[line + by]?.[channel] ?? 0)) / 2),
+    );
+  const fromOutside = (all: number[][]) => (side === 'left' || side === 'top' ? all : all.toReversed());
+  const outerOf = (all: number[][]) => fromOutside(all).slice(0, DEPTH + 1);
+  const innerOf = (all: number[][]) => fromOutside(all).slice(DEPTH + 1);
+  const [look, halves, sizes] = [lines.flat(), [halfMoved(-1), halfMoved(1)], sizesOf(lines)];
+  const [outer, inner] = [outerOf(lines), innerOf(lines)];
+  const hasBorder = isEdge(outer) && isEdge(inner);
+  return (seen) => {
+    const steps = seen.flat();
+    return Math.min(
+      unlikeness(look, steps),
+      // On half a pixel.
+      ...halves.map((half) => 0.04 + unlikeness(half, steps)),
+      // In another hue.
+      0.1 + unlikeness(sizes, sizesOf(seen)),
+      // With a border of another width, or beside something else.
+      hasBorder ? 0.1 + unlikeness(outer.flat(), outerOf(seen).flat()) : 1,
+      hasBorder ? 0.12 + unlikeness(inner.flat(), innerOf(seen).flat()) : 1,
+    );
+  };
 }
 
 /** By how much each channel changes on reaching the line `at`. The median along the line leaves out text on it. */
