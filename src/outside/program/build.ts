@@ -71,11 +71,8 @@ export const BUILD: Command = {
       progress: (path, number, total) => console.error(`[${number}/${total}] ${oneLine(path, 300)}`),
     });
     const output = outputOf(place.shown(report), check === true);
-    const opening = started
-      ? [
-          `Recipes are on. ${started.length > 0 ? `${plural(started.length, 'file')} got one` : 'Each file that Easel makes from now on gets one'} in ${RECIPES}.`,
-        ]
-      : [];
+    const gotOne = started?.length ? `${plural(started.length, 'file')} got one` : 'New files will get one';
+    const opening = started ? [`Recipes are on. ${gotOne} in ${RECIPES}.`] : [];
     return { ...output, messages: [...opening, ...output.messages] };
   },
 };

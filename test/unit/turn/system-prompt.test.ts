@@ -76,13 +76,13 @@ describe('the system prompt', () => {
     );
   });
 
-  it('takes under 4,750 tokens with the built-in tools and their schemas', async () => {
+  it('takes under 4,700 tokens with the built-in tools and their schemas', async () => {
     writeWebProject();
     world.window.settings.imageModel = MODELS.images;
     const system = await promptOf();
     const tokens =
       Buffer.byteLength(system + JSON.stringify(world.server.lastRequest.body.tools)) / BYTES_PER_TOKEN;
-    assert.ok(tokens > 2000 && tokens < 4750, `${tokens} tokens`);
+    assert.ok(tokens > 2000 && tokens < 4700, `${tokens} tokens`);
   });
 
   it('has every parameter of every tool, and each description once', async () => {
