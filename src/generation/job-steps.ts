@@ -11,6 +11,7 @@ import { FREE } from '../providers/cost';
 import type { Ledger } from '../providers/ledger';
 import { ProviderError } from '../providers/model';
 import { keepResults, writeDownload } from './job-results';
+import type { Progress } from './job-state';
 
 export interface JobServices {
   library: Library;
@@ -18,8 +19,6 @@ export interface JobServices {
   ledger: Ledger;
   backendOf: (model: string) => Promise<MediaBackend>;
 }
-
-export type Progress = 'waiting' | 'running' | 'downloading';
 
 interface Attempt {
   lock: HeldLock;

@@ -3,7 +3,7 @@ import { oneLine } from '../base/text';
 import type { Job } from '../library/job-files';
 import type { Cost } from '../log/entries';
 import { formatUsd } from '../providers/cost';
-import type { JobState, OpenJob } from './jobs';
+import type { JobState, OpenJob } from './job-state';
 
 export const STATE_NAMES: Record<JobState, string> = {
   sending: 'being sent',
@@ -17,7 +17,7 @@ export const STATE_NAMES: Record<JobState, string> = {
   failed: 'failed',
 };
 
-export const nounOf = ({ kind }: Pick<Job, 'kind'>): string => (kind === 'video' ? 'clip' : 'picture');
+const nounOf = ({ kind }: Pick<Job, 'kind'>): string => (kind === 'video' ? 'clip' : 'picture');
 
 export const nameOf = (job: Job): string => `the ${nounOf(job)} “${oneLine(job.prompt, 60)}”`;
 

@@ -4,36 +4,18 @@ import { Emitter } from '../base/events';
 import { type HeldLock, LockLost } from '../base/lock';
 import { oneLine } from '../base/text';
 import { unlessAborted } from '../base/waiting';
-import { type Ending, isResultOf, type Job, type JobFiles } from '../library/job-files';
+import { isResultOf, type Job, type JobFiles } from '../library/job-files';
 import { newMediaId } from '../log/ids';
 import type { MediaBackend, Order } from '../providers/backend';
 import { UNKNOWN_COST } from '../providers/cost';
 import { ProviderError } from '../providers/model';
-import { advance, fail, type JobServices, type Progress, send, withDoubt } from './job-steps';
+import { type JobView, needsUser, type Observed, type OpenJob, type Progress, viewOf } from './job-state';
+import { advance, fail, type JobServices, send, withDoubt } from './job-steps';
 
 export type Intent = Omit<
   Job,
   'version' | 'id' | 'createdAt' | 'sent' | 'remoteId' | 'doubt' | 'delivered' | 'ending'
 >;
-
-/** `uncertain`: nobody knows whether it was taken. `blocked`: asking again has not helped. Both wait for the user. */
-export type JobState = 'sending' | 'submitted' | Progress | 'uncertain' | 'blocked' | 'done' | 'failed';
-
-export interface JobView {
-  id: string;
-  state: JobState;
-  /** Absent once the job is in its session. */
-  job?: Job;
-  /** What is in the way, or why it failed. */
-  problem?: string;
-  ending?: Ending;
-}
-
-export interface OpenJob extends JobView {
-  job: Job;
-  /** A call in its own session has its ending for a result. */
-  isReported?: boolean;
-}
 
 interface Options extends JobServices {
   /** Logs a job that has ended in its session, and then calls `close`. Rejects if that session is not to be had now. */
@@ -51,11 +33,8 @@ interface Waiting {
   sessionId?: string;
 }
 
-/** What this process knows of a job beyond its file. Another may have a key or a network that this one lacks. */
-interface Followed {
+interface Followed extends Observed {
   job: Job;
-  progress?: Progress | 'sending';
-  problem?: string;
   /** Failures in a row, and how many of them waiting will not cure. */
   failures: number;
   strikes: number;
@@ -73,9 +52,9 @@ const MAX_STRIKES = 3;
 /** A call waits this much longer for a job that is being sent or saved, so that it can report a refusal. */
 const GRACE_MS = 10_000;
 
-const PASSING: ProviderError['kind'][] = ['timeout', 'connection', 'server', 'rate-limit'];
+const UNTROUBLED = { failures: 0, strikes: 0, problem: undefined, isBlocked: false };
 
-export const needsUser = ({ state }: JobView): boolean => state === 'uncertain' || state === 'blocked';
+const PASSING: ProviderError['kind'][] = ['timeout', 'connection', 'server', 'rate-limit'];
 
 /** The jobs of one store. Any number of processes may follow the same job, and its lock lets one act at a time. */
 export class Jobs {
@@ -93,7 +72,7 @@ export class Jobs {
   /** Those that this process follows, oldest first. */
   get open(): OpenJob[] {
     return [...this.followed.values()].map((followed) => ({
-      ...viewOf(followed),
+      ...viewOf(followed.job, followed),
       isReported: followed.isReported,
     }));
   }
@@ -107,7 +86,10 @@ export class Jobs {
         const { id } = await library.store.exclusively(
           async () => (await this.files.twinOf(job)) ?? this.files.write(job),
         );
-        if (id !== job.id) return resolve(id);
+        if (id !== job.id) {
+          resolve(id);
+          return;
+        }
         await ledger
           .reserve(job.estimate, { id, at: new Date(job.createdAt) })
           .catch(async (error: unknown) => {
@@ -151,9 +133,9 @@ export class Jobs {
   /** The jobs on disk, as far as that tells without asking a provider. */
   async list(): Promise<JobView[]> {
     const look = async (job: Job) => {
-      const isSending = stateOf(job) === 'sending';
+      const isSending = viewOf(job).state === 'sending';
       const now = isSending ? await this.withJob(job.id, (found) => withDoubt(this.options, found)) : job;
-      return viewOf({ job: now ?? job, strikes: 0 });
+      return viewOf(now ?? job);
     };
     return Promise.all((await this.files.all()).map(look));
   }
@@ -161,11 +143,11 @@ export class Jobs {
   /** Until the job has ended or needs the user, the time is up, or the signal aborts. The job goes on regardless. */
   async wait(id: string, { signal, until, tell, sessionId }: Waiting): Promise<JobView> {
     const job = await this.files.read(id);
-    if (job) this.follow(job);
+    if (job && this.follow(job).isBlocked) this.checkAgain(id);
     for (;;) {
       const followed = this.followed.get(id);
       if (!followed) return this.closedView(id);
-      const view = viewOf(followed);
+      const view = viewOf(followed.job, followed);
       const left = until + (['sending', 'downloading'].includes(view.state) ? GRACE_MS : 0) - Date.now();
       if (view.ending && view.job.sessionId === sessionId) followed.isReported = true;
       if (view.ending || needsUser(view) || left <= 0 || signal.aborted) return view;
@@ -178,7 +160,7 @@ export class Jobs {
   checkAgain(id: string): void {
     const followed = this.followed.get(id);
     if (!followed) return;
-    Object.assign(followed, { failures: 0, strikes: 0, problem: undefined }).wake.fire();
+    Object.assign(followed, UNTROUBLED).wake.fire();
     this.changes.fire();
   }
 
@@ -247,7 +229,7 @@ export class Jobs {
   private follow(job: Job, sending?: Promise<void>): Followed {
     const known = this.followed.get(job.id);
     if (known) return known;
-    const followed: Followed = { job, failures: 0, strikes: 0, wake: new Emitter() };
+    const followed: Followed = { ...UNTROUBLED, job, wake: new Emitter() };
     this.followed.set(job.id, followed);
     followed.done = this.keepFollowing(followed, sending);
     this.changes.fire();
@@ -283,12 +265,12 @@ export class Jobs {
     };
     this.changes.fire();
     await unlessAborted(this.options.whenWanted(), signal);
-    if (!followed.job.ending && !needsUser(viewOf(followed)) && !signal.aborted) {
+    if (!followed.job.ending && !needsUser(viewOf(followed.job, followed)) && !signal.aborted) {
       const isLastTry = followed.strikes === MAX_STRIKES - 1;
       const job = await this.withJob(followed.job.id, (found, lock) =>
         advance(this.options, found, { lock, signal, isLastTry, tell }),
       );
-      if (job) Object.assign(followed, { job, failures: 0, strikes: 0, problem: undefined });
+      if (job) Object.assign(followed, UNTROUBLED, { job });
       this.changes.fire();
     }
     if (followed.job.ending) await this.options.deliver(followed.job);
@@ -301,7 +283,9 @@ export class Jobs {
       kind !== undefined && PASSING.includes(kind) && (!wasTurnedAway || kind === 'rate-limit');
     followed.progress = undefined;
     followed.problem = this.explain(error);
-    if (!isPassing && !(error instanceof LockLost)) followed.strikes += kind === 'storage' ? MAX_STRIKES : 1;
+    if (!isPassing && !(error instanceof LockLost)) followed.strikes++;
+    // A download that is too large would be so again.
+    followed.isBlocked = followed.strikes >= MAX_STRIKES || kind === 'storage';
     const backoff = Math.min(FIRST_PAUSE_MS * 2 ** followed.failures++, LONGEST_BACKOFF_MS);
     return Math.max(backoff, Math.min(waitMs, LONGEST_RETRY_AFTER_MS));
   }
@@ -331,27 +315,6 @@ export class Jobs {
 }
 
 const newJob = (intent: Intent): Job => ({ version: 1, id: newMediaId(), createdAt: Date.now(), ...intent });
-
-function stateOf({ ending, delivered, remoteId, doubt }: Job): JobState {
-  if (ending) return ending.failure === undefined ? 'done' : 'failed';
-  if (delivered) return 'downloading';
-  if (remoteId !== undefined) return 'submitted';
-  return doubt === undefined ? 'sending' : 'uncertain';
-}
-
-function viewOf({
-  job,
-  progress,
-  problem,
-  strikes,
-}: Pick<Followed, 'job' | 'progress' | 'problem' | 'strikes'>) {
-  const { id, ending } = job;
-  const stored = stateOf(job);
-  if (ending) return { id, job, state: stored, problem: ending.failure, ending };
-  if (stored === 'uncertain') return { id, job, state: stored, problem: problem ?? `${job.doubt}.` };
-  const state: JobState = strikes >= MAX_STRIKES ? 'blocked' : (progress ?? stored);
-  return { id, job, state, problem };
-}
 
 function pause(ms: number, wake: Emitter, signal: AbortSignal): Promise<void> {
   return new Promise((resolve) => {

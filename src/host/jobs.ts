@@ -1,7 +1,7 @@
 /** Keeps the window's jobs going, and tells the user of those that they are not looking at. */
 import * as vscode from 'vscode';
 import { oneLine } from '../base/text';
-import { needsUser, type OpenJob } from '../generation/jobs';
+import { needsUser, type OpenJob } from '../generation/job-state';
 import { terminalSessionIds } from '../outside/program/terminal-sessions';
 import type { Project } from '../sessions/project';
 import type { Sessions } from '../sessions/sessions';

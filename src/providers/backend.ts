@@ -1,13 +1,12 @@
 /** Models whose work is a job: it is submitted once, and asked about until it is done. */
-import type { ImageLimits, Size } from '../imaging/types';
+import type { EncodedImage, ImageLimits, Size } from '../imaging/types';
 import type { Cost } from '../log/entries';
-import type { ImagePart } from './model';
 
 /** What one job is to make. */
 export interface Order {
   prompt: string;
   /** The picture to edit, or a clip's first frame. */
-  source?: ImagePart;
+  source?: Pick<EncodedImage, 'bytes' | 'mimeType'>;
   size?: Size;
   seconds?: number;
   /** The type that its path names, for a model that has a choice. */

@@ -4,7 +4,6 @@ import type { Ending, Job } from '../library/job-files';
 import type { NewEntry } from '../log/entries';
 import type { JobEffects } from '../tools/tool';
 import { noticeEntries } from '../turn/notices';
-import type { Session } from './session';
 import type { SessionState } from './state';
 
 export function jobEffectsOf({ id: sessionId, project: { jobs } }: SessionState): JobEffects {
@@ -13,12 +12,6 @@ export function jobEffectsOf({ id: sessionId, project: { jobs } }: SessionState)
     begin: (intent) => jobs.begin({ ...intent, sessionId }),
     wait: (id, waiting) => jobs.wait(id, { ...waiting, sessionId }),
   };
-}
-
-/** Waits for a turn that is running. The log is then let go, since the program holds one only during a call. */
-export async function deliverJobs(session: Session): Promise<void> {
-  await session.change(logEndedJobs);
-  await session.lifecycle.releaseLog();
 }
 
 /** The entries' ids come from the job's, so a writer that was killed before it closed the job logs nothing twice. */

@@ -12,7 +12,7 @@ import { forkEntries, repairedEntries } from './fork';
 import { OpenSessions } from './open-sessions';
 import { type Project, Projects, type Services } from './project';
 import { type AgentDrivers, Session } from './session';
-import { deliverJobs } from './session-jobs';
+import { logEndedJobs } from './session-jobs';
 import type { SessionState } from './state';
 
 const SHOWS_IN_LIST = new Set<Entry['type']>(['prompt', 'added', 'title', 'delete', 'undo', 'select']);
@@ -132,7 +132,10 @@ export class Sessions {
   /** The result of a session that was deleted stays held, and comes back with it. */
   private async deliver(project: Project, job: Job): Promise<void> {
     const session = await this.find(job.sessionId, project);
-    await (session ? deliverJobs(session) : project.jobs.close(job));
+    if (!session) return project.jobs.close(job);
+    await session.change(logEndedJobs);
+    // The program holds a log only during a call.
+    await session.lifecycle.releaseLog();
   }
 
   private assertNotMoving(): void {

@@ -1,6 +1,6 @@
 /** A job as the result of a call that has waited for it. */
 import { outlookOf, STATE_NAMES } from '../generation/job-words';
-import { type JobState, needsUser, type OpenJob } from '../generation/jobs';
+import { type JobState, needsUser, type OpenJob } from '../generation/job-state';
 import type { Cost } from '../log/entries';
 import type { Result, ToolContext, ToolEffects } from './tool';
 

@@ -2,7 +2,7 @@
 import * as vscode from 'vscode';
 import { oneLine } from '../../base/text';
 import { outlookOf } from '../../generation/job-words';
-import { type JobState, needsUser, type OpenJob } from '../../generation/jobs';
+import { type JobState, needsUser, type OpenJob } from '../../generation/job-state';
 import type { Session } from '../../sessions/session';
 import type { JobAction, JobCard } from '../../webview/protocol';
 import { ask, orCancel } from '../user-actions';
@@ -52,7 +52,8 @@ export async function actOnJob(session: Session, id: string, action: JobAction):
   if (!openJobsOf(session).some((view) => view.id === id)) return;
   switch (action) {
     case 'checkAgain':
-      return jobs.checkAgain(id);
+      jobs.checkAgain(id);
+      return;
     case 'enterId': {
       const typed = await vscode.window.showInputBox({
         title: vscode.l10n.t('The job’s id at the provider'),

@@ -2,7 +2,7 @@
 import { oneLine } from '../../base/text';
 import { plural } from '../../base/units';
 import { outlookOf, STATE_NAMES } from '../../generation/job-words';
-import { type JobView, needsUser } from '../../generation/jobs';
+import { type JobView, needsUser } from '../../generation/job-state';
 import { mediaFactsOf } from '../../library/media-facts';
 import { sumOf } from '../../providers/cost';
 import { type Command, EXIT } from './commands';

@@ -4,12 +4,12 @@ import * as z from 'zod';
 import { sha256 } from '../../base/hash';
 import { lenient, parseJson } from '../../base/json';
 import { extensionFor, kindOf, typeNamedBy } from '../../imaging/media-types';
-import type { JobStatus, MediaBackend } from '../backend';
+import type { JobStatus, MediaBackend, Order } from '../backend';
 import { FREE } from '../cost';
 import type { Endpoint } from '../credentials';
 import { Exchange } from '../exchange';
 import { HttpRejection, scrub } from '../failures';
-import { type ImagePart, ProviderError } from '../model';
+import { ProviderError } from '../model';
 import type { Workflow } from './workflow';
 
 const text = z.string().catch('');
@@ -100,7 +100,10 @@ const inWords = ({ message, details }: z.infer<typeof faultSchema>) =>
   [message, details].filter(Boolean).join(': ');
 
 /** Named by its content, so that it is there once, and takes no other file's place. */
-async function upload(exchange: Exchange, { bytes, mimeType }: ImagePart): Promise<string> {
+async function upload(
+  exchange: Exchange,
+  { bytes, mimeType }: NonNullable<Order['source']>,
+): Promise<string> {
   const body = new FormData();
   const file = new Blob([bytes as Uint8Array<ArrayBuffer>], { type: mimeType });
   body.set('image', file, `easel-${sha256(bytes).slice(0, 16)}.${extensionFor(mimeType)}`);

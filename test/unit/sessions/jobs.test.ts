@@ -309,7 +309,7 @@ describe('a clip, as a job', () => {
     assert.match((await hurry('blocked')).problem, /link has expired/);
     jobs().checkAgain(jobs().open[0].id);
     assert.match((await hurry('blocked')).problem, /5000 MB, over the limit of 1000 MB/);
-    jobs().checkAgain(jobs().open[0].id);
+    assert.match((await order()).text, /ordered already/);
     await hurry();
     assert.deepEqual(files(), ['generated-media/fox.mp4']);
   });
