@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { VEO } from '../support/provider/videos';
 import { checkHistories, EVERY_MODEL } from '../unit/promises/histories';
+import { checkJobHistories, EFFECTS, playJobHistory } from '../unit/promises/job-histories';
 
 const seed = Number(process.env.EASEL_SEED ?? Math.floor(Math.random() * 1e9));
 const HISTORIES = 10_000;

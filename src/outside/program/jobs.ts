@@ -14,6 +14,7 @@ export const JOBS: Command = {
   positionals: [],
   parameters: {
     wait: { type: 'boolean', description: 'Wait for them all, and save what they bring.' },
+    job: { type: 'string', description: 'Only this job, also if it has ended.' },
     dismiss: { type: 'string', description: 'Give this job up. What it brings is not fetched.' },
     found: {
       type: 'string',
@@ -21,11 +22,12 @@ export const JOBS: Command = {
     },
   },
   example: 'easel jobs --wait',
-  async run({ wait, dismiss, found }, { tools, place, signal, tell }) {
+  async run({ wait, job, dismiss, found }, { tools, place, signal, tell }) {
     const { jobs } = await tools.project(place);
     if (typeof dismiss === 'string') await jobs.dismiss(dismiss);
     if (typeof found === 'string') await jobs.claim(...pairIn(found));
-    const open = (await jobs.list()).filter(({ id }) => id !== dismiss);
+    const open = (await jobs.list()).filter(({ id }) => id !== dismiss && id === (job ?? id));
+    if (typeof job === 'string' && open.length === 0) open.push(await jobs.wait(job, { signal, until: 0 }));
     const waitFor = ({ id }: JobView) =>
       jobs.wait(id, { signal, until: Infinity, tell: () => tell?.(plural(jobs.open.length, 'job')) });
     const views = place.shown(wait ? await Promise.all(open.map(waitFor)) : open);

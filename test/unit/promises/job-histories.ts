@@ -24,7 +24,7 @@ const FAULTS = {
 };
 type FaultName = keyof typeof FAULTS;
 
-export interface Plan {
+interface Plan {
   model: string;
   submit?: FaultName;
   poll?: FaultName;

@@ -42,6 +42,7 @@ describe('jobs of the program that ships', function () {
       [ok, media[0].path, cost, program.read('web/fox.mp4')],
       [true, 'web/fox.mp4', { usd: 0.42 }, videos.clip],
     );
+    assert.equal((await json('jobs', '--job', media[0].id)).jobs[0].path, 'web/fox.mp4');
     assert.match(message, /lasts 4 seconds, although 8 were ordered/);
   });
 
