@@ -59,8 +59,7 @@ export async function openInBrowser<T extends object>(
   { limitMs, signal = new AbortController().signal }: Limits,
   work: (video: Video) => Promise<T>,
 ): Promise<T> {
-  const blob =
-    'path' in file ? await openAsBlob(file.path) : new Blob([file.bytes as Uint8Array<ArrayBuffer>]);
+  const blob = 'path' in file ? await openAsBlob(file.path) : new Blob([file.bytes]);
   const route: Router = async ({ url, isDocument }) => {
     if (url.origin !== ORIGIN) return 'block';
     if (isDocument) return { status: 200, headers: { 'content-type': 'text/html' } };

@@ -32,7 +32,7 @@ export const COMFYUI_CHECKS: Check[] = [
     async run(access) {
       const { backend } = await access.model('copy');
       const source = { type: 'image', mimeType: 'image/png', bytes: png({ width: 64, height: 64 }) } as const;
-      for (const _ of [1, 2])
+      for (let run = 0; run < 2; run++)
         assert.deepEqual(await resultOf(backend, { prompt: 'easel', source }), {
           mimeType: 'image/png',
           width: 64,

@@ -105,7 +105,7 @@ async function upload(
   { bytes, mimeType }: NonNullable<Order['source']>,
 ): Promise<string> {
   const body = new FormData();
-  const file = new Blob([bytes as Uint8Array<ArrayBuffer>], { type: mimeType });
+  const file = new Blob([bytes], { type: mimeType });
   body.set('image', file, `easel-${sha256(bytes).slice(0, 16)}.${extensionFor(mimeType)}`);
   const response = await exchange.fetch(`${exchange.endpoint.baseUrl}/upload/image`, {
     method: 'POST',

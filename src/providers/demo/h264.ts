@@ -20,10 +20,12 @@ const se = (value: number) => ue(value > 0 ? 2 * value - 1 : -2 * value);
 const bytesOf = (bits: string) =>
   Buffer.from((bits.match(/.{1,8}/g) ?? []).map((byte) => parseInt(byte.padEnd(8, '0'), 2)));
 
+const LIKE_A_START = new RegExp(String.raw`\0\0(?=[\0-\3])`, 'g');
+
 /** Bits are filled up to a whole byte, and no two zero bytes may pass for the start of another unit. */
 function unit(type: number, ...parts: (string | Uint8Array)[]): Buffer {
   const payload = Buffer.concat(parts.map((part) => (typeof part === 'string' ? bytesOf(part) : part)));
-  const escaped = payload.toString('latin1').replace(/\0\0(?=[^\x04-\xff])/g, '\0\0\x03');
+  const escaped = payload.toString('latin1').replace(LIKE_A_START, '\0\0\x03');
   return Buffer.concat([Buffer.of(type), Buffer.from(escaped, 'latin1')]);
 }
 

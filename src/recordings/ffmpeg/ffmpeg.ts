@@ -176,16 +176,13 @@ class Opened implements Video {
     if (format === 'webp' && !has('libwebp_anim')) return undefined;
     const encode: Encoder['encode'] = async (cut, quality, maxBytes) => {
       const { filters, options } = await this[format](cut, quality);
-      await this.cut(cut, filters, [
-        ...options,
-        ...BARE,
-        '-fs',
-        String(maxBytes + 1),
-        '-f',
-        format,
-        'result',
-      ]);
-      return this.read('result');
+      const output = ['-fs', String(maxBytes + 1), '-progress', '-', '-f', format, 'result'];
+      const progress = await this.cut(cut, filters, [...options, ...BARE, ...output]);
+      const file = await this.read('result');
+      // ffmpeg counts a file without frames as a success.
+      if (file.length <= maxBytes && !/^frame=[1-9]/m.test(progress.toString()))
+        throw new ImageError('is damaged: no frame of that range can be read');
+      return file;
     };
     return { keepsAlpha: format !== 'mp4', encode };
   }

@@ -15,9 +15,9 @@ export const isHdr = ({ colour }: Stream) =>
 export const hasWideColours = (stream: Stream) =>
   isHdr(stream) || /^(bt2020|smpte43[12])$/.test(stream.colour.primaries ?? '');
 
-/** A browser takes a file that does not say for HD from 720 lines on. ffmpeg never does. */
-function matrixOf({ colour: { matrix }, storedHeight }: Stream): string {
-  if (!matrix) return storedHeight >= 720 ? 'bt709' : 'bt601';
+/** Where a file does not say, a browser takes 720 lines for HD, except in WebM's codecs. ffmpeg never does. */
+function matrixOf({ colour: { matrix }, storedHeight, codec }: Stream): string {
+  if (!matrix) return storedHeight >= 720 && !['vp8', 'vp9', 'av1'].includes(codec) ? 'bt709' : 'bt601';
   return matrix === 'bt709' ? matrix : matrix.startsWith('bt2020') ? 'bt2020' : 'bt601';
 }
 
@@ -66,10 +66,10 @@ export function filtersFor(stream: Stream, build: Build, cut: Cut, seekMs: numbe
   const fill = `lutrgb=r=${red}:g=${green}:b=${blue}:a=${alpha}`;
   const room = stream.hasAlpha ? 'black@0' : nameOf(background);
   return [
+    // The last frame stays, also where the cut starts within it, or a screen recording has no more changes.
+    'tpad=stop=-1:stop_mode=clone',
     `setpts=PTS-${(startMs - seekMs) / 1000}/TB`,
     `fps=${rate}:start_time=0`,
-    // The last frame of a screen recording stays for as long as nothing changes.
-    'tpad=stop=-1:stop_mode=clone',
     `trim=end_frame=${frameCount}`,
     ...(stream.isStretched ? [`scale=${stream.width}:${stream.height}:${EXACT}`] : []),
     ...redact.map(

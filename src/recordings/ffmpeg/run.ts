@@ -53,6 +53,12 @@ export async function run(
   if (child.exitCode === 0) return { output: Buffer.concat(chunks), log };
   const cause = new Error(log.slice(-2000));
   if (child.killed) throw new ImageError('takes too long to decode. Cut it shorter', { cause });
+  // A build may list an encoder whose library is only a stand-in.
+  if (/while opening encoder/.test(log))
+    throw new Lacking(
+      'could not be written, because the encoder of this ffmpeg does not start, or not at that size',
+      { cause },
+    );
   if (/No space left/.test(log))
     throw new ImageError('needs more room than the temporary folder has', { cause });
   throw new ImageError(`is damaged, or is a kind of ${formatName(mimeType)} that ffmpeg cannot show`, {

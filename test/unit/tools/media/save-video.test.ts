@@ -166,6 +166,11 @@ describe('save_media on a video', () => {
     assert.deepEqual([width, height, pix_fmt], [94, 52, 'yuv420p']);
   });
 
+  it('makes a clip of a range that lies within the last frame', async () => {
+    const { file } = await save('screen.webm', 'last.mp4', { start: 5.97, size: '32' });
+    assertColor(pixelAt(frameOf(file), 4, 4), BLUE);
+  });
+
   it('meets maxBytes at the size given, or says how small it can be', async () => {
     const { bytes, file } = await save('noise.mp4', 'small.mp4', { maxBytes: 5000, size: '96' });
     assert.ok(bytes.length <= 5000 && bytes.length > 2500, String(bytes.length));
