@@ -15,10 +15,21 @@ describe('the shipped program draws from each tool’s declaration', () => {
     const { tools } = await (await program.connect()).listTools();
     const having = (hint: string) =>
       tools.filter(({ annotations }) => annotations[hint]).map(({ name }) => name);
-    assert.deepEqual(having('readOnlyHint'), ['view_media', 'list_media', 'compare_media']);
+    assert.deepEqual(having('readOnlyHint'), ['view_media', 'list_media', 'compare_media', 'wait_for_job']);
     assert.deepEqual(having('destructiveHint'), ['save_media', 'compose_media']);
-    assert.deepEqual(having('openWorldHint'), ['generate_image', 'capture_page', 'match_page']);
-    assert.deepEqual(having('idempotentHint'), ['view_media', 'list_media', 'compare_media', 'save_media']);
+    assert.deepEqual(having('openWorldHint'), [
+      'generate_image',
+      'capture_page',
+      'match_page',
+      'generate_video',
+    ]);
+    assert.deepEqual(having('idempotentHint'), [
+      'view_media',
+      'list_media',
+      'compare_media',
+      'save_media',
+      'wait_for_job',
+    ]);
   });
 
   it('the scope of a list, however it is written', async () => {
