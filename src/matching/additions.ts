@@ -47,6 +47,17 @@ export function declare(
   return { declaration, uses };
 }
 
+/** Whether its rule is one such as Tailwind's `space-y-4`, whose class is on the parent of its elements. */
+export const isSetByParent = ({ selector }: Declaration): boolean => /> ?:not\(/.test(selector);
+
+/** All that get `declaration` from the same parents as `elements`. */
+export function siblingsUnder({ inventory, winners }: StyledPage, declaration: Declaration, elements: number[]): number[] {
+  const parents = elements.map((element) => inventory.elements[element]?.parent);
+  return inventory.elements.flatMap(({ parent }, index) =>
+    parents.includes(parent) && [...(winners[index]?.[0]?.values() ?? [])].includes(declaration) ? index : [],
+  );
+}
+
 /** The element, and those in it that inherit this longhand from it. */
 function heirsOf({ winners, inventory }: StyledPage, element: number, longhand: string): number[] {
   if (!LONGHANDS.get(longhand)?.isInherited) return [element];

@@ -47,12 +47,13 @@ export async function fixesOf(
   const fixes: Fix[] = [];
   for (const [declaration, { parameter, gain }] of [...kept].sort(([, a], [, b]) => b.gain - a.gain)) {
     const { origin } = declaration;
+    const classChange = classChanges.get(declaration);
     const own =
-      origin.type === 'added' ? origin.elements : origin.type === 'attribute' ? [origin.element] : [];
+      origin.type === 'added' ? (classChange?.holders ?? origin.elements) : origin.type === 'attribute' ? [origin.element] : [];
     fixes.push({
       declaration,
       to: current.values.get(declaration) ?? declaration.value,
-      classChange: classChanges.get(declaration),
+      classChange,
       elements: await page.describe(own),
       explains: gain / Math.max(gains, before.distance.total),
       regions: own.length > 0 ? own.map(regionOf) : parameter.elements.map(regionOf).filter(Boolean),

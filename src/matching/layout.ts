@@ -2,10 +2,10 @@
 import { SIDES } from '../imaging/matching';
 import { type Alignment, BROKEN, type Mark } from './alignment';
 import { valueIn } from './declarations';
-import type { Addition } from './additions';
+import { type Addition, isSetByParent, siblingsUnder } from './additions';
 import { hasUse, type Parameter } from './parameter';
 import { isPainted } from './parts';
-import { type Axis, LONGHANDS } from './properties';
+import { type Axis, LONGHANDS, longhandsOf } from './properties';
 import type { Snapshot } from './renderer';
 import { distanceOn, EXACT, hasRoughText, MIN_GAIN, type Search } from './search';
 import { type Arrangement, type Probes, type Proposal, Solver } from './solver';
@@ -221,6 +221,7 @@ class LayoutSearch {
       );
       const parents = suspects.map((element) => inventory.elements[element]?.parent ?? 0);
       return [
+        ...this.search.groupsOf(parents).flatMap((elements) => this.spacingsIn(elements, axis)),
         // A gap is plainer than the margins that would do the same.
         ...this.search
           .groupsOf(parents)
@@ -236,11 +237,9 @@ class LayoutSearch {
     });
     // What is already set to something is likelier to be set wrong than to be missing.
     const isSet = ({ elements: [element = 0], property }: Addition) =>
-      [...(winners[element]?.[0] ?? [])].some(
-        ([name, { value }]) =>
-          name.startsWith(property.replace(/-(block|inline)/, '')) &&
-          !LONGHANDS.get(name)?.isInherited &&
-          !/^(0|0px|auto)$/.test(value),
+      longhandsOf(property).some(
+        (name) =>
+          !LONGHANDS.get(name)?.isInherited && !/^(0|0px|auto)$/.test(winners[element]?.[0]?.get(name)?.value ?? '0'),
       );
     return [...additions.filter(isSet), ...additions.filter((addition) => !isSet(addition))].slice(
       0,
@@ -261,6 +260,16 @@ class LayoutSearch {
       ...(isPainted(look) ? [size] : []),
       ...(axis === 'x' && this.search.page.winners[element]?.[0]?.has('max-width') ? ['max-width'] : []),
     ];
+  }
+
+  /** The margins that these parents set on their children, which need not be alike. */
+  private spacingsIn(parents: number[], axis: Axis): Addition[] {
+    const { page } = this.search;
+    const children = parents.flatMap((parent) => this.childrenOf(parent));
+    return (axis === 'x' ? ['margin-left', 'margin-right'] : ['margin-top', 'margin-bottom']).flatMap((property) => {
+      const spacing = children.flatMap((child) => page.winners[child]?.[0]?.get(property) ?? []).find(isSetByParent);
+      return spacing ? { elements: siblingsUnder(page, spacing, children), property } : [];
+    });
   }
 
   private arrangingPropertiesOf(element: number, axis: Axis): string[] {

@@ -1,4 +1,5 @@
 /** Puts the values that a search has found in the project's own terms: its variables, and its utility classes. */
+import { isSetByParent, siblingsUnder } from './additions';
 import type { Declaration } from './declarations';
 import type { Parameter } from './parameter';
 import { isVariable, longhandsOf } from './properties';
@@ -10,6 +11,8 @@ import { quantityOf } from './values';
 export interface ClassChange {
   className: string;
   replacement: string;
+  /** The elements that have the class. */
+  holders: number[];
 }
 
 /** What a variable's name says that it is for, by the longhands that it would suit. */
@@ -164,7 +167,10 @@ async function classesFor({ current, page }: Search, sources: Sources, declarati
     node.parent?.nodes.length === 1
   )
     return [];
-  const classes = page.inventory.elements[elements[0] ?? 0]?.classes.split(/\s+/) ?? [];
+  const isOnParent = isSetByParent(origin.beaten);
+  if (isOnParent && siblingsUnder(page, origin.beaten, elements).length > elements.length) return [];
+  const holders = isOnParent ? [...new Set(elements.map((each) => page.inventory.elements[each]?.parent ?? 0))] : elements;
+  const classes = page.inventory.elements[holders[0] ?? 0]?.classes.split(/\s+/) ?? [];
   const utility = await sources.utilityOf({ sheet, declaration: node }, classes);
   if (!utility) return [];
   return utility
@@ -174,5 +180,6 @@ async function classesFor({ current, page }: Search, sources: Sources, declarati
       replacement: className,
       declarations,
       elements,
+      holders,
     }));
 }

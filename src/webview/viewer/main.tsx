@@ -159,7 +159,7 @@ function Viewer({ showing }: { showing: Showing }) {
       <div class="bar">
         <ZoomTools view={view} onView={onView} />
         <Backgrounds value={background} onChange={setBackground} />
-        {other && <ComparisonTools mode={mode} onMode={setMode} />}
+        {other && <ComparisonTools mode={mode} onMode={setMode} isMatch={!!fixed} />}
         {fixed && mode !== 'side' && <FixedTools isFixed={wantsFixed} onFixed={setWantsFixed} />}
         <PictureTools
           {...{ showing, boxing, probe, probes }}

@@ -27,7 +27,8 @@ export function ZoomTools({ view, onView }: { view: View; onView: StageProps['on
   );
 }
 
-export function ComparisonTools({ mode, onMode }: { mode: Mode; onMode: (mode: Mode) => void }) {
+/** A match's three pictures each have their place, so they cannot be swapped. */
+export function ComparisonTools({ mode, onMode, isMatch }: { mode: Mode; onMode: (mode: Mode) => void; isMatch: boolean }) {
   const modes: [Mode, string][] = [
     ['side', t('Side by Side')],
     ['slider', t('Slider')],
@@ -46,7 +47,7 @@ export function ComparisonTools({ mode, onMode }: { mode: Mode; onMode: (mode: M
           {label}
         </button>
       ))}
-      <IconButton icon="arrow-swap" label={t('Swap')} onClick={doing('swap')} />
+      {!isMatch && <IconButton icon="arrow-swap" label={t('Swap')} onClick={doing('swap')} />}
       <IconButton icon="close" label={t('End Comparison')} onClick={doing('endComparison')} />
     </div>
   );

@@ -58,6 +58,18 @@ describe('Apply Fixes', () => {
     assert.deepEqual([contentOf('a.css'), contentOf('b.css')], [mixed, CSS]);
   });
 
+  it('writes the new rules for one selector as one', async () => {
+    world.studio.write('a.css', CSS);
+    const rule = (selector: string, declaration: string) => ({
+      file: 'a.css',
+      edit: new SourceFile('a.css', CSS).edit({ offset: CSS.length - 1, text: '' }, `\n${selector} {\n  ${declaration};\n}`),
+    });
+    const fixes = [rule('.c', 'top: 0'), rule('.d', 'top: 0'), rule('.c', 'left: $&')];
+    assert.deepEqual(await apply(...fixes), []);
+    assert.equal(contentOf('a.css'), `${CSS}.c {\n  top: 0;\n  left: $&;\n}\n.d {\n  top: 0;\n}\n`);
+    assert.equal((await apply(...fixes)).filter((line) => line.endsWith('made already.')).length, 3);
+  });
+
   it('names each fix that it leaves out, and makes the others', async () => {
     world.studio.write('a.css', CSS.replace('right: 1px', 'right: 7px'));
     world.studio.write('moved.css', `\n${CSS}`);

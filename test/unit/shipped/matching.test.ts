@@ -96,28 +96,32 @@ describe('easel match', function () {
     );
   });
 
-  it('finds the very size of an icon, and the padding around one that lies under a badge', async () => {
-    const write = (size: string, padding: string) => {
+  it('reads sizes from icons, also under a badge, from a logo and from a cover photo', async () => {
+    program.write('photo.png', magick(['-seed', '1', '-size', '640x640', 'plasma:', '-blur', '0x1', 'png:-']));
+    program.write('logo.png', magick(['-size', '300x60', 'xc:none', '-draw', 'polygon 0,0 90,60 150,10 220,50 300,0 300,60 0,40', 'png:-']));
+    const write = (size: string, padding: string, logo: string, height: string) => {
       const link = (count: number) => `<a><i></i><b>${count}</b></a>`;
       program.write(
         'index.html',
         `<!doctype html><link rel="stylesheet" href="site.css"><nav>${link(3)}${link(7)}<a>Sign out</a></nav>
-        ${['Trails', 'Huts', 'Journal'].map((name) => `<p><em></em>${name}</p>`).join('')}`,
+        ${['Trails', 'Huts', 'Journal'].map((name) => `<p><em></em>${name}</p>`).join('')}<div><img src="logo.png"></div><header></header>`,
       );
       program.write(
         'site.css',
         `body { font-family: sans-serif } nav { display: flex; justify-content: end } a { position: relative }
         a { padding: 0 ${padding} }
         em { font-size: ${size} }
+        div { height: 60px } img { height: ${logo} }
+        header { height: ${height}; background: url(photo.png) center / cover }
         i::before { content: '@' } em::before { content: '&%' } i, em { display: inline-block; font-style: normal }
         b { position: absolute; right: 4px; top: 0; padding: 0 3px; background: #c00; color: #fff; font-size: 11px }`,
       );
     };
-    write('1.35rem', '12px');
+    write('1.35rem', '12px', '32px', '720px');
     const goal = await shot({ scale: 2 });
-    write('1.15rem', '8px');
+    write('1.15rem', '8px', '26px', '700px');
     const { fixes } = await match(goal);
-    assert.deepEqual(listed(fixes), ['2 a { padding: 0 12px }', '3 em { font-size: 1.35rem }']);
+    assert.deepEqual(listed(fixes), ['2 a { padding: 0 12px }', '3 em { font-size: 1.35rem }', '4 img { height: 32px }', '5 header { height: 720px }']);
   });
 
   it('gives a right page no fix, although another renderer drew the mockup', async () => {
@@ -165,7 +169,7 @@ describe('easel match', function () {
   });
 
   it("changes Tailwind's classes and theme, also where one line makes cards that differ by a class", async () => {
-    const write = (brand: string, channels: string, padding: string, size: string) => {
+    const write = (brand: string, channels: string, padding: string, size: string, space: number) => {
       const color = (property: string, name: string) =>
         `.${name}-brand { --tw-${name}-opacity: 1; ${property}: rgb(${channels} / var(--tw-${name}-opacity)) }`;
       program.write(
@@ -178,6 +182,8 @@ describe('easel match', function () {
         `* { margin: 0; font-family: sans-serif } .m-4 { margin: 1rem } .border { border: 1px solid #ccc } .w-64 { width: 16rem }
         .p-4 { padding: 1rem } .p-6 { padding: 1.5rem } .text-white { color: #fff }
         .text-base { font-size: 1rem; line-height: 1.5rem } .text-xl { font-size: 1.25rem; line-height: 1.75rem }
+        .space-y-${space} > :not([hidden]) ~ :not([hidden]) { --tw-space-y-reverse: 0;
+          margin-top: calc(${space / 4}rem * calc(1 - var(--tw-space-y-reverse))); margin-bottom: calc(${space / 4}rem * var(--tw-space-y-reverse)) }
         ${color('color', 'text')} ${color('background-color', 'bg')} ${color('border-color', 'border')}`,
       );
       program.write(
@@ -186,15 +192,16 @@ describe('easel match', function () {
         for (const name of ['Starter plan', 'Team plan', 'Business plan']) document.write(\`
           <section class="m-4 w-64 border ${padding} \${name === 'Team plan' ? 'border-brand' : ''}">
           <h2 class="${size} text-brand">\${name}</h2><p class="bg-brand text-white">Start today</p></section>\`);
-        </script>`,
+        </script><div class="space-y-${space}"><h3>Questions</h3><p>Write to us</p><div>or call</div></div>`,
       );
     };
-    write('#4e73df', '78 115 223', 'p-6', 'text-base');
+    write('#4e73df', '78 115 223', 'p-6', 'text-base', 6);
     const goal = await shot();
-    write('#3b5bb5', '59 91 181', 'p-4', 'text-xl');
+    write('#3b5bb5', '59 91 181', 'p-4', 'text-xl', 4);
     const { fixes } = await match(goal);
     assert.deepEqual(fixes.map(({ file, edit }) => `${file} ${edit?.oldText} ${edit?.newText}`).sort(), [
       'index.html p-4 p-6',
+      'index.html space-y-4 space-y-6',
       'index.html text-xl text-base',
       'tailwind.config.js #3b5bb5 #4e73df',
     ]);

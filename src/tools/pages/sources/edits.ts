@@ -9,12 +9,31 @@ export function stateOf(file: SourceFile, edit: SourceEdit): EditState {
   const offset = file.offsetOf(edit);
   const isThere = (text: string) => file.text.startsWith(text, offset);
   // An addition leaves its line as it was, and may follow others: a rule in the file, or a declaration in its rule.
-  const isRule = edit.newText.endsWith('}');
-  const rest = file.text.slice(offset, isRule ? undefined : file.text.indexOf('}', offset));
-  if (edit.oldText === '' && rest.includes(edit.newText)) return 'applied';
+  const { head, body } = ruleIn(edit) ?? { body: edit.newText };
+  const rest = file.text.slice(offset);
+  const blocks = head === undefined ? [rest] : rest.split(head).slice(1);
+  if (edit.oldText === '' && blocks.some((block) => block.split('}', 1)[0]?.includes(body))) return 'applied';
   const isAsItWas = file.edit({ offset, text: edit.oldText }, '').linesHash === edit.linesHash;
   if (isAsItWas && isThere(edit.oldText)) return 'open';
   return edit.oldText !== '' && isThere(edit.newText) && !isThere(edit.oldText) ? 'applied' : 'changed';
+}
+
+/** The parts of an edit that adds a rule. */
+function ruleIn({ oldText, newText }: SourceEdit) {
+  const [, head, body = ''] = /^(.*\{)(.*?)\s*\}$/s.exec(oldText === '' ? newText : '') ?? [];
+  return head === undefined ? undefined : { head, body };
+}
+
+/** New rules for one selector become one. */
+function withRulesJoined(edits: SourceEdit[]): SourceEdit[] {
+  const joined: SourceEdit[] = [];
+  for (const edit of edits) {
+    const rule = ruleIn(edit);
+    const same = rule && joined.find((other) => other.line === edit.line && ruleIn(other)?.head === rule.head);
+    if (same) same.newText = same.newText.replace(/\s*\}$/, (end) => rule.body + end);
+    else joined.push({ ...edit });
+  }
+  return joined;
 }
 
 /** Whether both change the same text. Additions at one place do not: they follow one another. */
@@ -31,7 +50,7 @@ export function replacementsFor(
   edits: SourceEdit[],
 ): { oldText: string; newText: string }[] {
   let { text } = file;
-  return edits
+  return withRulesJoined(edits)
     .toSorted((a, b) => file.offsetOf(a) - file.offsetOf(b))
     .reverse()
     .map((edit) => {

@@ -2,6 +2,7 @@ import type { Declaration, Rule } from 'postcss';
 import { parseStyles } from '../../../browser/parse-styles';
 import type { PageSheet } from '../../../browser/style-sheets';
 import type { SourceFix } from '../../../log/match';
+import type { Served, Utility } from '../../../matching/sources';
 import type { ToolContext } from '../../tool';
 import type { PageAddress } from '../address';
 import {
@@ -20,7 +21,7 @@ import { ProjectFiles } from './project-files';
 import { type Missing, SheetSource, type Written } from './sheet-source';
 import { type SourceFile, type Span, startOf, STYLE_FILE } from './source-file';
 import { isTailwind, withoutOpacityVariable } from './tailwind';
-import { type Utility, utilityOf } from './utilities';
+import { utilityOf } from './utilities';
 import { isLiteral, isSameValue, partsOf } from './values';
 import {
   frameworkVariableOf,
@@ -33,12 +34,6 @@ import {
 
 /** `file` is relative to the folder. `selector` and `value` are as the source writes them. */
 export type Source = { file: string; line: number; selector: string; value?: string } | { missing: Missing };
-
-/** `declaration` is a node of `parseStyles(sheet)`. */
-export interface Served {
-  sheet: PageSheet;
-  declaration: Declaration;
-}
 
 interface Values {
   property: string;

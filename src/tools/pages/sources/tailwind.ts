@@ -1,5 +1,6 @@
 /** The classes that Tailwind would make for a value. It makes only those in use, so a served sheet does not tell. */
 import type { PageSheet } from '../../../browser/style-sheets';
+import { hexOf } from '../../../imaging/color';
 import { directoriesAbove } from '../address';
 import type { ProjectFiles } from './project-files';
 import { type SourceFile, STYLE_FILE } from './source-file';
@@ -17,8 +18,8 @@ export async function tailwindInputsOf(files: ProjectFiles): Promise<SourceFile[
 
 /** Tailwind 3 writes a colour as `rgb(78 115 223 / var(--tw-bg-opacity, 1))`. This gives `#4e73df` for that. */
 export function withoutOpacityVariable(value: string): string {
-  const channels = /^rgb\((\d+) (\d+) (\d+) \/ var\(--tw-[^)]*\)\)$/.exec(value)?.slice(1);
-  return channels ? `#${Buffer.from(channels.map(Number)).toString('hex')}` : value;
+  const [, red, green, blue] = /^rgb\((\d+) (\d+) (\d+) \/ var\(--tw-[^)]*\)\)$/.exec(value) ?? [];
+  return red ? hexOf([Number(red), Number(green), Number(blue), 255]) : value;
 }
 
 /** Values by the names that Tailwind 4 gives its theme's variables, such as `--text-lg`. */
@@ -34,7 +35,7 @@ interface Family {
 
 const SIDE = '(-[xytrblse](?![a-z]))?';
 const FAMILIES: Family[] = [
-  { property: /^(padding|margin)/, prefix: /^[pm][xytrblse]?(?=-)/, scales: ['spacing'] },
+  { property: /^(padding|margin)/, prefix: /^([pm][xytrblse]?|space-[xy])(?=-)/, scales: ['spacing'] },
   { property: /gap$/, prefix: /^gap(-[xy])?/, scales: ['spacing'] },
   {
     property: /^(top|right|bottom|left|inset)/,
@@ -51,8 +52,8 @@ const FAMILIES: Family[] = [
   { property: /^text-align$/, prefix: /^text/, scales: ['align'] },
   { property: /^color$/, prefix: /^text/, scales: ['color'] },
   { property: /^background-color$/, prefix: /^bg/, scales: ['color'] },
-  { property: /^border.*-color$/, prefix: new RegExp(`^border${SIDE}`), scales: ['color'] },
-  { property: /^border.*-width$/, prefix: new RegExp(`^border${SIDE}`), scales: ['border'] },
+  { property: /^border.*-color$/, prefix: new RegExp(`^(border${SIDE}|divide)`), scales: ['color'] },
+  { property: /^border.*-width$/, prefix: new RegExp(`^(border${SIDE}|divide-[xy])`), scales: ['border'] },
   { property: /radius$/, prefix: /^rounded(-([tbse][lrse]?|[lr])(?![a-z]))?/, scales: ['radius'] },
   { property: /^opacity$/, prefix: /^opacity/, scales: ['opacity'] },
   { property: /^(box|--tw)-shadow$/, prefix: /^shadow/, scales: [] },

@@ -2,29 +2,18 @@
 import type { Declaration } from 'postcss';
 import { parseStyles } from '../../../browser/parse-styles';
 import type { PageSheet } from '../../../browser/style-sheets';
+import type { Served, Utility } from '../../../matching/sources';
 import { type Block, blockAround, blocksOf, CLASS, nestingOf } from './blocks';
 import type { ProjectFiles } from './project-files';
 import { isTailwind, type TailwindClass, tailwindClasses, withoutOpacityVariable } from './tailwind';
 import { distanceBetween } from './values';
-
-export interface Utility {
-  className: string;
-  /** The classes that come nearest to a value, best first. Tailwind's last has the very value. */
-  replacements(wanted: string): Replacement[];
-}
-
-interface Replacement {
-  className: string;
-  /** What the element would get in place of the old class's. */
-  declarations: [property: string, value: string][];
-}
 
 const MAX_REPLACEMENTS = 2;
 
 export async function utilityOf(
   files: ProjectFiles,
   sheets: PageSheet[],
-  { sheet, declaration }: { sheet: PageSheet; declaration: Declaration },
+  { sheet, declaration }: Served,
   classes: string[],
 ): Promise<Utility | undefined> {
   const block = blockAround(declaration);
@@ -93,10 +82,10 @@ export async function utilityOf(
   };
 }
 
-/** The classes that are each a whole selector of the block, but for states such as `:hover`. */
+/** The classes that are each a whole selector of the block, but for states such as `:hover`, or that space their children. */
 function loneClassesOf({ selectors }: Block): string[] {
   return selectors.flatMap((selector) => {
-    const name = new RegExp(`^${CLASS.source}(:.*)?$`, 'i').exec(selector)?.[1];
+    const name = new RegExp(`^(?::where\\()?${CLASS.source}(:.*| ?> ?:not\\(.*)?$`, 'i').exec(selector)?.[1];
     const unescape = (_: string, code?: string, character = '') =>
       code ? String.fromCodePoint(parseInt(code, 16)) : character;
     return name?.replace(/\\(?:([\da-f]{1,5}) ?|(.))/gi, unescape) ?? [];
