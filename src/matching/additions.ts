@@ -14,7 +14,7 @@ export interface Addition {
 export function declare(
   styles: Styles,
   { elements, property }: Addition,
-  selector: string,
+  shortest: string,
   computed: string,
 ): { declaration: Declaration; uses: Use[] } {
   const { page } = styles;
@@ -28,6 +28,7 @@ export function declare(
       return winner && (!LONGHANDS.get(name)?.isInherited || winner !== inherited?.get(name)) ? winner : [];
     });
   });
+  const selector = strongEnough(shortest, rivals);
   const declaration = page.declarations.add({
     origin: { type: 'added', elements, beaten: rivals[0] },
     block: selector,
@@ -51,7 +52,11 @@ export function declare(
 export const isSetByParent = ({ selector }: Declaration): boolean => /> ?:not\(/.test(selector);
 
 /** All that get `declaration` from the same parents as `elements`. */
-export function siblingsUnder({ inventory, winners }: StyledPage, declaration: Declaration, elements: number[]): number[] {
+export function siblingsUnder(
+  { inventory, winners }: StyledPage,
+  declaration: Declaration,
+  elements: number[],
+): number[] {
   const parents = elements.map((element) => inventory.elements[element]?.parent);
   return inventory.elements.flatMap(({ parent }, index) =>
     parents.includes(parent) && [...(winners[index]?.[0]?.values() ?? [])].includes(declaration) ? index : [],
@@ -95,7 +100,22 @@ function asWritten(
     : value;
 }
 
-/** Roughly, and of the strongest in a list. It only chooses whether a new rule is tried with `!important`. */
+/** `!important` is not enough against a more specific rule that has it too, as Bootstrap's utilities do. */
+function strongEnough(selector: string, rivals: Declaration[]): string {
+  const rival = rivals.find(
+    (each) =>
+      each.isImportant &&
+      each.origin.type === 'sheet' &&
+      specificityOf(each.selector) > specificityOf(selector),
+  );
+  if (!rival) return selector;
+  const suffix = /^\.[\w-]+$/.test(rival.selector)
+    ? rival.selector
+    : `:is(${rival.selector.replace(/\s+/g, ' ')})`;
+  return selector.replace(/(?=, )|$/g, () => suffix);
+}
+
+/** Roughly, and of the strongest in a list. It only chooses how a new rule is tried. */
 function specificityOf(selector: string): number {
   if (selector === '[style]') return Infinity;
   const weights = selector.split(',').map((each) => {

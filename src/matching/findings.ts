@@ -49,7 +49,11 @@ export async function fixesOf(
     const { origin } = declaration;
     const classChange = classChanges.get(declaration);
     const own =
-      origin.type === 'added' ? (classChange?.holders ?? origin.elements) : origin.type === 'attribute' ? [origin.element] : [];
+      origin.type === 'added'
+        ? (classChange?.holders ?? origin.elements)
+        : origin.type === 'attribute'
+          ? [origin.element]
+          : [];
     fixes.push({
       declaration,
       to: current.values.get(declaration) ?? declaration.value,

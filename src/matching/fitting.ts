@@ -6,7 +6,7 @@ import type { Distance } from '../imaging/matching';
 import type { Color, Pixels, Region } from '../imaging/types';
 import type { Values } from './declarations';
 import type { ColorParameter, KeywordParameter, NumberParameter, Parameter } from './parameter';
-import type { Search } from './search';
+import { hasRoughText, type Search } from './search';
 import { mayBeNegative } from './solver';
 
 /** Where a value is read: in `regions`, of renders of `window` alone. `parts` are those that should come right. */
@@ -124,7 +124,8 @@ function gaugeOf({ current }: Search, parameter: NumberParameter): Gauge {
     return {
       start: number,
       probe: number + (number > 0.5 ? -0.3 : 0.2),
-      precision: 0.03,
+      // Another renderer's ink is a little heavier or lighter.
+      precision: hasRoughText(current, parameter.elements) ? 0.06 : 0.03,
       cell: 8,
       power: 1,
       range: [0, 1],

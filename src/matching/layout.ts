@@ -118,6 +118,14 @@ class LayoutSearch {
       declared
         .flatMap(({ parameter, suspicion }) => (test(parameter.boldness, suspicion) ? parameter : []))
         .slice(0, MAX_PROBES);
+    const { alignment } = this.solver;
+    const isClear = alignment
+      .errorsAt(from.places)
+      .map((error, gap) => Math.abs(error) > (alignment.gaps[gap]?.rounding ?? 0));
+    const hasClearFault = isClear.includes(true);
+    // Another renderer's rounding makes too many suspects to try new rules for all.
+    const isWrong = (gap: number) =>
+      (from.costs[gap] ?? 0) > BROKEN && (!hasClearFault || isClear[gap] === true);
     const tiers = [
       () => among((boldness, suspicion) => boldness === 0 && suspicion >= 0.5),
       () =>
@@ -125,19 +133,15 @@ class LayoutSearch {
           boldness === 0 ? suspicion > 0 && suspicion < 0.5 : suspicion >= 0.5,
         ),
       async () =>
-        (await this.search.parameters.added(from.values, this.additionsFor(from))).filter(
+        (await this.search.parameters.added(from.values, this.additionsFor(isWrong))).filter(
           ({ key }) => !key.includes('sides'),
         ),
     ];
-    const { alignment } = this.solver;
-    const hasClearFault = alignment
-      .errorsAt(from.places)
-      .some((error, gap) => Math.abs(error) > (alignment.gaps[gap]?.rounding ?? 0));
     let best: Proposal | undefined;
     for (const tier of tiers) {
       const found = await this.bestAmong(from, await tier());
       if (found && found.merit > (best?.merit ?? 0)) best = found;
-      if (best ? isClean(from, best) : !hasClearFault && from.cost > 4) break;
+      if (best ? isClean(from, best) && !best.isNegative : !hasClearFault && from.cost > 4) break;
     }
     return best;
   }
@@ -211,13 +215,11 @@ class LayoutSearch {
   }
 
   /** What could be declared for the elements at the wrong gaps, of which the first on the page are taken. */
-  private additionsFor(from: Arrangement): Addition[] {
+  private additionsFor(isWrong: (gap: number) => boolean): Addition[] {
     const { inventory, winners } = this.search.page;
     const additions = (['y', 'x'] as const).flatMap((axis) => {
-      const isAtFault = (element: number) =>
-        this.gapsAt(element, [axis]).some((gap) => (from.costs[gap] ?? 0) > BROKEN);
       const suspects = inventory.elements.flatMap((_, element) =>
-        element > 0 && isAtFault(element) ? element : [],
+        element > 0 && this.gapsAt(element, [axis]).some(isWrong) ? element : [],
       );
       const parents = suspects.map((element) => inventory.elements[element]?.parent ?? 0);
       return [
@@ -239,7 +241,8 @@ class LayoutSearch {
     const isSet = ({ elements: [element = 0], property }: Addition) =>
       longhandsOf(property).some(
         (name) =>
-          !LONGHANDS.get(name)?.isInherited && !/^(0|0px|auto)$/.test(winners[element]?.[0]?.get(name)?.value ?? '0'),
+          !LONGHANDS.get(name)?.isInherited &&
+          !/^(0|0px|auto)$/.test(winners[element]?.[0]?.get(name)?.value ?? '0'),
       );
     return [...additions.filter(isSet), ...additions.filter((addition) => !isSet(addition))].slice(
       0,
@@ -266,10 +269,14 @@ class LayoutSearch {
   private spacingsIn(parents: number[], axis: Axis): Addition[] {
     const { page } = this.search;
     const children = parents.flatMap((parent) => this.childrenOf(parent));
-    return (axis === 'x' ? ['margin-left', 'margin-right'] : ['margin-top', 'margin-bottom']).flatMap((property) => {
-      const spacing = children.flatMap((child) => page.winners[child]?.[0]?.get(property) ?? []).find(isSetByParent);
-      return spacing ? { elements: siblingsUnder(page, spacing, children), property } : [];
-    });
+    return (axis === 'x' ? ['margin-left', 'margin-right'] : ['margin-top', 'margin-bottom']).flatMap(
+      (property) => {
+        const spacing = children
+          .flatMap((child) => page.winners[child]?.[0]?.get(property) ?? [])
+          .find(isSetByParent);
+        return spacing ? { elements: siblingsUnder(page, spacing, children), property } : [];
+      },
+    );
   }
 
   private arrangingPropertiesOf(element: number, axis: Axis): string[] {

@@ -11,7 +11,7 @@ import type { Part } from './parts';
 import { LONGHANDS, type Paint } from './properties';
 import type { Snapshot } from './renderer';
 import { EXACT, hasRoughText, MIN_GAIN, type Search } from './search';
-import { tokensOf } from './values';
+import { quantityOf, tokensOf } from './values';
 
 /**
  * For each kind of part: how early it is looked at, since a wrong background makes all that lies on it differ too, the
@@ -261,6 +261,9 @@ function isExplained(
 function isSlightChange(from: Parameter, to: Parameter, isText: boolean): boolean {
   if (from.type === 'color' && to.type === 'color')
     return from.color[3] === to.color[3] && colorDistance(from.color, to.color) <= (isText ? 16 : 5);
+  // An edge on half a pixel looks like a thin shadow.
+  if (to.type === 'keyword' && to.longhand === 'box-shadow' && from.text === 'none')
+    return tokensOf(to.text).reduce((sum, { text }) => sum + (quantityOf(text)?.number ?? 0), 0) < 4;
   if (from.type !== 'number' || to.type !== 'number' || from.longhand.endsWith('width')) return false;
   const change = Math.abs(to.number - from.number);
   return from.pixels === undefined ? change < 0.04 : change * from.pixels < 2;

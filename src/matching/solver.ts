@@ -20,6 +20,8 @@ export interface Proposal extends Arrangement {
   merit: number;
   /** By how much its value is more usual than the one that it replaces. */
   plainer?: number;
+  /** Whether it turns a length negative, which is seldom meant. */
+  isNegative?: boolean;
   /** Other changes that the landmarks can hardly tell from it. */
   rivals?: { parameter: Parameter; values: Values }[];
 }
@@ -238,6 +240,7 @@ export class Solver {
         ...arrangement,
         parameter,
         plainer: this.plainer(parameter, number),
+        isNegative: turnsNegative(parameter, number),
         merit: this.meritAt(from, arrangement, parameter, number),
       };
       tried.set(number, proposal);
@@ -265,14 +268,9 @@ export class Solver {
     const merit = meritOf(from, to, parameter);
     const [old, odd] = [this.oddness(parameter, parameter.number), this.oddness(parameter, number)];
     // A zero is most often a reset, and meant.
-    const isUnusual =
-      (number < 0 && parameter.number >= 0) || (parameter.number === 0 && parameter.boldness === 0);
-    return (
-      merit -
-      0.04 * Math.max(0, merit) * odd -
-      0.05 * (odd - old) -
-      (isUnusual ? 0.3 : number === 0 ? 0.35 : 0)
-    );
+    const isReset = parameter.number === 0 && parameter.boldness === 0;
+    const doubt = turnsNegative(parameter, number) ? 0.6 : isReset || number === 0 ? 0.35 : 0;
+    return merit - 0.04 * Math.max(0, merit) * odd - 0.05 * (odd - old) - doubt;
   }
 
   private plainer(parameter: NumberParameter, number: number): number {
@@ -283,6 +281,8 @@ export class Solver {
     return this.search.conventions.oddness({ number, unit }, longhand);
   }
 }
+
+const turnsNegative = (parameter: NumberParameter, number: number) => number < 0 && parameter.number >= 0;
 
 const meritOf = (from: Arrangement, to: { cost: number }, { boldness }: Parameter) =>
   from.cost - to.cost - 0.2 * boldness;

@@ -161,25 +161,26 @@ async function classesFor({ current, page }: Search, sources: Sources, declarati
   const wanted = current.values.get(declaration);
   if (origin.type !== 'added' || origin.beaten?.origin.type !== 'sheet' || wanted === undefined) return [];
   const [{ sheet, node }, { elements }] = [origin.beaten.origin, origin];
-  // A class that sets four sides is not replaced for the sake of one.
+  const isOnParent = isSetByParent(origin.beaten);
+  // A class that sets four sides is not replaced for the sake of one, unless only one is drawn, as for `divide-red-500`.
   if (
+    !isOnParent &&
     longhandsOf(origin.beaten.property).join() !== longhandsOf(declaration.property).join() &&
     node.parent?.nodes.length === 1
   )
     return [];
-  const isOnParent = isSetByParent(origin.beaten);
   if (isOnParent && siblingsUnder(page, origin.beaten, elements).length > elements.length) return [];
-  const holders = isOnParent ? [...new Set(elements.map((each) => page.inventory.elements[each]?.parent ?? 0))] : elements;
+  const holders = isOnParent
+    ? [...new Set(elements.map((each) => page.inventory.elements[each]?.parent ?? 0))]
+    : elements;
   const classes = page.inventory.elements[holders[0] ?? 0]?.classes.split(/\s+/) ?? [];
   const utility = await sources.utilityOf({ sheet, declaration: node }, classes);
   if (!utility) return [];
-  return utility
-    .replacements(wanted)
-    .map(({ className, declarations }) => ({
-      className: utility.className,
-      replacement: className,
-      declarations,
-      elements,
-      holders,
-    }));
+  return utility.replacements(wanted).map(({ className, declarations }) => ({
+    className: utility.className,
+    replacement: className,
+    declarations,
+    elements,
+    holders,
+  }));
 }

@@ -28,7 +28,15 @@ export function ZoomTools({ view, onView }: { view: View; onView: StageProps['on
 }
 
 /** A match's three pictures each have their place, so they cannot be swapped. */
-export function ComparisonTools({ mode, onMode, isMatch }: { mode: Mode; onMode: (mode: Mode) => void; isMatch: boolean }) {
+export function ComparisonTools({
+  mode,
+  onMode,
+  isMatch,
+}: {
+  mode: Mode;
+  onMode: (mode: Mode) => void;
+  isMatch: boolean;
+}) {
   const modes: [Mode, string][] = [
     ['side', t('Side by Side')],
     ['slider', t('Slider')],

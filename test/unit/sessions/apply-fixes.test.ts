@@ -62,7 +62,10 @@ describe('Apply Fixes', () => {
     world.studio.write('a.css', CSS);
     const rule = (selector: string, declaration: string) => ({
       file: 'a.css',
-      edit: new SourceFile('a.css', CSS).edit({ offset: CSS.length - 1, text: '' }, `\n${selector} {\n  ${declaration};\n}`),
+      edit: new SourceFile('a.css', CSS).edit(
+        { offset: CSS.length - 1, text: '' },
+        `\n${selector} {\n  ${declaration};\n}`,
+      ),
     });
     const fixes = [rule('.c', 'top: 0'), rule('.d', 'top: 0'), rule('.c', 'left: $&')];
     assert.deepEqual(await apply(...fixes), []);

@@ -97,8 +97,21 @@ describe('easel match', function () {
   });
 
   it('reads sizes from icons, also under a badge, from a logo and from a cover photo', async () => {
-    program.write('photo.png', magick(['-seed', '1', '-size', '640x640', 'plasma:', '-blur', '0x1', 'png:-']));
-    program.write('logo.png', magick(['-size', '300x60', 'xc:none', '-draw', 'polygon 0,0 90,60 150,10 220,50 300,0 300,60 0,40', 'png:-']));
+    program.write(
+      'photo.png',
+      magick(['-seed', '1', '-size', '640x640', 'plasma:', '-blur', '0x1', 'png:-']),
+    );
+    program.write(
+      'logo.png',
+      magick([
+        '-size',
+        '300x60',
+        'xc:none',
+        '-draw',
+        'polygon 0,0 90,60 150,10 220,50 300,0 300,60 0,40',
+        'png:-',
+      ]),
+    );
     const write = (size: string, padding: string, logo: string, height: string) => {
       const link = (count: number) => `<a><i></i><b>${count}</b></a>`;
       program.write(
@@ -121,7 +134,12 @@ describe('easel match', function () {
     const goal = await shot({ scale: 2 });
     write('1.15rem', '8px', '26px', '700px');
     const { fixes } = await match(goal);
-    assert.deepEqual(listed(fixes), ['2 a { padding: 0 12px }', '3 em { font-size: 1.35rem }', '4 img { height: 32px }', '5 header { height: 720px }']);
+    assert.deepEqual(listed(fixes), [
+      '2 a { padding: 0 12px }',
+      '3 em { font-size: 1.35rem }',
+      '4 img { height: 32px }',
+      '5 header { height: 720px }',
+    ]);
   });
 
   it('gives a right page no fix, although another renderer drew the mockup', async () => {
@@ -180,6 +198,7 @@ describe('easel match', function () {
       program.write(
         'output.css',
         `* { margin: 0; font-family: sans-serif } .m-4 { margin: 1rem } .border { border: 1px solid #ccc } .w-64 { width: 16rem }
+        .flex { display: flex } .gap-4 { gap: 1rem !important } .gap-6 { gap: 1.5rem !important }
         .p-4 { padding: 1rem } .p-6 { padding: 1.5rem } .text-white { color: #fff }
         .text-base { font-size: 1rem; line-height: 1.5rem } .text-xl { font-size: 1.25rem; line-height: 1.75rem }
         .space-y-${space} > :not([hidden]) ~ :not([hidden]) { --tw-space-y-reverse: 0;
@@ -192,7 +211,8 @@ describe('easel match', function () {
         for (const name of ['Starter plan', 'Team plan', 'Business plan']) document.write(\`
           <section class="m-4 w-64 border ${padding} \${name === 'Team plan' ? 'border-brand' : ''}">
           <h2 class="${size} text-brand">\${name}</h2><p class="bg-brand text-white">Start today</p></section>\`);
-        </script><div class="space-y-${space}"><h3>Questions</h3><p>Write to us</p><div>or call</div></div>`,
+        </script><div class="space-y-${space}"><h3>Questions</h3><p>Write to us</p><div>or call</div></div>
+        <nav class="flex gap-${space}"><a>Imprint</a><a>Privacy</a></nav>`,
       );
     };
     write('#4e73df', '78 115 223', 'p-6', 'text-base', 6);
@@ -200,6 +220,7 @@ describe('easel match', function () {
     write('#3b5bb5', '59 91 181', 'p-4', 'text-xl', 4);
     const { fixes } = await match(goal);
     assert.deepEqual(fixes.map(({ file, edit }) => `${file} ${edit?.oldText} ${edit?.newText}`).sort(), [
+      'index.html gap-4 gap-6',
       'index.html p-4 p-6',
       'index.html space-y-4 space-y-6',
       'index.html text-xl text-base',

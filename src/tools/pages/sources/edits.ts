@@ -29,7 +29,8 @@ function withRulesJoined(edits: SourceEdit[]): SourceEdit[] {
   const joined: SourceEdit[] = [];
   for (const edit of edits) {
     const rule = ruleIn(edit);
-    const same = rule && joined.find((other) => other.line === edit.line && ruleIn(other)?.head === rule.head);
+    const same =
+      rule && joined.find((other) => other.line === edit.line && ruleIn(other)?.head === rule.head);
     if (same) same.newText = same.newText.replace(/\s*\}$/, (end) => rule.body + end);
     else joined.push({ ...edit });
   }
