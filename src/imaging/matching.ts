@@ -28,6 +28,8 @@ export interface Sighting {
   stretch: number;
   /** 0 if it is only moved or in another colour, and nearer to 1 the more its shape or size differs. */
   misfit: number;
+  /** Of an edge. The page's own always lie on whole pixels. */
+  isOnHalfPixel?: boolean;
 }
 
 /** `blank` is a landmark that does not show on the page, and `lost` one that the mockup does not have. */

@@ -52,7 +52,8 @@ async function drawnOtherwise({ current, renderer }: Search, marks: Mark[]): Pro
     kind === 'words' && typeof finding === 'object' ? finding.misfit : [],
   );
   const usual = misfits.sort((a, b) => a - b)[Math.floor(misfits.length * 0.7)] ?? 0;
-  const isRough = hasRoughText(current);
+  const halves = marks.filter(({ finding }) => typeof finding === 'object' && finding.isOnHalfPixel);
+  const isRough = halves.length >= 3 || hasRoughText(current);
   const maxMisfit = Math.min(0.35, (isRough ? 0.12 : 0.03) + 15 * usual);
   const shapes = await stage.engine(
     'describeShapes',

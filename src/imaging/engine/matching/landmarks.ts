@@ -144,7 +144,7 @@ function findEdge(
     stepsAt(render, place - DEPTH + index, 0),
   );
   if (!isEdge(lines)) return 'blank';
-  const misfitOf = edgeJudgeOf(lines, side);
+  const judge = edgeJudgeOf(lines, side);
 
   const moves = [0, ...hints.map((hint) => Math.round(hint[across]))];
   // An edge has most likely moved as far as the words before or after it, or something between the two.
@@ -154,7 +154,7 @@ function findEdge(
       ...moves.map((hint, at) => Math.abs(move - hint) + (at === 0 ? 3 : 0)),
       (move - before) * (move - after) < 0 ? 2 : Infinity,
     );
-  let best = { move: 0, misfit: Infinity, cost: Infinity };
+  let best = { move: 0, misfit: Infinity, cost: Infinity, isOnHalfPixel: false };
   for (const slide of new Set([...hints.slice(0, 2).map((hint) => Math.round(hint[along])), 0])) {
     const steps = new Map<number, number[]>();
     const consider = (move: number) => {
@@ -162,9 +162,10 @@ function findEdge(
         const at = place + move - DEPTH + index;
         return steps.get(at) ?? steps.set(at, stepsAt(mockup, at, slide)).get(at) ?? [];
       });
-      const misfit = misfitOf(seen);
+      const { misfit, isOnHalfPixel } = judge(seen);
       const cost = misfit + 0.006 * doubtOf(move);
-      if (misfit + 0.004 * doubtOf(move) <= MAX_EDGE_COST && cost < best.cost) best = { move, misfit, cost };
+      if (misfit + 0.004 * doubtOf(move) <= MAX_EDGE_COST && cost < best.cost)
+        best = { move, misfit, cost, isOnHalfPixel };
     };
     moves.forEach(consider);
     if (best.misfit < 0.02) break;
@@ -173,13 +174,13 @@ function findEdge(
   }
   return best.cost === Infinity
     ? 'lost'
-    : { x: 0, y: 0, [across]: best.move, stretch: 1, misfit: best.misfit };
+    : { x: 0, y: 0, [across]: best.move, stretch: 1, misfit: best.misfit, isOnHalfPixel: best.isOnHalfPixel };
 }
 
 const isEdge = (lines: number[][]) => lines.flat().some((step) => Math.abs(step) >= MIN_EDGE_CONTRAST);
 
 /** Gives how unlike some lines of the mockup are to an edge, in the nearest of the ways in which it can have changed. */
-function edgeJudgeOf(lines: number[][], side: Side): (seen: number[][]) => number {
+function edgeJudgeOf(lines: number[][], side: Side) {
   const halfMoved = (by: number) =>
     lines.flatMap((steps, line) =>
       steps.map((step, channel) => (step + (lines[line + by]?.[channel] ?? 0)) / 2),
@@ -190,18 +191,22 @@ function edgeJudgeOf(lines: number[][], side: Side): (seen: number[][]) => numbe
   const [look, halves, sizes] = [lines.flat(), [halfMoved(-1), halfMoved(1)], sizesOf(lines)];
   const [outer, inner] = [outerOf(lines), innerOf(lines)];
   const hasBorder = isEdge(outer) && isEdge(inner);
-  return (seen) => {
+  return (seen: number[][]) => {
     const steps = seen.flat();
-    return Math.min(
+    const [whole, half] = [
       unlikeness(look, steps),
-      // On half a pixel.
-      ...halves.map((half) => 0.04 + unlikeness(half, steps)),
+      Math.min(...halves.map((each) => unlikeness(each, steps))),
+    ];
+    const misfit = Math.min(
+      whole,
+      0.04 + half,
       // In another hue.
       0.1 + unlikeness(sizes, sizesOf(seen)),
       // With a border of another width, or beside something else.
       hasBorder ? 0.1 + unlikeness(outer.flat(), outerOf(seen).flat()) : 1,
       hasBorder ? 0.12 + unlikeness(inner.flat(), innerOf(seen).flat()) : 1,
     );
+    return { misfit, isOnHalfPixel: half < 0.01 && whole > 0.05 };
   };
 }
 
