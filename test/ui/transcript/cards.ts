@@ -92,7 +92,7 @@ export function describeCards(studio: Studio) {
       const focused = chat.frame.locator(':focus');
       await chat.cards.last().getByRole('button', { name: /^View/ }).focus();
       for (const key of ['Tab', 'End', 'Enter', 'ArrowDown']) await keyboard.press(key);
-      await focused.filter({ hasText: 'Copy Picture' }).waitFor();
+      await focused.filter({ hasText: 'Animate…' }).waitFor();
       await studio.assertAccessible('menu');
       await studio.shot('menu');
       await keyboard.press('Escape');

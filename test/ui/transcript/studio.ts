@@ -83,6 +83,9 @@ export class Studio {
     });
     await this.editor.quickInput.pick(name);
     await this.editor.page.locator('.tab.active', { hasText: name }).waitFor();
+    // The tab shows before its text does, and a command for the cursor would be lost until then.
+    if (!name.endsWith('.webp'))
+      await this.editor.page.locator(`.monaco-editor.focused[data-uri$="${name}"]`).waitFor();
   }
 
   async fromMenu(card: Locator, item: string) {
