@@ -6,7 +6,7 @@ import type { Imaging } from '../imaging/image-worker';
 import type { Ending, Job } from '../library/job-files';
 import type { Library } from '../library/library';
 import type { Cost } from '../log/entries';
-import type { Delivery, MediaBackend, Order } from '../providers/backend';
+import type { MediaBackend, Order } from '../providers/backend';
 import { FREE } from '../providers/cost';
 import type { Ledger } from '../providers/ledger';
 import { ProviderError } from '../providers/model';
@@ -121,25 +121,25 @@ async function ask(services: JobServices, job: Job, remoteId: string, attempt: A
   if (status.state !== 'done') return job;
 
   const cost = status.cost ?? job.estimate;
-  if (status.files.length === 0)
+  if (status.links.length === 0)
     return fail(services, job, 'The job ended without a clip or a picture.', cost);
   await settle(services, job, cost);
   const notices = [];
-  for (const [index, file] of status.files.entries()) {
+  for (const [index, link] of status.links.entries()) {
     const path = store.jobs.downloadPath(job, index);
     if (!existsSync(path))
-      notices.push(...(await writeDownload(store, path, chunksOf(backend, file, attempt.signal), attempt)));
+      notices.push(...(await writeDownload(store, path, chunksOf(backend, link, attempt.signal), attempt)));
   }
-  return store.jobs.write({ ...job, delivered: { files: status.files.length, cost, notices } });
+  return store.jobs.write({ ...job, delivered: { files: status.links.length, cost, notices } });
 }
 
 async function* chunksOf(
   backend: MediaBackend,
-  file: Delivery,
+  link: string,
   signal: AbortSignal,
 ): AsyncGenerator<Uint8Array> {
   try {
-    yield* 'link' in file ? backend.download(file.link, signal) : [file.bytes];
+    yield* backend.download(link, signal);
   } catch (error) {
     // The key has just served for the poll, so a refusal is about the link.
     throw isGone(error, [400, 401, 403])

@@ -13,13 +13,10 @@ export interface Order {
   mimeType?: string;
 }
 
-/** `link` is whatever `download` takes. It may hold a token, so it is never shown. */
-export type Delivery = { link: string } | { bytes: Uint8Array };
-
-/** A `cost` is the provider's own figure. */
+/** A link is whatever `download` takes, and may hold a token. A `cost` is the provider's own figure. */
 export type JobStatus =
   | { state: 'waiting' | 'running' }
-  | { state: 'done'; files: Delivery[]; cost?: Cost }
+  | { state: 'done'; links: string[]; cost?: Cost }
   | { state: 'failed'; message: string; cost: Cost | undefined };
 
 /** Its methods reject with a `ProviderError`. */

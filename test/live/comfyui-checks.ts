@@ -21,8 +21,8 @@ async function resultOf(backend: MediaBackend, order: Parameters<MediaBackend['s
   let status = await backend.poll(id, signal);
   for (; ['waiting', 'running'].includes(status.state); await sleep(200))
     status = await backend.poll(id, signal);
-  assert.ok(status.state === 'done' && 'link' in status.files[0], JSON.stringify(status));
-  return sniff(await buffer(backend.download(status.files[0].link, signal)));
+  assert.ok(status.state === 'done', JSON.stringify(status));
+  return sniff(await buffer(backend.download(status.links[0], signal)));
 }
 
 export const COMFYUI_CHECKS: Check[] = [

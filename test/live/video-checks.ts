@@ -38,9 +38,9 @@ async function animate(access: Access) {
   assert.ok(status.state === 'done', JSON.stringify(status));
   // Easel asks again after a restart, and takes a new link from the answer.
   const again = await model.backend.poll(id as string, signal);
-  assert.ok(again.state === 'done' && 'link' in again.files[0], 'a second poll gives no link');
+  assert.ok(again.state === 'done', 'a second poll gives no link');
   const path = join(temporaryFolder().path, 'clip.mp4');
-  writeFileSync(path, await buffer(model.backend.download(again.files[0].link, signal)));
+  writeFileSync(path, await buffer(model.backend.download(again.links[0], signal)));
 
   const clip = probe(path);
   assert.deepEqual([clip.width, clip.height, Math.round(clip.seconds)], [size.width, size.height, seconds]);

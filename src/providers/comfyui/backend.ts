@@ -168,7 +168,7 @@ function statusOf(
     );
   return {
     state: 'done',
-    files: files.map((file) => ({ link: `${baseUrl}/view?${new URLSearchParams(file).toString()}` })),
+    links: files.map((file) => `${baseUrl}/view?${new URLSearchParams(file).toString()}`),
     cost: FREE,
   };
 }

@@ -1,13 +1,15 @@
 /** Gemini's video models, as background jobs of the Interactions API. */
 import * as z from 'zod';
-import { lenient } from '../../base/json';
+import { lenient, parseJson } from '../../base/json';
 import { asBuffer } from '../../imaging/bytes';
 import type { Cost } from '../../log/entries';
-import type { Delivery, JobStatus, MediaBackend, Order, VideoAbilities, VideoService } from '../backend';
+import type { JobStatus, MediaBackend, Order, VideoAbilities, VideoService } from '../backend';
 import { FREE, sumOf, UNKNOWN_COST } from '../cost';
 import type { Endpoint } from '../credentials';
 import { Exchange } from '../exchange';
 import { scrub } from '../failures';
+import { ProviderError } from '../model';
+import { dataOf, withoutData } from './inline-data';
 import { FIRST_FRAME, nearestRatio, resolutionOf, sizesOf } from './sizes';
 
 // Gemini's list of models has no lengths, sizes or prices. Rates are US dollars for a million tokens.
@@ -22,6 +24,9 @@ const TEXT_RATE = 9;
 const TOKENS_PER_SECOND: Record<string, number> = { '360p': 1931, '720p': 5792, '1080p': 8688, '4k': 17_376 };
 const RESOLUTIONS = Object.keys(TOKENS_PER_SECOND);
 const RATIOS = ['16:9', '9:16'];
+
+/** Asked for a link, Gemini may still put the clip in its answer to a poll. Its link is then that answer's field. */
+const INLINE = '#data-';
 
 const acceptedSchema = z.object({ id: z.string().min(1).max(2000) });
 
@@ -61,12 +66,34 @@ export function geminiVideo(endpoint: Endpoint): VideoService {
         return (await Exchange.ask(endpoint, '/interactions', acceptedSchema, { body, onSent })).id;
       },
       async poll(id, signal) {
-        const path = `/interactions/${encodeURIComponent(id)}`;
-        return statusOf(await Exchange.ask(endpoint, path, interactionSchema, { signal }), endpoint, model);
+        const address = `${endpoint.baseUrl}/interactions/${encodeURIComponent(id)}`;
+        const json = await withoutData(Exchange.stream(endpoint, address, signal));
+        const { data: interaction } = interactionSchema.safeParse(parseJson(json));
+        if (!interaction)
+          throw new ProviderError('server', `${endpoint.label} sent a reply that Easel could not read.`);
+        const status = statusOf(interaction, address, endpoint, model);
+        const [link] = status.state === 'done' ? status.links : [];
+        return link !== undefined && (await isProcessing(endpoint, link, signal))
+          ? { state: 'running' }
+          : status;
       },
-      download: (link, signal) => Exchange.stream(endpoint, link, signal),
+      download(link, signal) {
+        const [address = link, field] = link.split(INLINE);
+        const chunks = Exchange.stream(endpoint, address, signal);
+        return field === undefined ? chunks : dataOf(chunks, Number(field));
+      },
     }),
   };
+}
+
+/** A clip's file may not be ready when its job is. If that cannot be told, the download is tried. */
+async function isProcessing(endpoint: Endpoint, link: string, signal: AbortSignal): Promise<boolean> {
+  const [path] = /\/files\/[\w-]+/.exec(link) ?? [];
+  if (path === undefined) return false;
+  const file = await Exchange.ask(endpoint, path, z.object({ state: text }), { signal }).catch(
+    () => undefined,
+  );
+  return file?.state === 'PROCESSING';
 }
 
 function abilitiesOf({ id, label, longest, videoRate }: (typeof MODELS)[number]): VideoAbilities {
@@ -110,6 +137,7 @@ function bodyOf(model: string, { prompt, source, size, seconds }: Order) {
 
 function statusOf(
   { status, steps, errors, usage }: Interaction,
+  address: string,
   endpoint: Endpoint,
   model: string,
 ): JobStatus {
@@ -118,14 +146,13 @@ function statusOf(
     return { state: 'running' };
   const output = steps.filter(({ type }) => type === 'model_output');
   const content = output.flatMap((step) => step.content);
-  const files = content.flatMap(({ type, uri, data }): Delivery[] => {
+  const links = content.flatMap(({ type, uri, data }) => {
     if (type !== 'video') return [];
-    if (uri)
-      return [{ link: /[?&]alt=media/.test(uri) ? uri : `${uri}${uri.includes('?') ? '&' : '?'}alt=media` }];
-    return data ? [{ bytes: Buffer.from(data, 'base64') }] : [];
+    if (uri) return /[?&]alt=media/.test(uri) ? uri : `${uri}${uri.includes('?') ? '&' : '?'}alt=media`;
+    return data ? `${address}${INLINE}${data}` : [];
   });
   const cost = costOf(usage, model);
-  if (files.length > 0) return { state: 'done', files, cost };
+  if (links.length > 0) return { state: 'done', links, cost };
   const words = [...errors, ...output.map(({ error }) => error)].map((error) => error?.message);
   const said = scrub([...words, ...content.map((part) => part.text)].join(' '), endpoint.credentials.secrets);
   const what = status === 'cancelled' ? 'cancelled the job' : 'refused the job, or failed at it';

@@ -109,7 +109,7 @@ function statusOf(job: z.infer<typeof jobSchema>, endpoint: Endpoint, path: stri
   switch (job.status) {
     case 'completed': {
       const links = job.unsigned_urls.length > 0 ? job.unsigned_urls : [`${baseUrl}${path}/content?index=0`];
-      return { state: 'done', files: links.map((link) => ({ link })), cost };
+      return { state: 'done', links, cost };
     }
     case 'failed':
       return {

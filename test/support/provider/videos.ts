@@ -194,6 +194,9 @@ export async function startVideoService() {
     /** While it is set, a new job stays in progress until `finish`. */
     holdsJobs: false,
     cost: 0.42,
+    /** Gemini's guide says that a poll has the clip itself, whatever was asked for. */
+    isInline: false,
+    fileState: 'ACTIVE',
     clip: sampleClip(),
     finish: () => service.jobs.forEach((job) => (job.isHeld = false)),
     next: (stage: Stage, ...list: Fault[]) => void planned[stage].push(...list),
@@ -266,7 +269,10 @@ export async function startVideoService() {
       }));
     }
     if (route === `GET /v1beta/interactions/${id}`) {
-      const video = { type: 'video', mime_type: 'video/mp4', uri: `${api}/v1beta/files/${id}:download` };
+      const content = service.isInline
+        ? { data: service.clip.toString('base64') }
+        : { uri: `${api}/v1beta/files/${id}:download` };
+      const video = { type: 'video', mime_type: 'video/mp4', ...content };
       const done = {
         status: 'completed',
         steps: [{ type: 'thought' }, { type: 'model_output', content: [video] }],
@@ -279,6 +285,7 @@ export async function startVideoService() {
       };
       return answer('poll', response, () => ({ id, ...(job.isHeld ? { status: 'in_progress' } : done) }));
     }
+    if (route === `GET /v1beta/files/${id}`) return send(response, 200, { state: service.fileState });
     if (!['?index=0', '?alt=media'].includes(url.search))
       throw new Error(`${route}${url.search} is no download`);
     response.writeHead(302, { location: `${host}/${id}.mp4?signature=token` }).end();

@@ -174,6 +174,22 @@ describe('a clip, as a job', () => {
     assert.match(notices(), /is 1280x720, although 720x1280 was ordered/);
   });
 
+  it('comes from Gemini once its file is ready, or inside the answer to a poll', async () => {
+    videos.fileState = 'PROCESSING';
+    await order({ model: OMNI, path: 'linked.mp4' });
+    await hurry('running');
+    assert.equal(videos.requests.download, 0);
+    videos.fileState = 'ACTIVE';
+    await hurry();
+    videos.isInline = true;
+    await order({ model: OMNI, path: 'inline.mp4' });
+    await hurry();
+    assert.deepEqual(
+      [read('linked.mp4'), read('inline.mp4'), videos.requests.download],
+      [videos.clip, videos.clip, 1],
+    );
+  });
+
   it('shows its price first, and sends nothing if that is declined', async () => {
     world.window.settings.autoApprove = [];
     const panel = session.approvals.addPanel();
