@@ -114,9 +114,10 @@ class LayoutSearch {
       .filter((parameter) => hasUse(parameter, ({ moves, takes }) => moves && takes.includes(parameter.type)))
       .map((parameter) => ({ parameter, ...this.suspicionOf(parameter, from) }))
       .sort((a, b) => b.suspicion * b.reach - a.suspicion * a.reach);
-    const among = (test: (boldness: number, suspicion: number) => boolean) =>
+    const among = (test: (boldness: number, suspicion: number) => boolean, on?: Set<number>) =>
       declared
         .flatMap(({ parameter, suspicion }) => (test(parameter.boldness, suspicion) ? parameter : []))
+        .filter(({ elements }) => !on || elements.some((element) => on.has(element)))
         .slice(0, MAX_PROBES);
     const { alignment } = this.solver;
     const isClear = alignment
@@ -132,6 +133,8 @@ class LayoutSearch {
         among((boldness, suspicion) =>
           boldness === 0 ? suspicion > 0 && suspicion < 0.5 : suspicion >= 0.5,
         ),
+      // A box also decides where its centred or stretched content lies, with its own edges right or out of sight.
+      () => among((boldness, suspicion) => boldness === 0 && suspicion === 0, this.ancestorsAt(isWrong)),
       async () =>
         (await this.search.parameters.added(from.values, this.additionsFor(isWrong))).filter(
           ({ key }) => !key.includes('sides'),
@@ -206,6 +209,17 @@ class LayoutSearch {
     const gaps = this.gapsOfElements.get(element) ?? this.solver.alignment.gapsAt(element);
     this.gapsOfElements.set(element, gaps);
     return gaps.filter((gap) => axes.includes(this.solver.alignment.gaps[gap]?.axis ?? 'x'));
+  }
+
+  /** The elements that hold a landmark at a wrong gap. */
+  private ancestorsAt(isWrong: (gap: number) => boolean): Set<number> {
+    const { alignment } = this.solver;
+    const marks = alignment.gaps.flatMap((_, gap) => (isWrong(gap) && alignment.markAt(gap)) || []);
+    return new Set(
+      this.search.page.inventory.elements.flatMap(({ start, end }, element) =>
+        marks.some(({ position }) => start < position && position < end) ? element : [],
+      ),
+    );
   }
 
   private childrenOf(element: number): number[] {

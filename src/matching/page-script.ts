@@ -54,6 +54,16 @@ const INVENTORY = `
   };
   const isPicture = (element) => element.matches('img, svg, video, canvas, iframe, embed, object');
 
+  // An SVG keeps its shape in a box of another, as does a picture that is told to.
+  const inkOf = (node) => {
+    const [box, shape] = [node.getBoundingClientRect(), node.naturalWidth / node.naturalHeight];
+    const [{ objectFit }, isSvg] = [styleOf(node), /\\.svg($|[?#])|^data:image\\/svg/.test(node.currentSrc)];
+    const keepsShape = objectFit === 'contain' || (isSvg && objectFit === 'fill');
+    if (!shape || !keepsShape) return box;
+    const [width, height] = [Math.min(box.width, box.height * shape), Math.min(box.height, box.width / shape)];
+    return { x: box.x + (box.width - width) / 2, y: box.y + (box.height - height) / 2, width, height };
+  };
+
   // A photo that covers its box shows the box's size, even where an edge is out of sight. These are two bits of it, beside any heading.
   const photos = [];
   const addPhoto = (element, node, { backgroundImage, backgroundSize, backgroundAttachment, backgroundPosition }) => {
@@ -97,7 +107,7 @@ const INVENTORY = `
     }
     const isLeaf = elements.length === index + 1 && entry.texts.length === 0;
     entry.isIcon = isLeaf && !isField(node) && (pseudos.length > 0 || isPicture(node) || node.localName === 'input') && Math.max(box.width, box.height) <= (isPicture(node) ? 700 : 160);
-    if (entry.isIcon) addSpan(index, 'icon', () => node.getBoundingClientRect());
+    if (entry.isIcon) addSpan(index, 'icon', () => inkOf(node));
     entry.end = position++;
     if (!isLeaf || isNear(box) || parent < 0) return;
     elements.pop();

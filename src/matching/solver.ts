@@ -1,7 +1,7 @@
 /** Finds the value of a parameter that lays the page out like the mockup. It asks the browser for layouts, and renders nothing. */
 import { type Alignment, BROKEN } from './alignment';
 import type { Values } from './declarations';
-import type { KeywordParameter, NumberParameter, Parameter } from './parameter';
+import { hasUse, type KeywordParameter, type NumberParameter, type Parameter } from './parameter';
 import type { Search } from './search';
 import type { Layout } from './styled-page';
 
@@ -41,9 +41,10 @@ export const precisionOf = ({ longhand }: NumberParameter) =>
 export const mayBeNegative = ({ longhand, number }: NumberParameter) =>
   number < 0 || /^(margin|top|right|bottom|left|letter-spacing|box-shadow|text-shadow)/.test(longhand);
 
-/** Nobody halves a font or a line height to close a gap. */
+/** Nobody halves a font or a line height to close a gap, or means a box to fill its parent but for a hair. */
 function isPlausible(parameter: NumberParameter, number: number): boolean {
   if (/^(font-size|line-height)$/.test(parameter.longhand)) return number > 0.55 * parameter.number;
+  if (parameter.unit === '%' && parameter.number === 100 && Math.abs(number - 100) < 2) return false;
   return number >= 0 || mayBeNegative(parameter);
 }
 
@@ -162,6 +163,7 @@ export class Solver {
   private async probe(from: Arrangement, parameters: NumberParameter[]): Promise<void> {
     let unknown = parameters.filter(({ key }) => !this.probes.has(key));
     // A bound, or a margin that collapses, may act in one direction only, or only from some way off.
+    // And a line that wraps for one probe hides how the rest moves.
     for (const times of [1, -2, 6]) {
       const steps = unknown.map((parameter) => {
         const step = (times * probeOf(parameter)) / (parameter.pixels ?? 1);
@@ -178,9 +180,20 @@ export class Solver {
         }),
       );
       unknown = unknown.filter(
-        ({ key, longhand }) => /^(min|max|margin-(top|bottom))/.test(longhand) && !this.slopeFor(key),
+        (parameter) =>
+          (/^(min|max|margin-(top|bottom))/.test(parameter.longhand) && !this.slopeFor(parameter.key)) ||
+          (times === 1 && this.hasWrapped(parameter)),
       );
     }
+  }
+
+  /** Whether the probe of a horizontal length moved something up or down by more than its own step. */
+  private hasWrapped(parameter: NumberParameter): boolean {
+    if (hasUse(parameter, ({ moves }) => moves?.includes('y'))) return false;
+    const { before = [], after = [] } = this.probes.get(parameter.key) ?? {};
+    return before.some(
+      (box, index) => box && Math.abs((after[index] ?? box).y - box.y) > 2 * probeOf(parameter),
+    );
   }
 
   private slopeFor(key: string): Slope | undefined {

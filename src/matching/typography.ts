@@ -19,6 +19,8 @@ const CLEAR_MISFIT = 0.05;
 const MISFIT_OF_LOST = 0.7;
 /** Words that are nowhere in the mockup are most often other words, so only so many styles of them are tried. */
 const MAX_LOST_STYLES = 2;
+/** In pixels. One of these is near enough to most letter spacings for the words to be found. */
+const USUAL_SPACINGS = [0, 1, 2, 3];
 
 /** Some values to render, and the parameters that they change. */
 type Guess = Arrangement & { changed: Parameter[]; merit: number };
@@ -85,6 +87,19 @@ async function fixStyle(search: Search, style: Mark[]): Promise<boolean> {
   };
   const singles = async (isAdded: boolean) =>
     guessesAmong(from, await parametersFor(search, style, from, isAdded));
+  /** Words that are spaced far otherwise are lost or mistaken, and so give no width to go by. */
+  const spacings = async () => {
+    const all = await parametersFor(search, style, from, false);
+    const parameter = all.find(({ longhand }) => longhand === 'letter-spacing');
+    if (parameter?.type !== 'number') return [];
+    const { unit, longhand, pixels = 1 } = parameter;
+    const numbers = USUAL_SPACINGS.flatMap(
+      (spacing) =>
+        search.conventions.numbersNear({ number: spacing / pixels, unit }, longhand, 0.3 / pixels)[0] ?? [],
+    );
+    const arrangements = await solver.arrange(numbers.map((number) => parameter.set(number)));
+    return arrangements.map((arrangement) => ({ ...arrangement, changed: [parameter], merit: 0 }));
+  };
   /** Another weight or family, and the size that it would need. */
   const pairs = async (keywords: Guess[]) => {
     const guesses: Guess[] = [];
@@ -112,10 +127,9 @@ async function fixStyle(search: Search, style: Mark[]): Promise<boolean> {
 
   let best: { guess?: Guess; misfit: number } = { misfit: Math.min(before / 2, 2 * CLEAR_MISFIT) };
   const isSettled = () => best.guess && best.misfit < (search.isForeign ? before / 3 : SAME_RENDERER);
+  const fitsWidths = (guess: Guess) => spoilsNone(guess) && (isLost || guess.cost < from.cost + BROKEN);
   const render = async (guesses: Guess[]) => {
-    for (const guess of guesses
-      .filter((each) => spoilsNone(each) && (isLost || each.cost < from.cost + BROKEN))
-      .slice(0, 4)) {
+    for (const guess of guesses.slice(0, 4)) {
       if (isSettled()) return;
       const misfit = await misfitOf(search, guess, samples);
       // The earlier guess is the plainer one.
@@ -123,10 +137,12 @@ async function fixStyle(search: Search, style: Mark[]): Promise<boolean> {
     }
   };
   const declared = await singles(false);
-  await render(declared);
+  await render(declared.filter(fitsWidths));
+  if (before > MISFIT_OF_LOST / 2) await render(await spacings());
   const added = isSettled() ? [] : await singles(true);
-  await render(added);
-  if (!isSettled() && !isLost) await render(await pairs([...declared, ...added].filter(spoilsNone)));
+  await render(added.filter(fitsWidths));
+  if (!isSettled() && !isLost)
+    await render((await pairs([...declared, ...added].filter(spoilsNone))).filter(fitsWidths));
 
   // Words that were nearly right may only be drawn otherwise, unless they have now come out exact.
   const isClear = before > CLEAR_MISFIT && samples.some((mark) => isOff(mark, true));

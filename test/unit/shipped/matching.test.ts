@@ -142,6 +142,48 @@ describe('easel match', function () {
     ]);
   });
 
+  const INDIRECT = {
+    'a column whose lines are about to wrap': {
+      body: `<main><section>${['Huts', 'Peaks', 'Lakes', 'Passes', 'Woods'].map((name) => `<p><b>${name}</b><b>${name.length} walks</b></p>`).join('')}</section></main>`,
+      css: `main { width: 300px; box-sizing: border-box; background: #fed } section { background: #cde }
+        p { display: flex; flex-wrap: wrap } b { width: 137px }`,
+      fault: ['main', 'padding-right', '12px', '24px'],
+    },
+    'a box out of sight, around centred content': {
+      body: '<main><p>Trails</p><h1>Over the hills</h1><p>Huts</p><h2>Nine walks</h2><p>Journal</p></main>',
+      css: 'h1 { text-align: center } h2 { text-align: right }',
+      fault: ['main', 'padding-right', '24px', '40px'],
+    },
+    'an SVG that keeps its shape in a wider box': {
+      body: '<nav><b>Trails</b><span>Sign out</span><img src="peak.svg"></nav><h1>Huts</h1>',
+      css: 'nav { display: flex; justify-content: end; gap: 16px; padding-right: 16px } img { height: 32px; border-radius: 50% }',
+      fault: ['img', 'width', '32px', '44px'],
+    },
+    'letters that are spaced far too widely': {
+      body: '<h1>Trails</h1><h2>OVER THE HILLS</h2><p>Nine walks</p>',
+      css: 'h2 { font-size: 16px }',
+      fault: ['h2', 'letter-spacing', '1px', '5px'],
+    },
+  };
+  for (const [cause, { body, css, fault }] of Object.entries(INDIRECT))
+    it(`finds the cause in ${cause}`, async () => {
+      const [selector, property, right, wrong] = fault;
+      const write = (value: string) =>
+        program.write(
+          'site.css',
+          `${selector} { ${property}: ${value} }\nbody { font-family: sans-serif }\n${css}`,
+        );
+      program.write('index.html', `<!doctype html><link rel="stylesheet" href="site.css">${body}`);
+      program.write(
+        'peak.svg',
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 8 8"><circle cx="4" cy="4" r="4" fill="#cde"/><path d="M2 6l2-4 2 4z" fill="#2f6f4f"/><circle cx="5" cy="2" r="1" fill="#c60"/></svg>',
+      );
+      write(right);
+      const goal = await shot();
+      write(wrong);
+      assert.deepEqual(listed((await match(goal)).fixes), [`1 ${selector} { ${property}: ${right} }`]);
+    });
+
   it('gives a right page no fix, although another renderer drew the mockup', async () => {
     // Edges on half pixels, small white text, and words that the window cuts off are where the two differ most.
     change('.page', '1040px', '1041px');
