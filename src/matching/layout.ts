@@ -39,7 +39,8 @@ export async function fixLayout(search: Search): Promise<void> {
 
     search.checkTime();
     const next = await search.attempt(best.values, best.parameter.elements);
-    const { gaps, isClear } = repairsOf(alignment, from, best);
+    const { gaps } = repairsOf(alignment, from, best);
+    const isClear = [best, best.beats ?? best].some((each) => repairsOf(alignment, from, each).isClear);
     if (
       !(isClear
         ? isHelpful(search.current, next, from, best)

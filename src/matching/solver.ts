@@ -22,6 +22,8 @@ export interface Proposal extends Arrangement {
   plainer?: number;
   /** Whether it turns a length negative, which is seldom meant. */
   isNegative?: boolean;
+  /** The single change that it beats together with a second one. On its own it may put nothing right. */
+  beats?: Proposal;
   /** Other changes that the landmarks can hardly tell from it. */
   rivals?: { parameter: Parameter; values: Values }[];
 }
@@ -142,6 +144,7 @@ export class Solver {
       ...arrangement,
       parameter: chosen.parameter,
       merit: most,
+      beats: best,
       plainer: this.plainer(chosen.parameter, chosen.number),
     };
   }

@@ -184,6 +184,28 @@ describe('easel match', function () {
       assert.deepEqual(listed((await match(goal)).fixes), [`1 ${selector} { ${property}: ${right} }`]);
     });
 
+  it('tells apart two faults that widen the same gaps, of which neither alone puts one right', async () => {
+    const links = ['Trails', 'Huts', 'Journal'].map((name) => `<li><a>${name}</a></li>`).join('');
+    program.write(
+      'index.html',
+      `<!doctype html><link rel="stylesheet" href="site.css"><nav><b>Hills</b><ul>${links}</ul></nav><h1>Nine walks</h1>`,
+    );
+    const write = (margin: string, padding: string) =>
+      program.write(
+        'site.css',
+        `li { margin-left: ${margin} }
+        a { padding-right: ${padding} }
+        body { font-family: sans-serif } nav, ul { display: flex; justify-content: space-between; list-style: none } a { display: block }`,
+      );
+    write('4px', '16px');
+    const goal = await shot();
+    write('15px', '20px');
+    assert.deepEqual(listed((await match(goal)).fixes), [
+      '1 li { margin-left: 4px }',
+      '2 a { padding-right: 16px }',
+    ]);
+  });
+
   it('gives a right page no fix, although another renderer drew the mockup', async () => {
     // Edges on half pixels, small white text, and words that the window cuts off are where the two differ most.
     change('.page', '1040px', '1041px');
