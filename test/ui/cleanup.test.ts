@@ -239,7 +239,7 @@ describe('saved media and cleanup', () => {
       .dialog()
       .getByText(/provider may still have it, and so may git/)
       .waitFor();
-    await answer('Erase Image and Turns');
+    await answer('Erase with Turns');
     await editor.notification('Erased wise-owl-2.png').waitFor();
     assert.equal(originals().length, before - 1);
     assert.ok(!existsSync(at('generated-media/wise-owl-2.png')));
@@ -278,7 +278,7 @@ describe('saved media and cleanup', () => {
     await editor.executeCommand('workbench.view.explorer');
     await fromEaselMenu('twin.png', 'Erase Image');
     assert.match(await editor.dialog().innerText(), /as it is now[^]*Left in the workspace.*docs\/copy\.png/);
-    await answer('Erase Image');
+    await answer('Erase');
     await editor.notification('Not erased: docs/copy.png').waitFor();
     assert.deepEqual([existsSync(at('generated-media/twin.png')), originals()], [false, before]);
     await editor.executeCommand('easel.media.focus');

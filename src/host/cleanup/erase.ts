@@ -62,11 +62,11 @@ export async function eraseImage({ project, cleanup }: CleanupContext, given?: C
     turns > 0 && vscode.l10n.t('Turns that may describe it, having shown, named or sent it: {0}.', turns),
     warning,
   ];
-  const withTurns = vscode.l10n.t('Erase Image and Turns');
+  const withTurns = vscode.l10n.t('Erase with Turns');
   const choice = await ask(
     vscode.l10n.t('Erase {0} for good?', name),
     paragraphs.filter(Boolean).join('\n\n'),
-    vscode.l10n.t('Erase Image'),
+    vscode.l10n.t('Erase'),
     ...(turns > 0 ? [withTurns] : []),
   );
   const options = { turns: orCancel(choice) === withTurns };

@@ -72,7 +72,7 @@ export function describeUndo(studio: Studio) {
       await editor.quickInput.waitFor('Erase Image');
       await editor.quickInput.type('lone-yak');
       await editor.quickInput.pick('lone-yak.png');
-      await editor.dialog().getByRole('button', { name: 'Erase Image', exact: true }).click();
+      await editor.dialog().getByRole('button', { name: 'Erase', exact: true }).click();
       await chat.frame.getByText('Erased for good.').first().waitFor();
       await studio.shot('erased');
     });
