@@ -26,6 +26,10 @@ export async function logEndedJobs(session: SessionState): Promise<void> {
         undefined,
         entries.map((_, index) => `${job.id}.${entries.length - 1 - index}`),
       );
+    } else {
+      // That writer may not have come to releasing them.
+      for (const part of ending.parts)
+        if (part.type === 'media') await project.store.held.release(id, part.media.id);
     }
     await project.jobs.close(job);
   }

@@ -149,6 +149,20 @@ describe('a clip, as a job', () => {
     );
   });
 
+  it('is logged once and no longer held, after a kill between its log entry and its closing', async () => {
+    const { store } = session.project;
+    const [remove, removed] = [store.jobs.remove.bind(store.jobs), []];
+    store.jobs.remove = (job) => (removed.push(job), remove(job));
+    await order();
+    await hurry();
+    await store.held.hold(session.id, mediaOf(session.history)[0]);
+    await store.jobs.write(removed[0]);
+
+    await jobs().resume();
+    await hurry();
+    assert.deepEqual([removed.length, mediaOf(session.history).length, await store.held.all()], [2, 1, []]);
+  });
+
   it('is not paid for again while it is open', async () => {
     videos.holdsJobs = true;
     world.window.settings['dailyLimit'] = 0.5;
