@@ -39,10 +39,9 @@ export async function fixLayout(search: Search): Promise<void> {
 
     search.checkTime();
     const next = await search.attempt(best.values, best.parameter.elements);
-    const { gaps } = repairsOf(alignment, from, best);
-    const isClear = [best, best.beats ?? best].some((each) => repairsOf(alignment, from, each).isClear);
+    const { gaps, isClear } = repairsOf(alignment, from, best);
     if (
-      !(isClear
+      !(isClear || (best.beats && repairsOf(alignment, from, best.beats).isClear)
         ? isHelpful(search.current, next, from, best)
         : isMoreThanRounding(search.current, next, best, gaps))
     ) {
