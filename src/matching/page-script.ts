@@ -54,14 +54,23 @@ const INVENTORY = `
   };
   const isPicture = (element) => element.matches('img, svg, video, canvas, iframe, embed, object');
 
+  /** One axis of a computed position, which is a length, a percentage of the room left, or their sum. */
+  const offsetIn = (room, position) => {
+    const [percent, pixels] = CSSNumericValue.parse(position).toSum('percent', 'px').values;
+    return (room * percent.value) / 100 + pixels.value;
+  };
+
   // An SVG keeps its shape in a box of another, as does a picture that is told to.
   const inkOf = (node) => {
     const [box, shape] = [node.getBoundingClientRect(), node.naturalWidth / node.naturalHeight];
-    const [{ objectFit }, isSvg] = [styleOf(node), /\\.svg($|[?#])|^data:image\\/svg/.test(node.currentSrc)];
+    const [{ objectFit, objectPosition }, isSvg] = [styleOf(node), /\\.svg($|[?#])|^data:image\\/svg/.test(node.currentSrc)];
     const keepsShape = objectFit === 'contain' || (isSvg && objectFit === 'fill');
     if (!shape || !keepsShape) return box;
     const [width, height] = [Math.min(box.width, box.height * shape), Math.min(box.height, box.width / shape)];
-    return { x: box.x + (box.width - width) / 2, y: box.y + (box.height - height) / 2, width, height };
+    // A position with other functions than a plain calc() is taken for the centre.
+    const position = objectFit === 'contain' && /^(calc\\([^()]*\\)|[^\\s(]+) (calc\\([^()]*\\)|[^\\s(]+)$/.exec(objectPosition);
+    const [, across = '50%', down = '50%'] = position || [];
+    return { x: box.x + offsetIn(box.width - width, across), y: box.y + offsetIn(box.height - height, down), width, height };
   };
 
   // A photo that covers its box shows the box's size, even where an edge is out of sight. These are two bits of it, beside any heading.

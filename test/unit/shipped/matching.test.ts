@@ -159,6 +159,16 @@ describe('easel match', function () {
       css: 'nav { display: flex; justify-content: end; gap: 16px; padding-right: 16px } img { height: 32px; border-radius: 50% }',
       fault: ['img', 'width', '32px', '44px'],
     },
+    ...Object.fromEntries(
+      ['left', '4px 0', 'right 24px top 0', 'max(4px, 50%) 0'].map((position) => [
+        `a picture that is contained at ${position}`,
+        {
+          body: '<nav><b>Trails</b><img src="peak.svg"><span>Sign out</span></nav><h1>Huts</h1>',
+          css: `nav { display: flex; gap: 8px } img { height: 32px; object-fit: contain; object-position: ${position} }`,
+          fault: ['img', 'width', '64px', '96px'],
+        },
+      ]),
+    ),
     'letters that are spaced far too widely': {
       body: '<h1>Trails</h1><h2>OVER THE HILLS</h2><p>Nine walks</p>',
       css: 'h2 { font-size: 16px }',
